@@ -1,0 +1,1 @@
+"""From stored samples to figures and a verdict. No driver is involved."""

@@ -1,0 +1,133 @@
+"""CUDA devices, through pycuda."""
+
+import atexit
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from pycuda import driver as cuda
+
+from bench._backends import base, nvrtc
+from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
+from bench._backends.device import Device, PciAddress, ZeroCopy
+from bench._results.model import DeviceInfo
+from bench._workloads.problem import Problem
+from bench._workloads.sources import read_source
+from bench._workloads.workload import Geometry
+
+
+def list_devices() -> list[Device]:
+    cuda.init()
+    return [_describe(cuda.Device(index), index) for index in range(cuda.Device.count())]
+
+
+def _describe(device: cuda.Device, index: int) -> Device:
+    major, minor = divmod(cuda.get_driver_version(), 1000)
+    info = DeviceInfo(
+        id="cuda",
+        kind="apu" if device.integrated else "gpu",
+        name=device.name(),
+        driver=f"CUDA {major}.{minor // 10}, NVRTC {nvrtc.version()}",
+        memory_bytes=device.total_memory(),
+        compute_units=device.multiprocessor_count,
+        cache_bytes=device.l2_cache_size,
+        hardware="",
+    )
+    maps = device.can_map_host_memory
+    return Device(
+        info,
+        __name__,
+        largest_buffer=info.memory_bytes,
+        zero_copy=ZeroCopy("pinned") if maps else ZeroCopy(None, "the card cannot map host memory"),
+        index=(index,),
+        pci=PciAddress(device.pci_domain_id, device.pci_bus_id, device.pci_device_id),
+    )
+
+
+class Backend(base.Backend):
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
+        cuda.init()
+        handle = cuda.Device(*device.index)
+        major, minor = handle.compute_capability()
+        self._capability = 10 * major + minor
+        context = handle.retain_primary_context()
+        context.push()
+        atexit.register(context.pop)  # A context left pushed aborts the process at exit.
+        self._modules: dict[tuple[str, Geometry], cuda.Module] = {}
+
+    def compile(self, spec: base.KernelSpec) -> base.Kernel:
+        module = self._build(spec.source, spec.geometry)
+        return _Kernel(module, spec.function, spec.geometry)
+
+    def _build(self, source: str, geometry: Geometry) -> cuda.Module:
+        if (source, geometry) not in self._modules:
+            text = read_source("cuda", source)
+            image = nvrtc.compile_image(text, f"{source}.cu", geometry.options(), self._capability)
+            self._modules[source, geometry] = cuda.module_from_buffer(image)
+        return self._modules[source, geometry]
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return cuda.mem_alloc(max(nbytes, 1))
+
+    def pin(self, nbytes: int) -> Memory:
+        memory: Memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8)
+        return memory[:nbytes]
+
+    def share(self, nbytes: int) -> Shared:
+        mapped = cuda.host_alloc_flags.DEVICEMAP
+        memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8, mem_flags=mapped)
+        return Shared(memory.base.get_device_pointer(), memory)
+
+    def stream(self) -> base.Stream:
+        return _Stream(cuda.Stream())
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    module: cuda.Module
+    function: str
+    geometry: Geometry
+
+    def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
+        kernel = self.module.get_function(self.function)
+        arguments = [int(value) for value in base.kernel_arguments(problem, buffers, tiles)]
+        kernel.prepare("PQQ" * len(problem.tiled))
+        group = (self.geometry.group_size, 1, 1)
+        grid = (self.geometry.groups(tiles), 1, 1)
+
+        # A kernel keeps neither its module nor its buffers alive, so the launch holds on to them.
+        def launch(stream: _Stream, held: object = (self.module, dict(buffers))) -> Mark:
+            return stream.marked(kernel.prepared_async_call, grid, group, stream.handle, *arguments)
+
+        return launch
+
+
+@dataclass(frozen=True)
+class _Stream(base.Stream):
+    handle: cuda.Stream
+
+    def upload(self, target: Buffer, source: Memory) -> Mark:
+        return self.marked(cuda.memcpy_htod_async, target, source, self.handle)
+
+    def download(self, target: Memory, source: Buffer) -> Mark:
+        return self.marked(cuda.memcpy_dtoh_async, target, source, self.handle)
+
+    def wait(self) -> None:
+        self.handle.synchronize()
+
+    def marked(self, command: Callable[..., object], *arguments: object) -> Mark:
+        start, end = cuda.Event(), cuda.Event()
+        start.record(self.handle)
+        command(*arguments)
+        end.record(self.handle)
+        return _Mark(start, end)
+
+
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    start: cuda.Event
+    end: cuda.Event
+
+    def seconds(self) -> float:
+        return float(self.end.time_since(self.start)) / 1e3

@@ -1,0 +1,196 @@
+"""OpenCL devices, through pyopencl."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from bench._backends import base, opencl_drivers, opencl_traits
+from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
+from bench._backends.device import Device, PciAddress
+from bench._results.model import DeviceInfo
+from bench._workloads.problem import Problem
+from bench._workloads.sources import read_source
+from bench._workloads.workload import Geometry
+
+_READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
+# The GPU kernels give a block to 32 work-items of one group.
+_LEAST_GPU_GROUP = 32
+
+
+def list_devices(library: str | None) -> list[Device]:
+    opencl_drivers.load_only(library)
+    try:
+        platforms = cl.get_platforms()
+    except cl.LogicError:  # Having no driver is an error in OpenCL.
+        return []
+    return [
+        _describe(device, library, (platform_index, device_index))
+        for platform_index, platform in enumerate(platforms)
+        for device_index, device in enumerate(platform.get_devices())
+    ]
+
+
+def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) -> Device:
+    unified = _optional(device, "host_unified_memory")
+    properties = opencl_traits.Properties(
+        platform=device.platform.name.strip(),
+        vendor=device.vendor.strip(),
+        name=device.name.strip(),
+        is_cpu=bool(device.type & cl.device_type.CPU),
+        unified_memory=None if unified is None else bool(unified),
+    )
+    info = DeviceInfo(
+        id="opencl",
+        kind=opencl_traits.kind_of(properties),
+        name=properties.name,
+        driver=f"{properties.platform} {device.driver_version.strip()}",
+        memory_bytes=device.global_mem_size,
+        compute_units=max(1, device.max_compute_units),
+        cache_bytes=device.global_mem_cache_size,
+        hardware="",
+    )
+    bus, slot = _optional(device, "pci_bus_id_nv"), _optional(device, "pci_slot_id_nv")
+    domain = _optional(device, "pci_domain_id_nv") or 0
+    return Device(
+        info,
+        __name__,
+        largest_buffer=device.max_mem_alloc_size,
+        zero_copy=opencl_traits.zero_copy_of(properties),
+        has_fp64="cl_khr_fp64" in device.extensions,
+        driver_library=library,
+        index=index,
+        pci=None if bus is None or slot is None else PciAddress(domain, bus, slot),
+        cure=opencl_drivers.cure_for(properties.platform),
+    )
+
+
+def _optional(device: cl.Device, name: str) -> int | None:
+    try:
+        return int(getattr(device, name))
+    except (cl.Error, AttributeError):
+        return None
+
+
+class Backend(base.Backend):
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
+        opencl_drivers.load_only(device.driver_library)
+        platform_index, device_index = device.index
+        self._handle = cl.get_platforms()[platform_index].get_devices()[device_index]
+        self._context = cl.Context([self._handle])
+        self._mapping_queue = cl.CommandQueue(self._context)
+        self._programs: dict[tuple[str, Geometry], cl.Program] = {}
+
+    def compile(self, spec: base.KernelSpec) -> base.Kernel:
+        geometry = spec.geometry
+        while True:
+            program = self._build(spec.source, geometry)
+            limit = cl.Kernel(program, spec.function).get_work_group_info(
+                cl.kernel_work_group_info.WORK_GROUP_SIZE, self._handle
+            )
+            if geometry.group_size <= limit:
+                return _Kernel(program, spec.function, geometry)
+            if self.device.info.kind != "cpu" and limit < _LEAST_GPU_GROUP:
+                raise base.CompileError(f"the driver allows work-groups of only {limit} items")
+            geometry = replace(geometry, group_size=1 << limit.bit_length() - 1)
+
+    def _build(self, source: str, geometry: Geometry) -> cl.Program:
+        if (source, geometry) not in self._programs:
+            options = [*geometry.options(), f"-DCPU_SHAPE={int(self.device.info.kind == 'cpu')}"]
+            text = f'#line 1 "{source}.cl"\n{read_source("opencl", source)}'
+            program = cl.Program(self._context, text)
+            try:
+                with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                    self._programs[source, geometry] = program.build(options)
+            except cl.Error as error:
+                raise base.CompileError(str(error)) from error
+        return self._programs[source, geometry]
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, max(nbytes, 1))
+
+    def pin(self, nbytes: int) -> Memory:
+        # OpenCL has no call for it: drivers pin an ALLOC_HOST_PTR buffer, which we keep mapped.
+        return self._map_new(cl.mem_flags.ALLOC_HOST_PTR, max(nbytes, 1)).memory[:nbytes]
+
+    def share(self, nbytes: int) -> Shared:
+        # Intel's GPUs silently copy a buffer whose size is no multiple of 64.
+        padded = max(64, nbytes + -nbytes % 64)
+        if self.device.zero_copy.starts_in == "ordinary":
+            return self._map_new(cl.mem_flags.USE_HOST_PTR, padded, base.ordinary(padded))
+        return self._map_new(cl.mem_flags.ALLOC_HOST_PTR, padded)
+
+    def _map_new(self, flag: int, nbytes: int, memory: Memory | None = None) -> Shared:
+        buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | flag, nbytes, hostbuf=memory)
+        mapped = _map(self._mapping_queue, buffer)
+        self._mapping_queue.finish()
+        return Shared(buffer, mapped)
+
+    def stream(self) -> base.Stream:
+        profiling = cl.command_queue_properties.PROFILING_ENABLE
+        return _Stream(cl.CommandQueue(self._context, properties=profiling))
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    program: cl.Program
+    function: str
+    geometry: Geometry
+
+    def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
+        kernel = cl.Kernel(self.program, self.function)
+        arguments = base.kernel_arguments(problem, buffers, tiles)
+        for position, argument in enumerate(arguments):
+            kernel.set_arg(position, argument)
+        group = (self.geometry.group_size,)
+        grid = (self.geometry.groups(tiles) * self.geometry.group_size,)
+
+        # A kernel does not keep its buffers alive, so the launch holds on to them.
+        def launch(stream: _Stream, held: object = arguments) -> Mark:
+            return _Mark(cl.enqueue_nd_range_kernel(stream.queue, kernel, grid, group))
+
+        return launch
+
+
+@dataclass(frozen=True)
+class _Stream(base.Stream):
+    queue: cl.CommandQueue
+
+    def upload(self, target: Buffer, source: Memory) -> Mark:
+        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
+
+    def download(self, target: Memory, source: Buffer) -> Mark:
+        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
+
+    def unmap(self, shared: Shared) -> None:
+        mapping: Any = shared.memory.base
+        mapping.release(self.queue)
+
+    def map(self, shared: Shared) -> None:
+        shared.memory = _map(self.queue, shared.buffer)
+
+    def flush(self) -> None:
+        self.queue.flush()
+
+    def wait(self) -> None:
+        self.queue.finish()
+
+
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    event: cl.Event
+
+    def seconds(self) -> float:
+        self.event.wait()  # Some drivers report a failed kernel only through its event.
+        return (self.event.profile.end - self.event.profile.start) / 1e9
+
+
+def _map(queue: cl.CommandQueue, buffer: cl.Buffer) -> Memory:
+    memory, _ = cl.enqueue_map_buffer(
+        queue, buffer, _READ_WRITE, 0, (buffer.size,), np.uint8, is_blocking=False
+    )
+    return memory

@@ -1,0 +1,47 @@
+"""What an OpenCL device's properties say of its kind and of zero-copy. No driver is needed."""
+
+from dataclasses import dataclass
+
+from bench._backends.device import ZeroCopy
+from bench._results.model import Kind
+
+# ROCm has only said that an APU shares host memory since late 2023, but it names the chip.
+_AMD_APU_CHIPS = frozenset(
+    f"gfx{chip}" for chip in "801 810 902 909 90c 1013 1033 1035 1036 1037 1103 1150 1151".split()
+)
+
+
+@dataclass(frozen=True)
+class Properties:
+    platform: str
+    vendor: str
+    name: str
+    is_cpu: bool
+    unified_memory: bool | None
+    """None where the driver refuses the query, which OpenCL 2.0 deprecated."""
+
+
+def kind_of(device: Properties) -> Kind:
+    if device.is_cpu:  # CPUs report unified memory too.
+        return "cpu"
+    if device.unified_memory or device.name.partition(":")[0] in _AMD_APU_CHIPS:
+        return "apu"
+    return "gpu"
+
+
+def zero_copy_of(device: Properties) -> ZeroCopy:
+    """``ordinary`` stands for ``USE_HOST_PTR``, and ``pinned`` for ``ALLOC_HOST_PTR``."""
+    kind, vendor = kind_of(device), device.vendor.lower()
+    if kind == "cpu":
+        return ZeroCopy("ordinary")
+    if "nvidia" in vendor:
+        return ZeroCopy(
+            None, "NVIDIA's OpenCL copies host buffers behind the scenes; CUDA has true zero-copy"
+        )
+    if kind == "apu":
+        takes_arrays = vendor.startswith(("intel", "apple", "amd", "advanced micro"))
+        # Mali copies under USE_HOST_PTR, and so might a driver that we do not know.
+        return ZeroCopy("ordinary" if takes_arrays else "pinned")
+    if device.platform.startswith("AMD"):
+        return ZeroCopy("pinned")
+    return ZeroCopy(None, "this driver may keep a copy of host buffers on the card")

@@ -1,0 +1,1 @@
+"""Rows to work on: read from a sequence file, or generated."""

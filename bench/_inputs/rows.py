@@ -1,0 +1,55 @@
+"""Seeded rows: realistic ones to time, awkward ones to check."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bench._inputs.records import Row
+
+# A prime, so that a repeated row never lines up with a block, a vector or a work-group.
+_PATTERN_BYTES = 4_194_301
+_GAP = ord("-")
+
+
+def generate_row(seed: int, size: int = _PATTERN_BYTES) -> Row:
+    """Soft-masked DNA, a fifth of it in runs of gaps: most are short, a few reach 1,000 columns."""
+    rng = np.random.default_rng(seed)
+    pairs = size // 20 + 8
+    residue_runs = rng.geometric(1 / 45, pairs)
+    gap_runs = np.minimum(np.ceil(rng.lognormal(1.1, 1.6, pairs)), 1000).astype(np.int64)
+    letter_case = rng.choice(np.array([0, 0x20], np.uint8), pairs)
+    run_kinds = np.column_stack([letter_case, np.full(pairs, _GAP, np.uint8)]).ravel()
+    kinds = np.resize(np.repeat(run_kinds, np.column_stack([residue_runs, gap_runs]).ravel()), size)
+    letters = np.frombuffer(b"ACGT" * 61 + b"NNURYKMBVDHS", np.uint8)
+    residues = letters[rng.integers(0, len(letters), size, np.uint8)]
+    return np.where(kinds == _GAP, kinds, residues | kinds)
+
+
+def repeat_into(target: Row, pattern: Row) -> None:
+    """Fill `target` with `pattern`, repeated or cut."""
+    filled = min(len(pattern), len(target))
+    target[:filled] = pattern[:filled]
+    while filled < len(target):
+        count = min(filled, len(target) - filled)
+        target[filled : filled + count] = target[:count]
+        filled += count
+
+
+def edge_rows(widths: Iterable[int], seed: int) -> Iterator[Row]:
+    """Rows that end at and around each width, then rows of awkward content; shortest first."""
+    rng = np.random.default_rng(seed)
+    sizes = sorted({0, 1} | {width + step for width in widths for step in (-1, 0, 1)})
+    for size in sizes:
+        noise = rng.integers(0, 256, size, np.uint8)
+        gaps = rng.choice(np.frombuffer(b"-.", np.uint8), size)
+        yield np.where(rng.random(size) < 0.25, gaps, noise)
+
+    # With a period of 257, every byte value passes through every vector lane.
+    every_byte = (np.arange(257) % 256).astype(np.uint8)
+    yield np.resize(every_byte, 1 << 17)
+    # Each skew between a row's end and a 16-byte vector.
+    for skew in range(2, 15):
+        yield np.resize(every_byte, (1 << 15) + skew)
+    # Narrow counters overflow on these.
+    yield np.full((1 << 16) + 4096, _GAP, np.uint8)
+    yield np.full((1 << 16) + 4096, ord("A"), np.uint8)

@@ -1,0 +1,1 @@
+"""What happens inside a worker: moving data, checking it, timing it."""

@@ -1,0 +1,99 @@
+"""The kernels that probe a device's limits. No single one is best on every processor."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench._backends.base import HostKernel, KernelSpec, Memory
+from bench._backends.device import Device
+from bench._units import KIB
+from bench._workloads.problem import TILE_BYTES, Array, Problem, count_tiles
+from bench._workloads.reference import compile_function
+from bench._workloads.workload import Geometry
+
+FMAS_PER_BYTE = 768
+
+
+def probe_problem(size: int) -> Problem:
+    size = count_tiles(size) * TILE_BYTES
+    source = Array("source", "input", "uint8", size, per_tile=TILE_BYTES)
+    target = Array("target", "output", "uint8", size, per_tile=TILE_BYTES)
+    return Problem(size, (source, target))
+
+
+def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
+    """The ceiling, the method's name and the kernel of each probe that suits the device."""
+    if not device.has_buffers:
+        read, copy = compile_function(_read_loop, {}), compile_function(_copy_loop, {})
+        return [
+            ("read", "loop", _on_host(lambda s, t: partial(read, s.view(np.uint64), t))),
+            ("read", "numpy max", _on_host(lambda s, t: partial(_read_by_max, s, t))),
+            ("write", "numpy fill", _on_host(lambda s, t: partial(t.fill, 1))),
+            ("copy", "loop", _on_host(lambda s, t: partial(copy, s, t))),
+            ("copy", "numpy copyto", _on_host(lambda s, t: partial(np.copyto, t, s))),
+        ]
+    if device.info.kind == "cpu":
+        geometries = [
+            ("read", "1 stream", _cpu()),
+            ("read", "4 streams", _cpu(streams=4)),
+            ("read", "4 streams, prefetched", _cpu(streams=4, prefetch_lines=16)),
+            ("write", "streaming", _cpu(streaming=True)),
+            ("copy", "cached", _cpu()),
+            ("copy", "streaming", _cpu(streaming=True)),
+            ("copy", "streaming, prefetched", _cpu(streaming=True, prefetch_lines=64)),
+        ]
+    else:
+        narrow, wide = Geometry(256, 16), Geometry(256, 64)
+        geometries = [
+            ("read", "16 bytes an item", narrow),
+            ("read", "64 bytes an item", wide),
+            ("write", "16 bytes an item", narrow),
+            ("copy", "16 bytes an item", narrow),
+            ("copy", "64 bytes an item", wide),
+        ]
+    return [
+        (ceiling, method, KernelSpec("ceilings", f"probe_{ceiling}", geometry))
+        for ceiling, method, geometry in geometries
+    ]
+
+
+def arithmetic_probes(device: Device) -> list[tuple[str, KernelSpec]]:
+    if not device.has_buffers:
+        return []
+    shape = _cpu() if device.info.kind == "cpu" else Geometry(256, 16)
+    probes = []
+    for real_bytes in (4, 8) if device.has_fp64 else (4,):
+        macros = (*shape.macros, ("REAL_BYTES", real_bytes), ("FMAS_PER_BYTE", FMAS_PER_BYTE))
+        geometry = Geometry(shape.group_size, shape.bytes_per_item, macros)
+        probes.append((f"fp{8 * real_bytes}", KernelSpec("ceilings", "probe_fma", geometry)))
+    return probes
+
+
+def _cpu(streams: int = 1, prefetch_lines: int = 0, streaming: bool = False) -> Geometry:
+    macros = {"STREAMS": streams, "PREFETCH_LINES": prefetch_lines, "STREAMING_STORES": +streaming}
+    return Geometry(1, 64 * KIB, tuple(macros.items()))
+
+
+def _on_host(bind: Callable[[Memory, Memory], Callable[[], object]]) -> KernelSpec:
+    kernel: HostKernel = bind
+    return KernelSpec("", "", Geometry(1, TILE_BYTES), kernel)
+
+
+def _read_loop(words: NDArray[np.uint64], target: Memory) -> None:
+    bits = np.uint64(0)
+    for i in range(len(words)):
+        bits |= words[i]
+    if bits & np.uint64(0x8080808080808080):
+        target[0] = 1
+
+
+def _read_by_max(source: Memory, target: Memory) -> None:
+    if source.max(initial=0) > 127:
+        target[0] = 1
+
+
+def _copy_loop(source: Memory, target: Memory) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]

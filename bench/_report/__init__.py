@@ -1,0 +1,1 @@
+"""From figures to tables, plots and pages. No driver is involved."""

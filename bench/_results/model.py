@@ -1,0 +1,157 @@
+"""The content of ``results.json``.
+
+Stored results must open in every later release: give a new field a default, and never change what
+an existing one means. docs/results.md describes the file.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+FORMAT = 1
+
+Kind = Literal["cpu", "apu", "gpu"]
+Status = Literal["ok", "wrong", "failed", "unsupported", "skipped"]
+Positive = Annotated[int, Meta(gt=0)]
+Seconds = tuple[float, ...]
+
+HOST = "host"
+"""The hardware of every CPU device."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    label: str
+    cpu: str
+    cores: int
+    memory_bytes: int
+    system: str
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    id: str
+    kind: Kind
+    name: str
+    driver: str
+    memory_bytes: int
+    compute_units: Positive
+    """Threads on a CPU, multiprocessors on a GPU."""
+    cache_bytes: int
+    """0 if unknown."""
+    hardware: str
+    """Equal for devices that are the same silicon: `HOST`, or the id of a card's first device."""
+
+    @property
+    def backend(self) -> str:
+        return self.id.partition(":")[0]
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: str
+    size_bytes: Positive
+    device: str
+    mode: str
+    variant: str
+    """Empty on the devices that run the reference itself."""
+    parameters: str = ""
+
+
+@dataclass(frozen=True)
+class Work:
+    """The least that a case must do."""
+
+    bytes_read: int
+    bytes_written: int
+    operations: Positive
+    precision: str = ""
+    """The arithmetic ceiling that bounds the operations, if one does."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    open_s: float
+    compile_s: float
+    allocate_s: float
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Every timed run, in order. A phase that the case does not have is empty."""
+
+    total: Seconds = ()
+    upload: Seconds = ()
+    kernel: Seconds = ()
+    download: Seconds = ()
+    host: Seconds = ()
+
+
+@dataclass(frozen=True)
+class Measurement:
+    case: Case
+    work: Work
+    starts_in: str
+    status: Status
+    reason: str = ""
+    cache: str = "warm"
+    setup: Setup | None = None
+    samples: Samples = Samples()
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One attempt at a ceiling. The ceiling itself is the best attempt on the same hardware."""
+
+    ceiling: str
+    device: str
+    method: str
+    size_bytes: int
+    """The size of the cases that it bounds; 0 for all of them."""
+    amount: int
+    """Bytes, operations or launches in each sample."""
+    seconds: Seconds
+    cache: str = "warm"
+
+
+@dataclass(frozen=True)
+class InputFile:
+    name: str
+    sha256: str
+    """Of the joined sequence, so that compression and line width make no difference."""
+    size_bytes: int
+    records: int
+    read_s: float
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What was asked for. An empty list asks for the default."""
+
+    devices: tuple[str, ...] = ()
+    workloads: tuple[str, ...] = ()
+    modes: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
+    sizes: tuple[Positive, ...] = ()
+    quick: bool = False
+
+
+@dataclass(frozen=True)
+class Results:
+    format: int
+    run_id: str
+    started: str
+    command: tuple[str, ...]
+    selection: Selection
+    seed: int
+    input: InputFile | None
+    machine: Machine
+    devices: tuple[DeviceInfo, ...]
+    """Every device found, measured or not."""
+    versions: dict[str, str]
+    source_hashes: dict[str, str]
+    planned_cases: int
+    notes: tuple[str, ...] = ()
+    ceilings: tuple[Probe, ...] = ()
+    measurements: tuple[Measurement, ...] = ()

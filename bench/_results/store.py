@@ -1,0 +1,75 @@
+"""Writing and reading ``results.json``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from bench._errors import UsageError
+from bench._results.model import FORMAT, Results
+
+FILE_NAME = "results.json"
+
+
+@dataclass(frozen=True)
+class _Header:
+    format: int
+    run_id: str
+
+
+def save(results: Results, folder: Path) -> None:
+    write_whole(folder / FILE_NAME, msgspec.json.encode(results) + b"\n")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that it is never half written."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+
+
+def load(path: Path) -> Results:
+    """Read a run's folder or its results file."""
+    path = path / FILE_NAME if path.is_dir() else path
+    try:
+        # Windows editors and shells add a byte-order mark, or save as UTF-16.
+        stored = path.read_bytes()
+        text = stored.decode("utf-16" if stored[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        header = msgspec.json.decode(text, type=_Header)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise UsageError(f"{path} is not a results file of this suite ({error})") from error
+    except msgspec.DecodeError as error:
+        cause = "is cut short" if "truncated" in str(error) else "is not a results file"
+        raise UsageError(f"{path} {cause} ({error})") from error
+    if header.format > FORMAT:
+        raise UsageError(
+            f"{path} has format {header.format}, from a newer release; "
+            f"this one reads up to format {FORMAT}, so upgrade it"
+        )
+    try:
+        results = msgspec.json.decode(text, type=Results)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{path} is damaged ({error})") from error
+    if fault := _find_fault(results):
+        raise UsageError(f"{path} is damaged ({fault})")
+    return results
+
+
+def _find_fault(results: Results) -> str | None:
+    listed = {device.id for device in results.devices}
+    used = {m.case.device for m in results.measurements} | {p.device for p in results.ceilings}
+    if unknown := used - listed:
+        return f"device {min(unknown)!r} is measured but not listed"
+    for measurement in results.measurements:
+        if measurement.status == "ok" and min(measurement.samples.total, default=0) <= 0:
+            return f"a case on {measurement.case.device} is ok but has no valid times"
+    return None

@@ -1,0 +1,1 @@
+"""What happens in the parent process: finding devices, planning, and directing workers."""

@@ -1,0 +1,52 @@
+"""Running a workload once, for its answer."""
+
+from contextlib import closing
+
+from bench._backends import host
+from bench._backends.base import CompileError
+from bench._backends.device import Device
+from bench._errors import DeviceError, UsageError
+from bench._inputs.records import Row
+from bench._measure.checking import WrongOutputError
+from bench._measure.modes import native_mode
+from bench._measure.station import Station
+from bench._results.model import Case
+from bench._run import datasets
+from bench._run.discovery import Inventory, discover
+from bench._run.remote import RemoteStation
+from bench._run.runner import SEED, describe_fault
+from bench._run.selection import select_devices
+from bench._run.worker import WorkerError
+from bench._units import format_size
+from bench._workloads.problem import Arrays
+from bench._workloads.workload import Workload
+
+
+def find_device(word: str) -> Device:
+    """The first match. The drivers are left alone if the word names a device that needs none."""
+    on_host = tuple(host.list_devices())
+    needs_driver = word not in [device.info.id for device in on_host]
+    matches = select_devices([word], discover() if needs_driver else Inventory(on_host, ()))
+    return min(matches, key=lambda device: device.info.id == "python")
+
+
+def transform(workload: Workload, row: Row, device: Device) -> Arrays:
+    if len(row) > device.largest_buffer:
+        raise UsageError(
+            f"the largest buffer of {device.info.id} is {format_size(device.largest_buffer)}, and "
+            f"the input has {format_size(len(row))}; use --device threads"
+        )
+    variant = "tuned" if device.has_buffers else ""
+    case = Case(workload.name, len(row), device.info.id, native_mode(device), variant)
+    shared = datasets.shared_inputs(workload, len(row), row, SEED)
+    try:
+        if not device.has_buffers:
+            Station(device, {(workload.name, len(row)): shared}).transform(case)
+        else:
+            with closing(RemoteStation(device, {(workload.name, len(row)): shared})) as station:
+                station.call(Station.check_edges, case, datasets.edge_datasets(workload, SEED))
+                station.call(Station.transform, case, size=len(row))
+    except (WrongOutputError, CompileError, WorkerError) as error:
+        fault = describe_fault(error, device.cure)
+        raise DeviceError(f"{device.info.id} is {fault.status}: {fault.reason}") from error
+    return shared.open().arrays

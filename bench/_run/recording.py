@@ -1,0 +1,87 @@
+"""The results of a run in progress."""
+
+import hashlib
+import platform
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import bench
+from bench import _machine
+from bench._inputs.files import read_records
+from bench._inputs.records import Row
+from bench._inputs.rows import generate_row
+from bench._results.model import FORMAT, InputFile, Machine, Measurement, Probe, Results, Selection
+from bench._results.privacy import scrub
+from bench._run.discovery import Inventory
+from bench._run.plan import Plan
+from bench._run.runner import SEED, Finding
+from bench._workloads.sources import source_hashes
+
+_PACKAGES = ("numpy", "numba", "pyopencl", "pycuda")
+
+
+def load_pattern(path: Path | None) -> tuple[Row, InputFile | None]:
+    """The row that is repeated or cut to each size."""
+    if path is None:
+        return generate_row(SEED), None
+    start = time.perf_counter()
+    records = read_records(path)
+    read_s = time.perf_counter() - start
+    digest = hashlib.sha256(records.row.data).hexdigest()
+    name = _storable(path.name)
+    return records.row, InputFile(name, digest, len(records.row), len(records.titles), read_s)
+
+
+def start_results(
+    command: Sequence[str],
+    selection: Selection,
+    label: str | None,
+    input_file: InputFile | None,
+    inventory: Inventory,
+    plan: Plan,
+) -> Results:
+    devices = tuple(device.info for device in inventory.devices)
+    cpu, cores = _machine.cpu_name(), _machine.usable_cores()
+    cards = dict.fromkeys(device.name for device in devices if device.kind != "cpu")
+    label = _storable(label or " + ".join([f"{cpu} ×{cores}", *cards]))
+    return Results(
+        format=FORMAT,
+        run_id=uuid.uuid4().hex,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        command=tuple(map(_storable, command)),
+        selection=selection,
+        seed=SEED,
+        input=input_file,
+        machine=Machine(label, cpu, cores, _machine.total_memory(), _machine.system()),
+        devices=devices,
+        versions=_versions(),
+        source_hashes=source_hashes([*sorted({case.workload for case in plan.cases}), "ceilings"]),
+        planned_cases=len(plan.cases),
+        notes=(*(scrub(str(missing)) for missing in inventory.missing), *plan.notes),
+    )
+
+
+def add_finding(results: Results, finding: Finding) -> Results:
+    if isinstance(finding, Measurement):
+        return replace(results, measurements=(*results.measurements, finding))
+    if isinstance(finding, Probe):
+        return replace(results, ceilings=(*results.ceilings, finding))
+    return replace(results, notes=tuple(dict.fromkeys((*results.notes, finding))))
+
+
+def _versions() -> dict[str, str]:
+    versions = {"bench": bench.__version__, "python": platform.python_version()}
+    for package in _PACKAGES:
+        for distribution in metadata.distributions(name=package):
+            versions.setdefault(package, distribution.version)
+    return versions
+
+
+def _storable(text: str) -> str:
+    """A file name or an argument need not be valid Unicode, but JSON must be."""
+    return text.encode(errors="replace").decode()

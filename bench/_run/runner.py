@@ -1,0 +1,168 @@
+"""Carrying out a plan, one worker at a time."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from bench._backends.base import CompileError
+from bench._backends.device import Device
+from bench._inputs.records import Row
+from bench._measure.checking import Dataset, WrongOutputError
+from bench._measure.shared import SharedDataset
+from bench._measure.station import DatasetKey, Station
+from bench._results.model import Case, Measurement, Probe, Status
+from bench._results.privacy import scrub
+from bench._run import datasets
+from bench._run.plan import Plan, blank_measurement
+from bench._run.remote import TIMEOUT_S, RemoteStation
+from bench._run.worker import WorkerError
+from bench._units import format_size
+from bench._workloads.registry import WORKLOADS
+
+SEED = 1
+_PROBE_SHARE_OF_CASE_BUDGET = 0.4
+
+Finding = Measurement | Probe | str
+"""What a run yields as it goes. Text is a note for the reader."""
+
+
+class Progress(Protocol):
+    def expect(self, cost: float) -> None:
+        """Add to the work ahead, in rough seconds."""
+
+    def begin(self, step: str, cost: float) -> None:
+        """The previous step is over and this one starts."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    status: Status
+    reason: str
+
+
+class Runner:
+    def __init__(
+        self,
+        plan: Plan,
+        pattern: Row,
+        progress: Progress,
+        timed: bool,
+        timeout_s: float = TIMEOUT_S,
+    ) -> None:
+        self._plan = plan
+        self._pattern = pattern
+        self._progress = progress
+        self._timed = timed
+        self._timeout_s = timeout_s
+        self._edges: dict[str, list[Dataset]] = {}
+        self._edge_faults: dict[Case, Fault | None] = {}
+        self._probed: set[str] = set()
+
+    def run(self) -> Iterator[Finding]:
+        pending: dict[DatasetKey, list[Measurement]] = {}
+        for case in sorted(self._plan.cases, key=lambda case: (case.workload, case.size_bytes)):
+            blank = blank_measurement(case, self._plan.device_of(case))
+            if blank.status == "ok":
+                pending.setdefault((case.workload, case.size_bytes), []).append(blank)
+                self._progress.expect(self._case_cost(case))
+            else:
+                yield blank
+
+        batches = list(datasets.batches(pending))
+        for batch in batches:
+            self._progress.expect(sum(_dataset_cost(size) for _, size in batch))
+            for device in self._plan.devices:
+                self._progress.expect(_probe_cost(self._probe_sizes(device, batch)))
+        for batch in batches:
+            yield from self._run_batch({key: pending[key] for key in batch})
+
+    def _run_batch(self, batch: Mapping[DatasetKey, list[Measurement]]) -> Iterator[Finding]:
+        shared: dict[DatasetKey, SharedDataset] = {}
+        for (name, size), blanks in batch.items():
+            self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
+            try:
+                if name not in self._edges:
+                    self._edges[name] = datasets.edge_datasets(WORKLOADS[name], SEED)
+                shared[name, size] = datasets.shared_dataset(
+                    WORKLOADS[name], size, self._pattern, SEED
+                )
+            except WrongOutputError as error:
+                reason = f"the compiled reference disagrees with the interpreted one: {error}"
+                yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
+
+        for device in self._plan.devices:
+            with closing(RemoteStation(device, shared, self._timeout_s)) as station:
+                for blank in (blank for key in shared for blank in batch[key]):
+                    if blank.case.device == device.info.id:
+                        yield self._run_case(station, blank)
+                yield from self._probe(station, self._probe_sizes(device, list(batch)))
+
+    def _run_case(self, station: RemoteStation, blank: Measurement) -> Measurement:
+        case = blank.case
+        step = f"{case.workload} {format_size(case.size_bytes)}: {case.device} {case.mode}"
+        self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
+        fault = self._check_edges(station, case)
+        if fault is None:
+            budget_s = self._plan.case_budget_s if self._timed else None
+            try:
+                setup, samples = station.call(Station.measure, case, budget_s, size=case.size_bytes)
+                return replace(blank, setup=setup, samples=samples)
+            except (WrongOutputError, CompileError, WorkerError) as error:
+                fault = describe_fault(error)
+        return replace(blank, status=fault.status, reason=fault.reason)
+
+    def _check_edges(self, station: RemoteStation, case: Case) -> Fault | None:
+        """Once for all sizes: a kernel that fails here is timed at none."""
+        key = replace(case, size_bytes=1)
+        if key not in self._edge_faults:
+            try:
+                station.call(Station.check_edges, case, self._edges[case.workload])
+                self._edge_faults[key] = None
+            except (WrongOutputError, CompileError, WorkerError) as error:
+                self._edge_faults[key] = describe_fault(error, station.device.cure)
+        return self._edge_faults[key]
+
+    def _probe_sizes(self, device: Device, batch: Sequence[DatasetKey]) -> list[int]:
+        """A machine's speed drifts, so each batch has ceilings measured next to its cases."""
+        if not self._timed or device.info.id in ("python", "serial"):
+            return []
+        limit = min(device.largest_buffer, device.info.memory_bytes // 2)
+        return sorted({size for _, size in batch if size <= limit})
+
+    def _probe(self, station: RemoteStation, sizes: Sequence[int]) -> Iterator[Finding]:
+        if not sizes:
+            return
+        device_id = station.device.info.id
+        self._progress.begin(f"ceilings: {device_id}", _probe_cost(sizes))
+        first_time = device_id not in self._probed
+        self._probed.add(device_id)
+        budget_s = _PROBE_SHARE_OF_CASE_BUDGET * self._plan.case_budget_s
+        try:
+            yield from station.call(Station.probe, sizes, budget_s, first_time, size=sum(sizes))
+        except (CompileError, WorkerError) as error:
+            yield f"No ceilings from {device_id}: {describe_fault(error).reason}"
+
+    def _case_cost(self, case: Case) -> float:
+        runs = 10 if self._timed else 2
+        return 0.1 + runs * case.size_bytes / 4e9
+
+
+def _dataset_cost(size: int) -> float:
+    return 0.2 + size / 1e9
+
+
+def _probe_cost(sizes: Sequence[int]) -> float:
+    return 1 + sum(sizes) / 3e8 if sizes else 0
+
+
+def describe_fault(error: Exception, cure: str = "") -> Fault:
+    if isinstance(error, WrongOutputError):
+        return Fault("wrong", str(error))
+    reason = str(error)
+    if isinstance(error, CompileError):
+        errors = [line for line in reason.splitlines() if re.search(r"\berror\b", line)]
+        reason = f"does not compile: {errors[0] if errors else reason}"
+    reason = scrub(" ".join(reason.split()))[:400]
+    return Fault("failed", f"{reason}. If no kernel runs on this device, {cure}" if cure else reason)

@@ -1,0 +1,46 @@
+"""Sizes, times and ratios as people write them."""
+
+import re
+from decimal import Decimal
+
+from bench._errors import UsageError
+
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+
+
+def parse_size(text: str) -> int:
+    """Bytes from text such as ``4K`` or ``1.5GiB``, in powers of 1024."""
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", text.strip().upper())
+    if match:
+        size = int(Decimal(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+        if size > 0:
+            return size
+    raise UsageError(f"{text!r} is not a size: give at least one byte, as in 4K, 1M or 2G")
+
+
+def format_size(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{format_number(size, trim=True)} {unit}"
+        size /= 1024
+    return f"{format_number(size, trim=True)} TiB"
+
+
+def format_time(seconds: float) -> str:
+    for unit, scale in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= 0.9995 * scale:
+            return f"{format_number(seconds / scale)} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def format_ratio(ratio: float) -> str:
+    digits = 3 if 0.995 <= ratio < 2 or ratio >= 100 else 2
+    return f"{format_number(ratio, digits)}×"
+
+
+def format_number(value: float, digits: int = 3, *, trim: bool = False) -> str:
+    """So many significant digits and no exponent. With `trim`, 4.00 is 4 and 1023 stays whole."""
+    if trim and value == int(value):
+        return f"{int(value):,}"
+    text = f"{Decimal(f'{value:.{digits - 1}e}'):,f}"
+    return text.rstrip("0").rstrip(".") if trim and "." in text else text

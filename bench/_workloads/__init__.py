@@ -1,0 +1,1 @@
+"""The algorithms: where their sources are, and which elements each tile touches."""

@@ -1,0 +1,77 @@
+"""A workload's reference, interpreted or compiled from the same source."""
+
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, partial
+from types import ModuleType
+from typing import Any
+
+from numpy.typing import NDArray
+
+from bench._workloads.problem import Arrays, Problem
+from bench._workloads.sources import source_path
+
+
+@dataclass(frozen=True)
+class Reference:
+    workload: str
+    module: ModuleType
+    interpreted: bool
+
+    def kernel(self, *slices: NDArray[Any]) -> Callable[[], object]:
+        return self._bind(self.workload, slices)
+
+    def finish(self, problem: Problem, arrays: Arrays) -> Callable[[], object] | None:
+        if not hasattr(self.module, "finish"):
+            return None
+        return self._bind("finish", (arrays[array.name] for array in problem.arrays))
+
+    def run(self, problem: Problem, arrays: Arrays) -> None:
+        self.kernel(*problem.slices(arrays, problem.tiles))()
+        if finish := self.finish(problem, arrays):
+            finish()
+
+    def _bind(self, function: str, arrays: Iterable[NDArray[Any]]) -> Callable[[], object]:
+        # Interpreted, NumPy's scalars wrap and are slow; a memoryview gives plain integers.
+        arguments = (array.data if self.interpreted else array for array in arrays)
+        return partial(getattr(self.module, function), *arguments)
+
+
+@cache
+def interpreted(workload: str) -> Reference:
+    return Reference(workload, _load(workload, "interpreted"), interpreted=True)
+
+
+@cache
+def compiled(workload: str) -> Reference:
+    import numba  # Slow to import, and not every command needs it.
+
+    module = _load(workload, "compiled")
+    declared = getattr(module, "LOCAL_TYPES", {})
+    types = {variable: getattr(numba, name) for variable, name in declared.items()}
+    for name, function in inspect.getmembers(module, inspect.isfunction):
+        setattr(module, name, compile_function(function, types))
+    return Reference(workload, module, interpreted=False)
+
+
+def compile_function(function: Callable[..., Any], types: dict[str, Any]) -> Callable[..., Any]:
+    import numba
+
+    try:
+        return numba.njit(nogil=True, cache=True, locals=types)(function)
+    except RuntimeError:  # No folder for the cache can be written.
+        return numba.njit(nogil=True, locals=types)(function)
+
+
+def _load(workload: str, semantics: str) -> ModuleType:
+    name = f"_bench_{semantics}_{workload}"
+    spec = importlib.util.spec_from_file_location(name, source_path("reference", workload))
+    assert spec is not None
+    assert spec.loader is not None
+    # Numba's cache finds a function's module by name.
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
