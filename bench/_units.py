@@ -1,6 +1,7 @@
-"""Sizes, times and ratios as people write them."""
+"""Sizes, times, ratios and counts as people write them."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 from bench._errors import UsageError
@@ -36,6 +37,24 @@ def format_time(seconds: float) -> str:
 def format_ratio(ratio: float) -> str:
     digits = 3 if 0.995 <= ratio < 2 or ratio >= 100 else 2
     return f"{format_number(ratio, digits)}×"
+
+
+def format_rate(bytes_per_second: float) -> str:
+    return f"{format_number(bytes_per_second / 1e9, trim=True)} GB/s"
+
+
+def format_share(share: float) -> str:
+    """Never rounded up to all, or down to nothing."""
+    return f"{share:.1%}" if 0.995 <= share < 1 or 0 < share < 0.01 else f"{share:.0%}"
+
+
+def plural(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *rest, last = [*items] or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def format_number(value: float, digits: int = 3, *, trim: bool = False) -> str:

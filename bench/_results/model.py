@@ -135,6 +135,8 @@ class Selection:
     variants: tuple[str, ...] = ()
     sizes: tuple[Positive, ...] = ()
     quick: bool = False
+    like: str = ""
+    """The id of the run whose plan this one repeats."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,7 @@ class Results:
     """Every device found, measured or not."""
     versions: dict[str, str]
     source_hashes: dict[str, str]
+    planned_sizes: tuple[Positive, ...]
     planned_cases: int
     notes: tuple[str, ...] = ()
     ceilings: tuple[Probe, ...] = ()

@@ -1,6 +1,9 @@
 """Writing and reading ``results.json``."""
 
+import os
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -9,12 +12,24 @@ from bench._errors import UsageError
 from bench._results.model import FORMAT, Results
 
 FILE_NAME = "results.json"
+_LOCAL = Path("reports", "local")
 
 
 @dataclass(frozen=True)
 class _Header:
     format: int
     run_id: str
+
+
+def claim_folder(wanted: Path | None) -> Path:
+    """A folder for a new run. One that already holds a run is never reused."""
+    if wanted is None:
+        stem = datetime.now().strftime("%Y-%m-%d-%H%M%S")
+        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        return next(_LOCAL / name for name in names if not os.path.lexists(_LOCAL / name))
+    if os.path.lexists(wanted / FILE_NAME):
+        raise UsageError(f"{wanted} already holds a run; choose another --out, or move that one")
+    return wanted
 
 
 def save(results: Results, folder: Path) -> None:

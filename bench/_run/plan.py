@@ -27,8 +27,10 @@ _COPIES, _OVERHEAD_BYTES = 3, GIB
 class Plan:
     devices: tuple[Device, ...]
     """Those that have cases or only probe ceilings."""
+    sizes: tuple[int, ...]
     cases: tuple[Case, ...]
-    case_budget_s: float
+    case_budget_s: float | None
+    """None for a plan that only checks."""
     notes: tuple[str, ...]
 
     def device_of(self, case: Case) -> Device:
@@ -36,7 +38,11 @@ class Plan:
 
 
 def make_plan(
-    selection: Selection, inventory: Inventory, input_bytes: int | None, free_memory: int
+    selection: Selection,
+    inventory: Inventory,
+    input_bytes: int | None,
+    free_memory: int,
+    timed: bool,
 ) -> Plan:
     devices = select_devices(selection.devices, inventory)
     workloads = select_names("workload", selection.workloads, WORKLOADS)
@@ -53,7 +59,7 @@ def make_plan(
         raise UsageError(f"the selection matches nothing: {ids} cannot run in the chosen modes")
 
     # A GPU is only judged against the CPU at its best, whatever modes and variants were chosen.
-    if has_gpu:
+    if has_gpu and timed:
         rivals = [device for device in devices if device.info.kind == "cpu"] or [
             device
             for device in inventory.devices
@@ -77,8 +83,9 @@ def make_plan(
     budget_s = _QUICK_BUDGET_S if selection.quick else _BUDGET_S
     return Plan(
         devices=tuple(device for device in inventory.devices if device.info.id in used),
+        sizes=tuple(sizes),
         cases=unique,
-        case_budget_s=min(_MOST_PER_CASE_S, budget_s / len(unique)),
+        case_budget_s=min(_MOST_PER_CASE_S, budget_s / len(unique)) if timed else None,
         notes=tuple(notes),
     )
 
@@ -99,16 +106,18 @@ def _choose_sizes(
         needed, free = format_size(memory_for(size)), format_size(free_memory)
         return f"{format_size(size)} of input needs {needed} of memory, and {free} is free"
 
-    required = set(selection.sizes or ([input_bytes] if input_bytes else []))
-    if required and memory_for(max(required)) > free_memory:
-        raise UsageError(f"{shortage(max(required))}; choose smaller --sizes")
-    if selection.sizes:
-        return sorted(required), []
-
     usual = _QUICK_SIZES if selection.quick else _SIZES + (_SIZE_WITH_GPU,) * has_gpu
-    left_out = [size for size in usual[1:] if memory_for(size) > free_memory]
+    own_size = [input_bytes] if input_bytes else []
+    sizes = sorted(set(selection.sizes or [*usual, *own_size]))
+    # Only a size that this user asked for is an error; another machine's plan may not fit here.
+    asked_for = [] if selection.like else selection.sizes or own_size
+    if asked_for and memory_for(max(asked_for)) > free_memory:
+        raise UsageError(f"{shortage(max(asked_for))}; choose smaller --sizes")
+    left_out = [size for size in sizes if memory_for(size) > free_memory]
+    if left_out == sizes:
+        raise UsageError(shortage(sizes[0]))
     notes = [f"Left out: {shortage(size)}." for size in left_out]
-    return sorted(required.union(usual).difference(left_out)), notes
+    return [size for size in sizes if size not in left_out], notes
 
 
 def _selected_cases(

@@ -61,6 +61,7 @@ def start_results(
         devices=devices,
         versions=_versions(),
         source_hashes=source_hashes([*sorted({case.workload for case in plan.cases}), "ceilings"]),
+        planned_sizes=plan.sizes,
         planned_cases=len(plan.cases),
         notes=(*(scrub(str(missing)) for missing in inventory.missing), *plan.notes),
     )

@@ -48,13 +48,12 @@ class Runner:
         plan: Plan,
         pattern: Row,
         progress: Progress,
-        timed: bool,
         timeout_s: float = TIMEOUT_S,
     ) -> None:
         self._plan = plan
         self._pattern = pattern
         self._progress = progress
-        self._timed = timed
+        self._timed = plan.case_budget_s is not None
         self._timeout_s = timeout_s
         self._edges: dict[str, list[Dataset]] = {}
         self._edge_faults: dict[Case, Fault | None] = {}
@@ -105,7 +104,7 @@ class Runner:
         self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
         fault = self._check_edges(station, case)
         if fault is None:
-            budget_s = self._plan.case_budget_s if self._timed else None
+            budget_s = self._plan.case_budget_s
             try:
                 setup, samples = station.call(Station.measure, case, budget_s, size=case.size_bytes)
                 return replace(blank, setup=setup, samples=samples)
@@ -132,7 +131,7 @@ class Runner:
         return sorted({size for _, size in batch if size <= limit})
 
     def _probe(self, station: RemoteStation, sizes: Sequence[int]) -> Iterator[Finding]:
-        if not sizes:
+        if not (sizes and self._plan.case_budget_s):
             return
         device_id = station.device.info.id
         self._progress.begin(f"ceilings: {device_id}", _probe_cost(sizes))
@@ -165,4 +164,6 @@ def describe_fault(error: Exception, cure: str = "") -> Fault:
         errors = [line for line in reason.splitlines() if re.search(r"\berror\b", line)]
         reason = f"does not compile: {errors[0] if errors else reason}"
     reason = scrub(" ".join(reason.split()))[:400]
-    return Fault("failed", f"{reason}. If no kernel runs on this device, {cure}" if cure else reason)
+    return Fault(
+        "failed", f"{reason}. If no kernel runs on this device, {cure}" if cure else reason
+    )

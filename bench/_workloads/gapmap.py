@@ -8,7 +8,7 @@ import numpy as np
 from bench._errors import UsageError
 from bench._inputs.records import Record, Records, Row
 from bench._inputs.rows import repeat_into
-from bench._units import KIB, MIB
+from bench._units import KIB, MIB, plural
 from bench._workloads import reference
 from bench._workloads.problem import TILE_BYTES, Array, Arrays, Problem, count_tiles
 from bench._workloads.workload import Geometry, Variant, Workload
@@ -84,9 +84,8 @@ def _answer(records: Records, arrays: Arrays, options: Namespace) -> Iterator[st
 
 def _require(record: Record, unit: str, wanted: int, present: int) -> None:
     if wanted > present:
-        plural = "" if present == 1 else "s"
         raise UsageError(
-            f"record {record.name!r} has {present} {unit}{plural}, so there is no {unit} {wanted}"
+            f"record {record.name!r} has {plural(present, unit)}, so there is no {unit} {wanted}"
         )
 
 

@@ -3,9 +3,8 @@
 import hashlib
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the sources inside the package; a checkout keeps them beside it.
-_ROOT = _PACKAGE / "_sources" if (_PACKAGE / "_sources").is_dir() else _PACKAGE.parent
+from bench._shipped import ROOT
+
 _PATTERNS = {
     "reference": "reference/{}.py",
     "cuda": "kernels/cuda/{}.cu",
@@ -14,7 +13,7 @@ _PATTERNS = {
 
 
 def source_path(language: str, stem: str) -> Path:
-    return _ROOT / _PATTERNS[language].format(stem)
+    return ROOT / _PATTERNS[language].format(stem)
 
 
 def read_source(language: str, stem: str) -> str:

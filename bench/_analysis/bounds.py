@@ -1,0 +1,60 @@
+"""Where a case's time goes."""
+
+from dataclasses import dataclass
+
+from bench._analysis.timings import Timing
+
+# Under this share of the memory ceiling, a kernel waits for its own instructions instead.
+HALF_OF_CEILING = 0.5
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Seconds by cause. Each command's first moments are latency, whatever it goes on to do."""
+
+    latency: float
+    transfer: float
+    kernel: float
+    host: float
+
+
+@dataclass(frozen=True)
+class Bound:
+    cause: str
+    share: float
+
+
+def break_down(timing: Timing) -> Breakdown:
+    upload, kernel, download = (
+        max(0.0, (phase or 0) - timing.launch_s)
+        for phase in (timing.upload_s, timing.kernel_s, timing.download_s)
+    )
+    transfer, host = upload + download, timing.host_s or 0
+    if timing.kernel_crosses_link:
+        transfer, kernel = kernel, 0
+    rest = max(0.0, timing.total.median - transfer - kernel - host)
+    if timing.transfer_s > rest > 10 * timing.launch_s > 0:
+        # Some drivers stage an ordinary array outside of the copy's own event.
+        return Breakdown(3 * timing.launch_s, transfer + rest - 3 * timing.launch_s, kernel, host)
+    return Breakdown(rest, transfer, kernel, host)
+
+
+def find_bound(timing: Timing) -> Bound:
+    parts = break_down(timing)
+    seconds = {
+        "launch latency": parts.latency,
+        "the link" if timing.device.kind == "gpu" else "copies in memory": parts.transfer,
+        _kernel_bound(timing): parts.kernel,
+        "the finishing step on the host": parts.host,
+    }
+    cause = max(seconds, key=seconds.__getitem__)
+    return Bound(cause, min(1.0, seconds[cause] / timing.total.median))
+
+
+def _kernel_bound(timing: Timing) -> str:
+    memory_s = timing.ceilings.memory_s(timing.work)
+    if not (memory_s and timing.kernel_s):
+        return "its kernel"
+    memory_first = memory_s >= timing.ceilings.arithmetic_s(timing.work)
+    near_ceiling = memory_s >= HALF_OF_CEILING * timing.kernel_s
+    return "memory" if memory_first and near_ceiling else "arithmetic"

@@ -1,0 +1,63 @@
+"""Ceilings, and the least time that they allow a piece of work."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bench._analysis.statistics import estimate
+from bench._results.model import Probe, Results, Work
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    """The rates of one piece of hardware at one size: bytes, operations or launches a second."""
+
+    rates: Mapping[str, float]
+
+    def memory_s(self, work: Work) -> float | None:
+        return self._traffic_s(work, "read", "write", "copy")
+
+    def link_s(self, work: Work) -> float | None:
+        return self._traffic_s(work, "link_up", "link_down", "link_both")
+
+    def arithmetic_s(self, work: Work) -> float:
+        rate = self.rates.get(work.precision)
+        return work.operations / rate if rate else 0.0
+
+    def kernel_s(self, work: Work) -> float | None:
+        memory_s = self.memory_s(work)
+        return memory_s and max(memory_s, self.arithmetic_s(work))
+
+    def _traffic_s(self, work: Work, inward: str, outward: str, both: str) -> float | None:
+        amounts = {
+            inward: work.bytes_read,
+            outward: work.bytes_written,
+            both: min(work.bytes_read, work.bytes_written),
+        }
+        if not amounts.keys() <= self.rates.keys():
+            return None
+        return max(amount / self.rates[name] for name, amount in amounts.items())
+
+
+def probe_rate(probe: Probe) -> float | None:
+    seconds = estimate(probe.seconds)
+    return probe.amount / seconds.median if seconds else None
+
+
+def find_ceilings(results: Results, hardware: str, size: int) -> Ceilings:
+    """The best that any backend reached, or a weak driver would earn a high efficiency."""
+    devices = {device.id for device in results.devices if device.hardware == hardware}
+    rates: dict[str, float] = {}
+    for probe in results.ceilings:
+        if (
+            probe.device in devices
+            and probe.size_bytes in (0, size)
+            and (rate := probe_rate(probe))
+        ):
+            rates[probe.ceiling] = max(rate, rates.get(probe.ceiling, 0))
+    return Ceilings(rates)
+
+
+def launch_latency(results: Results, device: str) -> float:
+    """A driver's own, since it explains that driver's times; 0 if it was not measured."""
+    launches = (p for p in results.ceilings if p.device == device and p.ceiling == "launch")
+    return min((1 / rate for rate in map(probe_rate, launches) if rate), default=0.0)

@@ -1,0 +1,175 @@
+"""Several runs side by side. Speedups stay within a machine; only rates are set next to others."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import harmonic_mean
+
+from bench._analysis.run import Run, fastest, fastest_kernel
+from bench._analysis.timings import Timing
+from bench._analysis.verdict import Point, Verdict, judge
+from bench._results.model import HOST, Results
+from bench._units import format_rate, format_size, listed, plural
+
+_PORTABLE_BACKENDS = ("cuda", "opencl")
+_MOST_NAMED = 3
+
+
+def merge(all_results: Sequence[Results]) -> list[Run]:
+    """Each run once, under a label of its own. Of two copies, the more complete one counts."""
+    unique: dict[str, Results] = {}
+    for results in all_results:
+        kept = unique.setdefault(results.run_id, results)
+        if len(results.measurements) > len(kept.measurements):
+            unique[results.run_id] = results
+    counts = Counter(results.machine.label for results in unique.values())
+    runs: list[Run] = []
+    for results in unique.values():
+        label, number = results.machine.label, 0
+        taken = {run.label for run in runs} | {name for name in counts if name != label}
+        while label in taken or counts[label] > 1:
+            number += 1
+            label = f"{results.machine.label} (run {number})"
+        runs.append(Run(results, label))
+    return runs
+
+
+def workloads_of(runs: Sequence[Run]) -> list[str]:
+    return list(dict.fromkeys(workload for run in runs for workload in run.workloads))
+
+
+def common_size(runs: Sequence[Run], workload: str) -> int | None:
+    """The largest of the sizes at which the most hardware has times."""
+    counts = Counter(
+        size
+        for run in runs
+        for hardware in run.hardware(workload)
+        for size in run.sizes(workload, hardware)
+    )
+    return max(counts, key=lambda size: (counts[size], size), default=None)
+
+
+def entrants(runs: Sequence[Run], workload: str, size: int) -> list[tuple[Run, Timing]]:
+    """The best case of each piece of hardware from an ordinary array, fastest first."""
+    found = [
+        (run, best)
+        for run in runs
+        for hardware in run.hardware(workload)
+        if (best := fastest(run.select(workload, size, hardware=hardware, starts_in="ordinary")))
+    ]
+    return sorted(found, key=lambda entrant: entrant[1].total.median)
+
+
+def judge_fleet(runs: Sequence[Run], workload: str) -> Verdict:
+    size = common_size(runs, workload)
+    field = entrants(runs, workload, size) if size else []
+    if not (size and field):
+        return Verdict(workload, "no machine has a time from an ordinary array", ())
+
+    def named(run: Run, timing: Timing) -> str:
+        return f"the {run.noun(timing.device.hardware)} of {run.label}"
+
+    at = f"at {format_size(size)}"
+    rates = [f"{format_rate(t.rate)} on {named(run, t)} ({t.name})" for run, t in field]
+    lead = f"From an ordinary array {at}: {listed(rates[:_MOST_NAMED])}."
+    if field[1:] and not field[0][1].total.is_below(field[1][1].total):
+        headline = f"the lead {at} is undecided"
+    else:
+        headline = f"{named(*field[0])} is fastest {at}"
+    if absent := [run.label for run in runs if all(run is not other for other, _ in field)]:
+        lead += f" No time at that size: {_some(absent)}."
+
+    phrases = {
+        "gpu": "A discrete GPU wins on",
+        "apu": "An APU wins on",
+        "cpu": "The CPU wins on",
+        "undecided": "It is undecided on",
+        None: "There is no contest with a GPU on",
+    }
+    winners = {run.label: judge(run, workload).winner for run in runs if workload in run.workloads}
+    tally = [
+        f"{phrase} {_some(labels)}."
+        for kind, phrase in phrases.items()
+        if (labels := [label for label, winner in winners.items() if winner == kind])
+    ]
+    points = Point("Fastest", lead), Point("Within each machine", " ".join(tally))
+    return Verdict(workload, headline, points)
+
+
+def differences(runs: Sequence[Run]) -> Iterator[str]:
+    """What makes these runs less than comparable."""
+
+    def differing(what: str, value: Callable[[Results], str | None]) -> Iterator[str]:
+        groups: dict[str, list[str]] = {}
+        for run in runs:
+            if (found := value(run.results)) is not None:
+                groups.setdefault(found, []).append(run.label)
+        if len(groups) > 1:
+            parts = (f"{found} on {_some(labels)}" for found, labels in groups.items())
+            yield f"Different {what}: {'; '.join(parts)}."
+
+    def source(results: Results) -> str:
+        if results.input is None:
+            return f"generated rows (seed {results.seed})"
+        return f"sequence {results.input.sha256[:8]}"
+
+    yield from differing("inputs", source)
+    for path in sorted({path for run in runs for path in run.results.source_hashes}):
+        yield from differing(
+            f"kernels in {path}",
+            lambda results, path=path: results.source_hashes.get(path, "")[:8] or None,  # type: ignore[misc]
+        )
+    for name in sorted({name for run in runs for name in run.results.versions}):
+        yield from differing(
+            f"versions of {name}",
+            lambda results, name=name: results.versions.get(name),  # type: ignore[misc]
+        )
+
+
+@dataclass(frozen=True)
+class Portability:
+    workload: str
+    backend: str
+    over: str
+    devices: tuple[str, ...]
+    score: float | None
+    """None if the backend could run on one of the devices, but was not measured there."""
+
+
+def portability(runs: Sequence[Run]) -> Iterator[Portability]:
+    """Pennycook's score: the harmonic mean of kernel efficiency, 0 if one device cannot run it."""
+    for workload in workloads_of(runs):
+        everything = [(run, hardware) for run in runs for hardware in _tried(run, workload)]
+        cards = [(run, hardware) for run, hardware in everything if hardware != HOST]
+        sets = {"all hardware": everything}
+        if 0 < len(cards) < len(everything):
+            sets["GPUs and APUs"] = cards
+        for over, members in sets.items():
+            names = tuple(f"{run.noun(hardware)} of {run.label}" for run, hardware in members)
+            for backend in _PORTABLE_BACKENDS if members else ():
+                found = [_efficiency(run, workload, hardware, backend) for run, hardware in members]
+                known = [efficiency for efficiency in found if efficiency is not None]
+                score = harmonic_mean(known) if 0 in known or len(known) == len(found) else None
+                yield Portability(workload, backend, over, names, score)
+
+
+def _tried(run: Run, workload: str) -> list[str]:
+    cases = (m.case for m in run.measurements if m.case.workload == workload)
+    return list(dict.fromkeys(run.devices[case.device].hardware for case in cases))
+
+
+def _efficiency(run: Run, workload: str, hardware: str, backend: str) -> float | None:
+    ids = [d.id for d in run.devices.values() if (d.hardware, d.backend) == (hardware, backend)]
+    timings = [timing for timing in run.select(workload) if timing.device.id in ids]
+    if not timings:
+        failed = any(f.case.device in ids and f.case.workload == workload for f in run.faults)
+        return 0.0 if failed or not ids else None
+    largest = max(timing.case.size_bytes for timing in timings)
+    best = fastest_kernel(timing for timing in timings if timing.case.size_bytes == largest)
+    return best.kernel_efficiency if best else None
+
+
+def _some(labels: Sequence[str]) -> str:
+    if len(labels) <= _MOST_NAMED:
+        return listed(labels)
+    return f"{', '.join(labels[:2])} and {plural(len(labels) - 2, 'other')}"

@@ -1,0 +1,34 @@
+"""What the user paid for each piece of hardware."""
+
+from collections.abc import Mapping, Sequence
+
+from bench._analysis.run import Run
+from bench._errors import UsageError
+from bench._results.model import HOST
+from bench._units import listed
+
+Prices = Mapping[tuple[str, str], float]
+"""By a run's label and its hardware."""
+
+
+def resolve_prices(runs: Sequence[Run], amounts: Sequence[tuple[str, float]]) -> Prices:
+    """A word is an id, a kind or part of a name, and must stand for one model of hardware."""
+    prices = {}
+    for word, amount in amounts:
+        wanted = word.casefold()
+        devices = [(run, device) for run in runs for device in run.devices.values()]
+        matches = [(run, d) for run, d in devices if wanted in (d.id, d.kind, d.backend)] or [
+            (run, d) for run, d in devices if wanted in d.name.casefold()
+        ]
+        if not matches:
+            names = dict.fromkeys(_model(run, device.hardware) for run, device in devices)
+            raise UsageError(f"--price: no device matches {word!r}; there are {listed(names)}")
+        models = dict.fromkeys(_model(run, device.hardware) for run, device in matches)
+        if len(models) > 1:
+            raise UsageError(f"--price: {word!r} matches {listed(models)}; give part of one name")
+        prices.update({(run.label, device.hardware): amount for run, device in matches})
+    return prices
+
+
+def _model(run: Run, hardware: str) -> str:
+    return run.results.machine.cpu if hardware == HOST else run.describe(hardware).name

@@ -1,0 +1,89 @@
+"""Totals on hardware that is not here, from the phases and ceilings of hardware that was."""
+
+from dataclasses import dataclass
+
+from bench._analysis.bounds import break_down
+from bench._analysis.run import Run, fastest, fastest_kernel
+from bench._analysis.timings import Timing
+from bench._units import MIB, format_rate
+
+# Below this, latency hides the rates.
+_LEAST_SIZE = 16 * MIB
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """A rate that is left out stays as it was measured. Rates are bytes a second."""
+
+    link: float | None = None
+    memory: float | None = None
+    shared: bool = False
+
+    def __str__(self) -> str:
+        parts = ["shared memory"] if self.shared else []
+        parts += [f"link {format_rate(self.link)}"] if self.link else []
+        parts += [f"memory {format_rate(self.memory)}"] if self.memory else []
+        return ", ".join(parts) or "its own link and memory"
+
+
+@dataclass(frozen=True)
+class GpuModel:
+    """One workload on one measured card: a fixed cost, and seconds for each byte of input."""
+
+    name: str
+    link: float
+    memory: float
+    launch_s: float
+    round_trip_s: float
+    kernel: float
+    pinned: float
+    pageable: float
+
+    def total_s(self, what_if: WhatIf, cpu: Timing, starts_in: str) -> float:
+        """For the size of a CPU case, whose machine does the finishing step."""
+        size, host_s = cpu.case.size_bytes, cpu.host_s or 0
+        # An APU reads the memory that the CPU reads.
+        usual = cpu.ceilings.rates.get("read", self.memory) if what_if.shared else self.memory
+        kernel_s = size * self.kernel * self.memory / (what_if.memory or usual)
+        if what_if.shared:
+            return self.launch_s + kernel_s + host_s
+        transfer = self.pinned * self.link / (what_if.link or self.link)
+        if starts_in == "ordinary":  # The driver's staging copy gains nothing from a faster link.
+            transfer = max(transfer, self.pageable)
+        return self.round_trip_s + size * transfer + kernel_s + host_s
+
+    def link_to_win(self, cpu: Timing) -> float | None:
+        """With pinned data; None if no link is fast enough."""
+        size = cpu.case.size_bytes
+        left_s = cpu.total.median - (cpu.host_s or 0) - self.round_trip_s - size * self.kernel
+        return self.link * size * self.pinned / left_s if left_s > 0 else None
+
+    def shared_memory_to_win(self, cpu: Timing) -> float | None:
+        left_s = cpu.total.median - (cpu.host_s or 0) - self.launch_s
+        return self.memory * cpu.case.size_bytes * self.kernel / left_s if left_s > 0 else None
+
+
+def fit_model(run: Run, workload: str) -> GpuModel | None:
+    """From the run's first discrete card that has both copying modes at a large size."""
+    for hardware in run.accelerators(workload):
+        sizes = run.sizes(workload, hardware)
+        timings = run.select(workload, sizes[-1], hardware=hardware)
+        pinned = fastest(t for t in timings if t.case.mode == "pinned")
+        pageable = fastest(t for t in timings if t.case.mode == "pageable")
+        kernel, rates = fastest_kernel(timings), run.ceilings(hardware, sizes[-1]).rates
+        if not (pinned and pageable and kernel) or sizes[-1] < _LEAST_SIZE:
+            continue
+        if not {"link_up", "read"} <= rates.keys():
+            continue
+        trips = [t for t in run.select(workload, hardware=hardware) if t.case.mode == "pinned"]
+        return GpuModel(
+            name=pinned.device.name,
+            link=rates["link_up"],
+            memory=rates["read"],
+            launch_s=pinned.launch_s,
+            round_trip_s=min(break_down(timing).latency for timing in trips),
+            kernel=(kernel.kernel_s or 0) / sizes[-1],
+            pinned=break_down(pinned).transfer / sizes[-1],
+            pageable=break_down(pageable).transfer / sizes[-1],
+        )
+    return None

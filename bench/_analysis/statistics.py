@@ -1,0 +1,53 @@
+"""Medians with their intervals. Timings are skewed, so nothing here assumes a distribution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import comb
+from statistics import median
+
+_NOISY_WIDTH = 0.10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    median: float
+    low: float | None = None
+    high: float | None = None
+    """With `low`, the median's 95% interval. Five samples or fewer give none."""
+
+    @property
+    def is_noisy(self) -> bool:
+        if self.low is None or self.high is None:
+            return True
+        return self.high - self.low > _NOISY_WIDTH * self.median
+
+    def is_below(self, other: "Estimate") -> bool:
+        """Only intervals that do not overlap decide anything."""
+        return self.high is not None and other.low is not None and self.high < other.low
+
+    def over(self, other: "Estimate") -> "Estimate":
+        """The ratio, with the widest interval that the two allow."""
+        if not (self.low and self.high and other.low and other.high):
+            return Estimate(self.median / other.median)
+        return Estimate(self.median / other.median, self.low / other.high, self.high / other.low)
+
+
+def estimate(samples: Sequence[float]) -> Estimate | None:
+    """None for no samples, or for a clock that gave no usable ones."""
+    if not samples or median(samples) <= 0:
+        return None
+    ordered, rank = sorted(samples), _interval_rank(len(samples))
+    if rank == 0:
+        return Estimate(median(ordered))
+    return Estimate(median(ordered), ordered[rank - 1], ordered[-rank])
+
+
+@cache
+def _interval_rank(count: int) -> int:
+    """The greatest k for which the k-th sample from each end holds the median 95% of the time."""
+    rank, tail = 0, 1
+    while 40 * tail <= 2**count:
+        rank += 1
+        tail += comb(count, rank)
+    return rank

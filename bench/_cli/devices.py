@@ -1,0 +1,34 @@
+"""``python -m bench devices``"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from bench._report import terminal
+from bench._report.tables import devices_table
+from bench._run.discovery import discover
+
+SUMMARY = "list the devices, and say why a backend is missing"
+EXAMPLE = "devices"
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def execute(options: Namespace) -> int:
+    inventory = discover()
+    infos = [device.info for device in inventory.devices]
+    if options.json:
+        listing = {
+            "devices": [{**asdict(info), "backend": info.backend} for info in infos],
+            "missing": [asdict(missing) for missing in inventory.missing],
+        }
+        print(json.dumps(listing, indent=2))
+        return 0
+    if all(info.kind == "cpu" for info in infos):
+        terminal.say("No GPU or APU was found.")
+    terminal.show_table(devices_table(infos), titled=False)
+    for missing in inventory.missing:
+        terminal.say(str(missing))
+    return 0

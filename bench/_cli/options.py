@@ -1,0 +1,105 @@
+"""Options that several commands share."""
+
+import math
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from bench._analysis.projection import WhatIf
+from bench._results.model import Selection
+from bench._units import parse_size
+
+PATH_OPTIONS = ("--input", "--out", "--like", "--template")
+
+
+def add_selection(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("selection", "Lists are comma-separated.")
+    helps = {
+        "devices": "all (the default), cpu, apu, gpu, cuda, opencl, an id, or part of a name",
+        "workloads": "all (the default), gapmap or revcomp",
+        "modes": "host, pageable, pinned or zero-copy (default: all that suit each device)",
+        "variants": "tuned or naive (default: tuned at every size, naive at the largest)",
+        "sizes": "bytes of input in powers of 1024, as in 4K,1M,256M",
+    }
+    for name, text in helps.items():
+        group.add_argument(
+            f"--{name}", type=_words, action="extend", default=[], metavar="LIST", help=text
+        )
+    group.add_argument(
+        "--input",
+        type=Path,
+        metavar="FILE",
+        help="FASTA or MAF, plain or compressed (default: generated rows)",
+    )
+
+
+def selection_from(options: Namespace, quick: bool) -> Selection:
+    return Selection(
+        devices=tuple(options.devices),
+        workloads=tuple(options.workloads),
+        modes=tuple(options.modes),
+        variants=tuple(options.variants),
+        sizes=tuple(map(parse_size, options.sizes)),
+        quick=quick,
+    )
+
+
+def add_presentation(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("report")
+    group.add_argument(
+        "--template", type=Path, metavar="FILE.pptx", help="take the slides' theme from this deck"
+    )
+    group.add_argument(
+        "--price",
+        type=_price,
+        action="append",
+        default=[],
+        metavar="DEVICE=AMOUNT",
+        help="add throughput per unit of price; give it once for each device",
+    )
+    group.add_argument(
+        "--what-if",
+        type=_what_if,
+        action="append",
+        default=[],
+        metavar="link=GBPS,memory=GBPS,shared",
+        help="project the totals onto other hardware: any of a link rate and a memory rate in "
+        "GB/s, or shared memory as on an APU; give it once for each projection",
+    )
+
+
+def _words(text: str) -> list[str]:
+    words = [word.strip() for word in text.split(",") if word.strip()]
+    if not words:
+        raise ArgumentTypeError("the list is empty")
+    return words
+
+
+def _price(text: str) -> tuple[str, float]:
+    device, _, amount = text.rpartition("=")
+    if not device.strip():
+        raise ArgumentTypeError(f"{text!r} is not DEVICE=AMOUNT, as in cuda:0=1500")
+    return device.strip(), _positive(amount)
+
+
+def _what_if(text: str) -> WhatIf:
+    rates: dict[str, float] = {}
+    words = _words(text)
+    for word in (word for word in words if word != "shared"):
+        match = re.fullmatch(r"(link|memory) *= *(.*?) *(?:GB/s)?", word)
+        if not match or match[1] in rates:
+            raise ArgumentTypeError(f"{word!r}: give link=GBPS, memory=GBPS or shared, each once")
+        rates[match[1]] = 1e9 * _positive(match[2])
+    if "shared" in words and "link" in rates:
+        raise ArgumentTypeError("shared memory has no link; give one or the other")
+    return WhatIf(rates.get("link"), rates.get("memory"), "shared" in words)
+
+
+def _positive(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 1e-6 <= number <= 1e12:
+        raise ArgumentTypeError(f"{text!r} is not a positive number, such as 25 or 1499.99")
+    return number

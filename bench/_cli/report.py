@@ -1,0 +1,66 @@
+"""``python -m bench report``"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bench._analysis.fleet import merge
+from bench._analysis.prices import resolve_prices
+from bench._analysis.run import Run
+from bench._cli.options import add_presentation
+from bench._cli.progress import warn
+from bench._report import terminal
+from bench._report.document import compose
+from bench._results import store
+from bench._units import plural
+
+if TYPE_CHECKING:
+    from pptx.presentation import Presentation
+
+SUMMARY = "turn the results of one or more machines into a verdict, a page and slides"
+EXAMPLE = "report mine colleague/results.json --out talk --what-if shared,memory=100"
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "results", type=Path, nargs="+", metavar="RESULTS", help="a run's folder or results.json"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    add_presentation(parser)
+
+
+def execute(options: Namespace) -> int:
+    runs = merge([store.load(path) for path in options.results])
+    if repeats := len(options.results) - len(runs):
+        warn(
+            f"A run that is given twice counts once: {plural(repeats, 'copy', 'copies')} left out."
+        )
+    present(runs, options.out, options, template_from(options))
+    return 0
+
+
+# The drawing libraries take a second to import, which the other commands should not pay.
+def template_from(options: Namespace) -> "Presentation":
+    from bench._report.deck import open_template
+
+    return open_template(options.template)
+
+
+def present(
+    runs: Sequence[Run],
+    folder: Path,
+    options: Namespace,
+    template: "Presentation",
+    already_said: str | None = None,
+) -> None:
+    from bench._report.folder import write_report
+
+    report = compose(runs, resolve_prices(runs, options.price), options.what_if)
+    # The files come first, so that a closed pipe costs none of them.
+    warnings = write_report(report, folder, template)
+    terminal.show_report(report, already_said)
+    for warning in warnings:
+        warn(warning)
+    terminal.say(f"Report: {folder / 'report.html'}")
+    terminal.say(f"Slides: {folder / 'slides.pptx'}")

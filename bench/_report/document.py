@@ -1,0 +1,156 @@
+"""What a report says. The terminal, the page, the Markdown and the deck each lay it out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bench._analysis import fleet
+from bench._analysis.prices import Prices
+from bench._analysis.projection import WhatIf
+from bench._analysis.run import Run
+from bench._analysis.verdict import Verdict, judge
+from bench._report import tables
+from bench._report.plots.catalogue import plots_across, plots_of
+from bench._report.plots.charts import Plot
+from bench._report.plots.subject import Subject
+from bench._report.tables import Table
+from bench._results.model import DeviceInfo
+from bench._units import format_size, listed, plural
+
+# Beyond this many machines, a dozen plots of each would bury the comparison.
+_MOST_IN_DETAIL = 4
+
+METHOD = (
+    "Every case is checked against the serial Python reference before it is timed, and again "
+    "after. Outputs are poisoned first. A case that fails has no time.",
+    "Upload, kernel and download are timed by device events; the total is one wall clock around "
+    "them and the finishing step on the host. Compiling, allocating and pinning are set-up.",
+    "Times are medians after a warm-up, with a 95% interval. Where intervals overlap, the result "
+    "is undecided.",
+    "A speedup's rival is the best CPU case of the same machine at the same size, unless another "
+    "baseline is named.",
+    "Ceilings are measured in the same run: the best that any backend reached on that hardware. "
+    "Efficiency is the least time that they allow, over the time taken.",
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    """One machine."""
+
+    run: Run
+    warnings: tuple[str, ...]
+    verdicts: tuple[Verdict, ...]
+    plots: tuple[Plot, ...]
+    tables: tuple[Table, ...]
+    """At the size of each verdict."""
+    other_sizes: tuple[Table, ...]
+    ceilings: Table
+    devices: Table
+    facts: tuple[tuple[str, str], ...]
+    not_ok: Table
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    warnings: tuple[str, ...]
+    verdicts: tuple[Verdict, ...]
+    """Across the machines, or those of the only one."""
+    plots: tuple[Plot, ...]
+    tables: tuple[Table, ...]
+    sections: tuple[Section, ...]
+    prices: Prices
+
+    @property
+    def merged(self) -> bool:
+        return len(self.sections) > 1
+
+    @property
+    def all_plots(self) -> list[Plot]:
+        return [*self.plots, *(plot for section in self.sections for plot in section.plots)]
+
+
+def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> Report:
+    plots, detailed = tuple(plots_across(runs, prices)), len(runs) <= _MOST_IN_DETAIL
+    sections = tuple(
+        _section(Subject(run, f"machine{number}-" if runs[1:] else ""), what_ifs, detailed)
+        for number, run in enumerate(runs, 1)
+    )
+    if len(runs) == 1:
+        only = sections[0]
+        title = f"Does a GPU pay on {only.run.label}?"
+        return Report(title, only.warnings, only.verdicts, plots, (), sections, prices)
+
+    warnings = list(fleet.differences(runs))
+    if faulty := [run for run in runs if run.faults]:
+        warnings.append(f"Some cases failed on {plural(len(faulty), 'machine')}, and have no time.")
+    return Report(
+        f"Does a GPU pay? {len(runs)} machines compared",
+        tuple(warnings),
+        tuple(fleet.judge_fleet(runs, workload) for workload in fleet.workloads_of(runs)),
+        plots,
+        (tables.machines_table(runs), tables.portability_table(runs)),
+        sections,
+        prices,
+    )
+
+
+def missing_gpu(found: Sequence[DeviceInfo], selected: Sequence[str]) -> str | None:
+    cards = [device.id for device in found if device.kind != "cpu"]
+    if not cards:
+        return "No GPU or APU was found, so only the CPU is measured."
+    if not set(cards) & set(selected):
+        return "No GPU or APU was selected, so only the CPU is measured."
+    return None
+
+
+def _section(subject: Subject, what_ifs: Sequence[WhatIf], detailed: bool) -> Section:
+    run = subject.run
+    main, others = [], []
+    for workload in run.workloads:
+        for size in reversed(run.sizes(workload)):
+            if size == run.headline_size(workload):
+                main.append(tables.timings_table(run, workload, size))
+            elif detailed:
+                others.append(tables.timings_table(run, workload, size))
+    return Section(
+        run,
+        tuple(_warnings(run)),
+        tuple(judge(run, workload, what_ifs) for workload in run.workloads),
+        tuple(plots_of(subject, what_ifs)) if detailed else (),
+        tuple(main),
+        tuple(others),
+        tables.ceilings_table(run),
+        tables.devices_table(run.devices.values()),
+        tuple(_facts(run)),
+        tables.not_ok_table(run.measurements),
+    )
+
+
+def _warnings(run: Run) -> Iterator[str]:
+    results = run.results
+    done = len(results.measurements)
+    finished = done >= results.planned_cases
+    # An unfinished run may not have reached its GPU yet.
+    selected = [m.case.device for m in results.measurements] if finished else list(run.devices)
+    if warning := missing_gpu(results.devices, selected):
+        yield warning
+    if not finished:
+        yield f"This run stopped early: it has {done} of its {results.planned_cases} cases."
+
+
+def _facts(run: Run) -> Iterator[tuple[str, str]]:
+    results, machine = run.results, run.results.machine
+    yield "CPU", f"{machine.cpu}, {plural(machine.cores, 'core')}"
+    yield "Memory", format_size(machine.memory_bytes)
+    yield "System", machine.system
+    yield "Started", results.started
+    yield "Command", " ".join(["python -m bench", *results.command])
+    if file := results.input:
+        size = f"{plural(file.records, 'record')}, {format_size(file.size_bytes)}"
+        yield "Input", f"{file.name} ({size}), joined, then repeated or cut to each size"
+    else:
+        yield "Input", f"generated rows with realistic runs of gaps (seed {results.seed})"
+    yield "Versions", listed(f"{name} {version}" for name, version in results.versions.items())
+    for note in results.notes:
+        yield "Note", note

@@ -1,0 +1,123 @@
+"""Plots of one workload at the size of its verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.bounds import find_bound
+from bench._analysis.contest import outcome
+from bench._analysis.projection import WhatIf
+from bench._analysis.published import model_for
+from bench._analysis.run import fastest, fastest_kernel
+from bench._analysis.verdict import PLACES
+from bench._report.plots.charts import Bar, Bars, Plot, Stack, Stacks
+from bench._report.plots.colours import GREY
+from bench._report.plots.subject import Subject, case_label, device_label, without_naive
+from bench._units import format_ratio, format_share, format_size
+
+
+def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
+    everything = without_naive(subject.run.select(workload, size))
+    # The interpreter's bar would flatten all the others.
+    timings = [timing for timing in everything if timing.device.id != "python"] or everything
+    stacks = tuple(
+        Stack(
+            case_label(t),
+            subject.colour(t),
+            {
+                "upload": t.upload_s,
+                "kernel": t.kernel_s,
+                "download": t.download_s,
+                "host": t.host_s,
+            },
+            t.total.median,
+        )
+        for t in sorted(timings, key=lambda timing: timing.total.median)
+    )
+    focus = (
+        fastest(t for t in timings if t.device.kind == "gpu" and t.starts_in == "ordinary")
+        or fastest(t for t in timings if t.device.kind != "cpu")
+        or fastest(t for t in timings if t.transfer_s)
+        or fastest(timings)
+    )
+    assert focus is not None
+    bound = find_bound(focus)
+    title = f"{workload}: {case_label(focus)} spends {format_share(bound.share)} of its time "
+    title += f"on {bound.cause} at {format_size(size)}"
+    method = (
+        "Left: the median of each phase, by device events, as a share of the median total. What is "
+        "left blank is time between commands. Right: the total, one wall clock around all phases."
+    )
+    yield subject.plot(f"{workload}-phases", title, Stacks(stacks), method, rank=3)
+
+
+def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
+    run, contest = subject.run, bool(subject.run.accelerators(workload))
+    rival = run.best_cpu(workload, size) if contest else None
+    rival = rival or fastest(run.select(workload, size, device="serial"))
+    if not (rival and rival.kernel):
+        return
+    bars, findings = [], []
+    for device in run.devices.values():
+        timings = run.select(workload, size, device=device.id)
+        best = fastest_kernel(timings)
+        if not best or not best.kernel or device.id in ("python", "serial"):
+            continue
+        if contest and device.kind == "cpu":
+            continue
+        group, colour = device_label(best), subject.colour(best)
+        alone = rival.kernel.over(best.kernel).median
+        if timings[1:] or contest:
+            bars.append(Bar("kernel alone", alone, format_ratio(alone), colour, group, "light"))
+        for timing in sorted(without_naive(timings), key=lambda timing: timing.total.median):
+            ratio = rival.total.over(timing.total).median
+            label = (
+                "end to end" if timing.case.mode == "host" else f"end to end, {timing.case.mode}"
+            )
+            bars.append(Bar(label, ratio, format_ratio(ratio), colour, group))
+        if total := fastest(t for t in timings if t.starts_in == "ordinary") or fastest(timings):
+            findings.append((rival.total.over(total.total).median, alone, total))
+    if not findings:
+        return
+
+    whole, alone, timing = max(findings, key=lambda finding: finding[0])
+    baseline = "the best CPU case" if contest else "one compiled thread"
+    joint = "but" if alone > 1 and outcome(timing.total, rival.total) != "wins" else "and"
+    title = f"{workload}: {device_label(timing)} runs at {format_ratio(alone)} "
+    title += f"{'the CPU' if contest else 'one thread'}'s speed in its kernel, {joint} at "
+    title += f"{format_ratio(whole)} end to end from {PLACES[timing.starts_in]}"
+    axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
+    chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
+    method = (
+        f"The kernel alone is set against the kernel of {rival.name}, and each total against its "
+        "total. Pageable starts in an ordinary array; pinned, and zero-copy on a discrete card, "
+        "start in pinned memory."
+    )
+    yield subject.plot(f"{workload}-kernel-and-total", title, chart, method, rank=1)
+
+
+def projections(
+    subject: Subject, workload: str, size: int, what_ifs: Sequence[WhatIf]
+) -> Iterator[Plot]:
+    run = subject.run
+    cpu, model = run.best_cpu(workload, size), model_for(run, workload)
+    if not what_ifs and not run.accelerators(workload):
+        what_ifs = (WhatIf(), WhatIf(shared=True))
+    if not (cpu and model and what_ifs):
+        return
+    bars = []
+    for what_if in what_ifs:
+        for place in ["ordinary"] if what_if.shared else PLACES:
+            ratio = cpu.total.median / model.total_s(what_if, cpu, place)
+            text = f"≈ {format_ratio(ratio)}"
+            bars.append(
+                Bar(f"from {PLACES[place]}", ratio, text, GREY, f"with {what_if}", "hatched")
+            )
+    title = f"{workload}, projected: a GPU with {what_ifs[0]} would run at about "
+    title += f"{format_ratio(bars[0].value)} this CPU's speed from an ordinary array"
+    axis = f"projected, not measured: speedup at {format_size(size)} (log scale)"
+    chart = Bars(tuple(bars), axis, (1, f"CPU {cpu.name}"), ratios=True)
+    method = (
+        f"A projection, not a measurement. The phases measured on the {model.name} are scaled by "
+        "the ratio of link and memory rates, and set against this machine's best CPU case. With "
+        "shared memory nothing is copied, and the kernel reads at this host's rate unless one is given."
+    )
+    yield subject.plot(f"{workload}-projection", title, chart, method, rank=2)

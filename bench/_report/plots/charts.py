@@ -1,0 +1,115 @@
+"""Three kinds of chart. Each labels its marks directly, so none needs a key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Record = dict[str, str | float | None]
+LineStyle = Literal["solid", "dashed", "dashdot", "limit"]
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    text: str
+    colour: str
+    group: str = ""
+    fill: Literal["solid", "light", "hatched"] = "solid"
+    """Hatching is kept for projections."""
+
+
+@dataclass(frozen=True)
+class Bars:
+    bars: tuple[Bar, ...]
+    axis: str
+    mark: tuple[float, str] | None = None
+    """A line across the bars, and its label."""
+    ratios: bool = False
+    """The axis is logarithmic, and each bar starts at 1."""
+
+    def records(self) -> list[Record]:
+        return [{"group": bar.group, "bar": bar.label, self.axis: bar.value} for bar in self.bars]
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    colour: str
+    xs: tuple[float, ...]
+    ys: tuple[float, ...]
+    lows: tuple[float | None, ...] = ()
+    highs: tuple[float | None, ...] = ()
+    style: LineStyle = "solid"
+
+
+@dataclass(frozen=True)
+class Span:
+    """A marked range of the x axis, or a line where both ends are equal."""
+
+    start: float
+    stop: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Both axes are logarithmic."""
+
+    series: tuple[Series, ...]
+    x_axis: str
+    y_axis: str
+    spans: tuple[Span, ...] = ()
+    x_is_size: bool = True
+    y_suffix: str = ""
+
+    def records(self) -> list[Record]:
+        x_name = "size_bytes" if self.x_is_size else self.x_axis
+        return [
+            {
+                "series": series.label,
+                x_name: series.xs[point],
+                self.y_axis: series.ys[point],
+                "low": series.lows[point] if series.lows else None,
+                "high": series.highs[point] if series.highs else None,
+            }
+            for series in self.series
+            for point in range(len(series.xs))
+        ]
+
+
+@dataclass(frozen=True)
+class Stack:
+    label: str
+    colour: str
+    phases: Mapping[str, float | None]
+    total_s: float
+
+
+@dataclass(frozen=True)
+class Stacks:
+    stacks: tuple[Stack, ...]
+
+    def records(self) -> list[Record]:
+        return [
+            {
+                "case": stack.label,
+                **{f"{phase}_s": seconds for phase, seconds in stack.phases.items()},
+                "total_s": stack.total_s,
+            }
+            for stack in self.stacks
+        ]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    """The stem of its files."""
+    title: str
+    """The finding."""
+    chart: Bars | Lines | Stacks
+    method: str
+    source: str
+    """The machine and its hardware, printed under the chart."""
+    rank: int
+    """A deck that would be too long drops the highest ranks."""

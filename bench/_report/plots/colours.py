@@ -1,0 +1,27 @@
+"""One colour for each device, from Okabe and Ito's and Paul Tol's colour-blind-safe sets."""
+
+from itertools import cycle
+
+from bench._analysis.run import Run
+
+GREY = "#555555"
+_BY_ROLE = {
+    ("cpu", "python"): "#888888",
+    ("cpu", "serial"): "#56B4E9",
+    ("cpu", "threads"): "#0072B2",
+    ("cpu", "opencl"): "#009E73",
+    ("gpu", "cuda"): "#D55E00",
+    ("gpu", "opencl"): "#E69F00",
+    ("apu", "opencl"): "#CC79A7",
+    ("apu", "cuda"): "#882255",
+}
+_SPARE = ("#332288", "#999933", "#000000", "#AA4499", "#117733", "#661100", "#44AA99")
+
+
+def device_colours(run: Run) -> dict[str, str]:
+    """By role and not by id, so that a colour means the same on every machine."""
+    unused, spare = dict(_BY_ROLE), cycle(_SPARE)
+    return {
+        device.id: unused.pop((device.kind, device.backend), None) or next(spare)
+        for device in run.devices.values()
+    }

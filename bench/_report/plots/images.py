@@ -1,0 +1,124 @@
+"""A plot as SVG and PNG: with its title for a file, and without for a page or a slide."""
+
+import io
+import logging
+import re
+import warnings
+from dataclasses import dataclass
+from functools import cache
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
+from PIL import Image
+
+from bench._report.plots.charts import Plot
+from bench._report.plots.colours import GREY
+from bench._report.plots.drawing import FONT_POINTS, WIDTH_INCHES, draw
+from bench._report.text import plain, shorten
+
+CREATOR = "hetero-bench"
+_DPI = 150
+_FONT = "DejaVu Sans"
+_TITLE_POINTS = 20
+_MARGIN_INCHES = 0.1
+_STYLE = {
+    "font.size": FONT_POINTS,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "figure.constrained_layout.w_pad": _MARGIN_INCHES,
+    "figure.constrained_layout.h_pad": 0.06,
+    "text.parse_math": False,  # A label may hold dollar signs.
+    "svg.fonttype": "none",  # Text stays text, which any viewer can search and find fonts for.
+    "svg.hashsalt": CREATOR,
+}
+
+
+@dataclass(frozen=True)
+class Images:
+    svg: bytes
+    png: bytes
+    untitled_svg: bytes
+    untitled_png: bytes
+    aspect: float
+    """Width over height, without the title."""
+    missing_letters: str
+    """Those that no installed font has, and that the PNG shows as boxes."""
+
+
+def render(plot: Plot) -> Images:
+    fonts, missing = _fonts_for(plain(f"{plot.title}{plot.source}{plot.chart.records()}"))
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        matplotlib.rcdefaults()  # The user's own style could break the layout.
+        matplotlib.rcParams.update({**_STYLE, "font.family": [*fonts, "sans-serif"]})
+        figure = draw(plot.chart)
+        FigureCanvasAgg(figure)
+        source = figure.supxlabel("", x=0.01, ha="left", size=12, color=GREY)
+        _fit(source, shorten(plain(plot.source), 220))
+        figure.draw_without_rendering()
+        figure.draw_without_rendering()  # Labels beside the axes move with them: a second pass.
+        figure.set_layout_engine("none")
+
+        height = figure.get_figheight()
+        untitled_svg = _save(figure, "svg", height)
+        title = figure.text(0.01, 1.01, "", size=_TITLE_POINTS, weight="bold", va="bottom")
+        _fit(title, shorten(plain(plot.title), 240))
+        full_height = title.get_window_extent().y1 / figure.dpi + _MARGIN_INCHES
+        svg, png = _save(figure, "svg", full_height), _save(figure, "png", full_height)
+    untitled_png = _keep_bottom(png, round(height * _DPI))
+    return Images(svg, png, untitled_svg, untitled_png, WIDTH_INCHES / height, missing)
+
+
+def _fit(target: Text, text: str) -> None:
+    """Break the text into lines that fit the figure, by their measured width."""
+    assert target.figure is not None
+    most = (WIDTH_INCHES - 3 * _MARGIN_INCHES) * target.figure.dpi
+    lines = [""]
+    for word in re.findall(r"\S{1,24}\s*", text):
+        target.set_text(lines[-1] + word)
+        if target.get_window_extent().width > most:
+            lines.append("")
+        lines[-1] += word
+    target.set_text("\n".join(line.rstrip() for line in lines))
+
+
+def _save(figure: Figure, kind: str, height: float) -> bytes:
+    stored = io.BytesIO()
+    metadata = {"Creator": CREATOR, "Date": None} if kind == "svg" else {"Software": CREATOR}
+    box = Bbox.from_bounds(0, 0, WIDTH_INCHES, height)
+    figure.savefig(stored, format=kind, dpi=_DPI, bbox_inches=box, metadata=metadata)
+    return stored.getvalue()
+
+
+def _keep_bottom(png: bytes, rows: int) -> bytes:
+    image, stored = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    image.crop((0, image.height - rows, image.width, image.height)).save(stored, "png")
+    return stored.getvalue()
+
+
+def _fonts_for(text: str) -> tuple[list[str], str]:
+    found = {letter: _font_with(letter) for letter in dict.fromkeys(text) if not letter.isascii()}
+    missing = "".join(letter for letter, font in found.items() if font is None)
+    return list(dict.fromkeys([_FONT, *filter(None, found.values())])), missing
+
+
+@cache
+def _font_with(letter: str) -> str | None:
+    entries = font_manager.fontManager.ttflist
+    for entry in sorted(entries, key=lambda e: (e.name != _FONT, "Sans" not in e.name, e.name)):
+        if "Last Resort" in entry.name:  # It has a box for everything.
+            continue
+        try:
+            font = FT2Font(entry.fname)
+        except (OSError, RuntimeError):
+            continue
+        if font.scalable and font.get_char_index(ord(letter)):
+            return entry.name
+    return None

@@ -1,0 +1,66 @@
+"""Plots across machines."""
+
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.fleet import common_size, entrants, judge_fleet
+from bench._analysis.prices import Prices
+from bench._analysis.run import Run
+from bench._report.plots.charts import Bar, Bars, Plot
+from bench._report.plots.colours import device_colours
+from bench._report.plots.subject import case_label
+from bench._units import format_number, format_rate, format_size
+
+_MOST_BARS = 12
+
+
+def side_by_side(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
+    size = common_size(runs, workload)
+    field = entrants(runs, workload, size) if size else []
+    machines = list(dict.fromkeys(run for run, _ in field))
+    if not size or len(machines) < 2:
+        return
+    crowded, bars = len(field) > _MOST_BARS, []
+    for run in machines:
+        own = [timing for other, timing in field if other is run]
+        for timing in own[:1] if crowded else own:
+            rate, colour = format_rate(timing.rate), device_colours(run)[timing.device.id]
+            if crowded:
+                bars.append(
+                    Bar(run.label, timing.rate / 1e9, f"{rate}, {case_label(timing)}", colour)
+                )
+            else:
+                bars.append(Bar(case_label(timing), timing.rate / 1e9, rate, colour, run.label))
+    yield Plot(
+        f"{workload}-machines",
+        f"{workload}: {judge_fleet(runs, workload).headline}",
+        Bars(tuple(bars), f"GB/s of input, end to end at {format_size(size)}"),
+        f"The best case of each {'machine' if crowded else 'processor'}, at the largest size that "
+        "they share. Rates stand side by side; no speedup crosses from one machine to another.",
+        "From an ordinary array",
+        rank=0,
+    )
+
+
+def per_price(runs: Sequence[Run], workload: str, prices: Prices) -> Iterator[Plot]:
+    size = common_size(runs, workload)
+    bars, names = [], {}
+    for run, timing in entrants(runs, workload, size) if size else []:
+        if price := prices.get((run.label, timing.device.hardware)):
+            value, noun = timing.rate / 1e6 / price, run.noun(timing.device.hardware)
+            label = f"{noun} of {run.label}" if runs[1:] else case_label(timing)
+            text = f"{format_number(value)} (price {format_number(price, 6, trim=True)})"
+            bars.append(Bar(label, value, text, device_colours(run)[timing.device.id]))
+            names[label] = f"the {noun} of {run.label}" if runs[1:] else f"the {noun}"
+    if not (bars and size):
+        return
+    bars.sort(key=lambda bar: -bar.value)
+    yield Plot(
+        f"{workload}-price",
+        f"{workload}: {names[bars[0].label]} gives {format_number(bars[0].value)} MB/s "
+        f"for each unit of price{', the most of those priced' if bars[1:] else ''}",
+        Bars(tuple(bars), f"MB/s of input for each unit of price, at {format_size(size)}"),
+        "The end-to-end rate of each processor's best case, over the price that was given for it. "
+        "A card's price leaves out the host that it needs.",
+        "From an ordinary array",
+        rank=1,
+    )

@@ -1,0 +1,56 @@
+"""The machine that a set of plots is about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bench._analysis.run import Run
+from bench._analysis.timings import Timing
+from bench._report.plots.charts import Bars, Lines, Plot, Stacks
+from bench._report.plots.colours import device_colours
+from bench._results.model import HOST
+
+
+@dataclass(frozen=True)
+class Subject:
+    run: Run
+    prefix: str = ""
+    """Of its files' names, where a report has several machines."""
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        return device_colours(self.run)
+
+    def colour(self, timing: Timing) -> str:
+        return self.colours[timing.device.id]
+
+    def plot(
+        self, name: str, title: str, chart: Bars | Lines | Stacks, method: str, rank: int
+    ) -> Plot:
+        return Plot(f"{self.prefix}{name}", title, chart, method, self._source(), rank)
+
+    def _source(self) -> str:
+        run, machine = self.run, self.run.results.machine
+        used = dict.fromkeys(timing.device.hardware for timing in run.timings.values())
+        names = [
+            f"{run.noun(h)}: {machine.cpu} ×{machine.cores}"
+            if h == HOST
+            else f"{run.noun(h)}: {run.describe(h).name}"
+            for h in used
+        ]
+        # The default label only repeats the hardware.
+        return " · ".join(names if machine.cpu in run.label else [run.label, *names])
+
+
+def device_label(timing: Timing) -> str:
+    return f"{timing.device.kind.upper()} {timing.device.id}"
+
+
+def case_label(timing: Timing) -> str:
+    return f"{timing.device.kind.upper()} {timing.name}"
+
+
+def without_naive(timings: Sequence[Timing]) -> list[Timing]:
+    """Unless that is all that a device has."""
+    has_other = {t.device.id for t in timings if t.case.variant != "naive"}
+    return [t for t in timings if t.case.variant != "naive" or t.device.id not in has_other]

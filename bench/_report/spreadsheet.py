@@ -1,0 +1,91 @@
+"""CSV files: ``results.csv``, and the data behind each plot."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pandas as pd
+
+from bench._analysis.prices import Prices
+from bench._analysis.run import Run
+from bench._analysis.speedups import speedups
+from bench._report.text import plain
+from bench._results.model import Measurement
+
+Cell = str | float | None
+
+COLUMNS = """
+    machine workload parameters size_bytes device device_name kind backend threads mode starts_in
+    variant cache status reason flags samples setup_s upload_s kernel_s download_s host_s total_s
+    total_low_s total_high_s speedup_python speedup_serial speedup_best_cpu kernel_efficiency
+    total_efficiency python_scaled_from_bytes parallel_efficiency speedup_per_compute_unit
+    bytes_per_s price bytes_per_s_per_price
+""".split()  # noqa: SIM905
+
+
+def results_csv(runs: Sequence[Run], prices: Prices) -> bytes:
+    rows = (_row(run, measurement, prices) for run in runs for measurement in run.measurements)
+    return to_csv(rows, COLUMNS)
+
+
+def to_csv(rows: Iterable[Mapping[str, Cell]], columns: Sequence[str] | None = None) -> bytes:
+    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
+    # As objects, a column of whole numbers stays whole where some are missing.
+    frame = pd.DataFrame(cells, columns=columns and list(columns), dtype=object)
+    return frame.to_csv(index=False, lineterminator="\n").encode()
+
+
+def _cell(value: Cell) -> Cell:
+    if isinstance(value, float):
+        return float(f"{value:.7g}")
+    if isinstance(value, str):
+        text = plain(value)
+        # A spreadsheet would run such text as a formula.
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return value
+
+
+def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
+    case = measurement.case
+    device = run.devices[case.device]
+    row: dict[str, Cell] = {
+        "machine": run.label,
+        "workload": case.workload,
+        "parameters": case.parameters,
+        "size_bytes": case.size_bytes,
+        "device": device.id,
+        "device_name": device.name,
+        "kind": device.kind,
+        "backend": device.backend,
+        "threads": device.compute_units if device.kind == "cpu" else None,
+        "mode": case.mode,
+        "starts_in": measurement.starts_in,
+        "variant": case.variant,
+        "status": measurement.status,
+        "reason": measurement.reason,
+    }
+    if not (timing := run.timings.get(case)):
+        return row
+    gains, price = speedups(run, timing), prices.get((run.label, device.hardware))
+    return row | {
+        "cache": measurement.cache,
+        "flags": "; ".join(timing.flags),
+        "samples": len(measurement.samples.total),
+        "setup_s": timing.setup_s or None,
+        "upload_s": timing.upload_s,
+        "kernel_s": timing.kernel_s,
+        "download_s": timing.download_s,
+        "host_s": timing.host_s,
+        "total_s": timing.total.median,
+        "total_low_s": timing.total.low,
+        "total_high_s": timing.total.high,
+        "speedup_python": gains.python,
+        "speedup_serial": gains.serial,
+        "speedup_best_cpu": gains.best_cpu,
+        "kernel_efficiency": timing.kernel_efficiency,
+        "total_efficiency": timing.total_efficiency,
+        "python_scaled_from_bytes": gains.python_scaled_from,
+        "parallel_efficiency": gains.parallel_efficiency,
+        "speedup_per_compute_unit": gains.per_compute_unit,
+        "bytes_per_s": timing.rate,
+        "price": price,
+        "bytes_per_s_per_price": price and timing.rate / price,
+    }

@@ -1,0 +1,181 @@
+"""The tables of a report, as text that any output can lay out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bench._analysis.fleet import portability
+from bench._analysis.run import Run
+from bench._analysis.speedups import speedups
+from bench._analysis.timings import Timing
+from bench._results.model import DeviceInfo, Measurement
+from bench._units import (
+    format_number,
+    format_rate,
+    format_ratio,
+    format_share,
+    format_size,
+    format_time,
+    listed,
+    plural,
+)
+
+_MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    numeric: range = range(0)
+    """The columns that align right."""
+    note: str = ""
+
+    def only(self, *columns: str) -> "Table":
+        kept = [self.columns.index(column) for column in columns if column in self.columns]
+        numeric = [new for new, old in enumerate(kept) if old in self.numeric]
+        return Table(
+            self.title,
+            tuple(self.columns[old] for old in kept),
+            tuple(tuple(row[old] for old in kept) for row in self.rows),
+            range(numeric[0], numeric[-1] + 1) if numeric else range(0),
+            self.note,
+        )
+
+    def without_empty_columns(self) -> "Table":
+        filled = (name for n, name in enumerate(self.columns) if any(row[n] for row in self.rows))
+        return self.only(*filled)
+
+
+def timings_table(run: Run, workload: str, size: int) -> Table:
+    timings = sorted(run.select(workload, size), key=lambda timing: timing.total.median)
+    columns = (
+        *("kind", "case", "upload", "kernel", "download", "host", "total", "95% interval"),
+        *("vs best CPU", "vs serial", "vs python", "kernel eff.", "total eff.", "flags"),
+    )
+    rows = tuple(_timing_row(run, timing) for timing in timings)
+    scaled = {speedups(run, timing).python_scaled_from for timing in timings} - {None}
+    note = (
+        f"≈ The interpreter's time is scaled from {format_size(scaled.pop() or 0)}."
+        if scaled
+        else ""
+    )
+    table = Table(f"{workload} at {format_size(size)}", columns, rows, range(2, 13), note)
+    return table.without_empty_columns()
+
+
+def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
+    total, gains = timing.total, speedups(run, timing)
+    times = timing.upload_s, timing.kernel_s, timing.download_s, timing.host_s, total.median
+    interval = ""
+    if total.low and total.high:
+        interval = f"−{1 - total.low / total.median:.1%} +{total.high / total.median - 1:.1%}"
+    shares = timing.kernel_efficiency, timing.total_efficiency
+    return (
+        timing.device.kind.upper(),
+        timing.name,
+        *(format_time(seconds) if seconds else "" for seconds in times),
+        interval,
+        *(format_ratio(ratio) if ratio else "" for ratio in (gains.best_cpu, gains.serial)),
+        "≈" * bool(gains.python_scaled_from) + (format_ratio(gains.python) if gains.python else ""),
+        *(format_share(share) if share else "" for share in shares),
+        ", ".join(timing.flags),
+    )
+
+
+def ceilings_table(run: Run) -> Table:
+    rates = {
+        "read": "read",
+        "write": "write",
+        "copy": "copy",
+        "link_up": "link up",
+        "link_down": "link down",
+        "link_both": "link, both ways",
+    }
+    largest: dict[str, int] = {}
+    for probe in run.results.ceilings:
+        hardware = run.devices[probe.device].hardware
+        largest[hardware] = max(probe.size_bytes, largest.get(hardware, 0))
+    found = [run.ceilings(hardware, size).rates for hardware, size in largest.items()]
+    rows = [
+        (label, *(format_rate(each[name]) if name in each else "" for each in found))
+        for name, label in rates.items()
+    ]
+    rows += [
+        (name, *(f"{format_number(r[name] / 1e9)} GFLOP/s" if name in r else "" for r in found))
+        for name in ("fp32", "fp64")
+    ]
+    columns = ("ceiling", *(f"{run.noun(h)} at {format_size(n)}" for h, n in largest.items()))
+    filled = tuple(row for row in rows if any(row[1:]))
+    return Table("Measured ceilings", columns, filled, range(1, len(columns)))
+
+
+def devices_table(devices: Iterable[DeviceInfo]) -> Table:
+    rows = tuple(
+        (
+            device.id,
+            device.kind,
+            device.name,
+            device.driver,
+            str(device.compute_units),
+            format_size(device.memory_bytes),
+            device.hardware if device.kind != "cpu" and device.hardware != device.id else "",
+        )
+        for device in devices
+    )
+    columns = "id", "kind", "name", "driver", "units", "memory", "same card as"
+    return Table("Devices", columns, rows, range(4, 6)).without_empty_columns()
+
+
+def not_ok_table(measurements: Iterable[Measurement], title: str = "Cases without a time") -> Table:
+    """Cases that differ only in their size share a row. Faults come first."""
+    sizes: dict[tuple[str, ...], list[int]] = {}
+    for each in sorted(measurements, key=lambda m: m.status not in ("wrong", "failed")):
+        if each.status != "ok":
+            case = each.case
+            name = " ".join(filter(None, (case.workload, case.device, case.mode, case.variant)))
+            sizes.setdefault((each.status, name, each.reason), []).append(case.size_bytes)
+    rows = tuple(
+        (status, name, ", ".join(map(format_size, sorted(found))), reason)
+        for (status, name, reason), found in sizes.items()
+    )
+    return Table(title, ("status", "case", "sizes", "reason"), rows)
+
+
+def machines_table(runs: Sequence[Run]) -> Table:
+    rows = []
+    for run in runs:
+        machine = run.results.machine
+        cards = dict.fromkeys(d.hardware for d in run.devices.values() if d.kind != "cpu")
+        names = (f"{run.describe(card).name} ({run.noun(card)})" for card in cards)
+        cpu = f"{machine.cpu}, {plural(machine.cores, 'core')}"
+        rows.append((run.label, cpu, ", ".join(names) or "none", run.results.started[:10]))
+    return Table("Machines", ("machine", "CPU", "GPU or APU", "measured"), tuple(rows))
+
+
+def portability_table(runs: Sequence[Run]) -> Table:
+    scores = list(portability(runs))
+    rows = tuple(
+        (
+            each.workload,
+            each.backend,
+            f"{each.over} ({len(each.devices)})",
+            "not measured on all" if each.score is None else f"{each.score:.2f}",
+        )
+        for each in scores
+    )
+    note = " ".join(
+        [
+            "The harmonic mean of a backend's kernel efficiency, and 0 if it cannot run on one "
+            "device of the set (Pennycook).",
+            *_name_sets({each.over: each.devices for each in scores}),
+        ]
+    )
+    columns = "workload", "backend", "over", "score"
+    return Table("Portability", columns, rows, range(3, 4), note)
+
+
+def _name_sets(sets: dict[str, tuple[str, ...]]) -> Iterator[str]:
+    for name, devices in sets.items():
+        members = listed(devices) if len(devices) <= _MOST_NAMED else "those of every machine"
+        yield f"The set “{name}” is: {members}."

@@ -1,0 +1,78 @@
+"""Tables and verdicts on standard output."""
+
+import shutil
+import textwrap
+from collections.abc import Iterable
+
+import rich.table
+from rich.console import Console
+from rich.text import Text
+
+from bench._analysis.verdict import Verdict
+from bench._report.document import Report
+from bench._report.tables import Table
+from bench._report.text import plain
+
+_MOST_TEXT_COLUMNS = 100
+_SHORT_COLUMNS = (
+    *("kind", "case", "upload", "kernel", "download", "host", "total", "vs best CPU"),
+    *("kernel eff.", "flags"),
+)
+
+
+def say(text: str = "", style: str = "") -> None:
+    Console(soft_wrap=True).print(Text(plain(text), style))
+
+
+def show_table(table: Table, titled: bool = True) -> None:
+    if not table.rows:
+        return
+    if titled:
+        say(table.title, "bold")
+    grid = rich.table.Table(box=None, pad_edge=False, padding=(0, 1), header_style="underline")
+    for number, name in enumerate(table.columns):
+        grid.add_column(name, justify="right" if number in table.numeric else "left")
+    for row in table.rows:
+        grid.add_row(*(Text(plain(cell)) for cell in row))
+    # A table is never squeezed: a cut number misleads, and a wrapped reason cannot be searched.
+    console = Console(width=10_000)
+    for line in console.render_lines(grid, pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        console.print(text)
+    say()
+
+
+def show_report(report: Report, already_said: str | None = None) -> None:
+    _show_warnings(warning for warning in report.warnings if warning != already_said)
+    _show_verdicts(report.verdicts)
+    for table in report.tables:
+        show_table(table)
+    for section in report.sections:
+        if report.merged:
+            say(section.run.label, "bold")
+            for verdict in section.verdicts:
+                say(f"  {verdict.workload}: {verdict.headline}")
+            say()
+            continue
+        for table in section.tables:
+            show_table(table.only(*_SHORT_COLUMNS))
+        show_table(section.not_ok)
+
+
+def _show_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(warning, "yellow")
+
+
+def _show_verdicts(verdicts: Iterable[Verdict]) -> None:
+    width = min(_MOST_TEXT_COLUMNS, shutil.get_terminal_size((_MOST_TEXT_COLUMNS, 0)).columns)
+    for verdict in verdicts:
+        say(f"{verdict.workload}: {verdict.headline}", "bold")
+        for point in verdict.points:
+            text = plain(f"{point.topic}: {point.text}")
+            for line in textwrap.wrap(
+                text, width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+            ):
+                say(line)
+        say()

@@ -1,0 +1,31 @@
+"""Another machine's plan, on this machine's devices."""
+
+from collections.abc import Iterator
+
+from bench._results.model import Results, Selection
+
+
+def selection_like(model: Results, given: Selection) -> Selection:
+    """What the user gave wins. The model's devices mean nothing here."""
+    workloads = dict.fromkeys(measurement.case.workload for measurement in model.measurements)
+    finished = len(model.measurements) >= model.planned_cases
+    return Selection(
+        devices=given.devices,
+        workloads=given.workloads or (tuple(workloads) if finished else model.selection.workloads),
+        modes=given.modes or model.selection.modes,
+        variants=given.variants or model.selection.variants,
+        sizes=given.sizes or model.planned_sizes,
+        quick=given.quick or model.selection.quick,
+        like=model.run_id,
+    )
+
+
+def departures(model: Results, results: Results) -> Iterator[str]:
+    theirs, ours = model.input, results.input
+    if theirs and not ours:
+        yield f"That run read {theirs.name}. Without --input, this one uses generated rows."
+    elif ours and (not theirs or theirs.sha256 != ours.sha256):
+        yield f"That run read {theirs.name if theirs else 'generated rows'}, not this sequence."
+    for path, digest in results.source_hashes.items():
+        if model.source_hashes.get(path, digest) != digest:
+            yield f"That run had another version of {path}."
