@@ -16,6 +16,8 @@ from bench._results.model import HOST
 from bench._units import format_ratio, format_share, format_size, format_time, listed, plural
 
 PLACES = {"ordinary": "an ordinary array", "pinned": "pinned memory"}
+# Set-up is timed once, so a smaller difference means nothing.
+_SETUP_NOISE_S = 0.002
 
 
 class Point(NamedTuple):
@@ -206,6 +208,8 @@ class _Judging:
             return
         read_s = self._file.read_s if self._file else 0.0
         once = min(timings, key=_once_s)
+        if _once_s(repeated) - _once_s(once) < _SETUP_NOISE_S:
+            once = repeated
         shown = [once, repeated]
         for hardware in self._run.hardware(self._workload):
             own = [timing for timing in timings if timing.device.hardware == hardware]

@@ -32,7 +32,7 @@ def execute(options: Namespace) -> int:
         first, records = next(iter(records)), records.named(options.record)
         if not records.titles:
             raise UsageError(
-                f"{options.file} has no record named {options.record!r}; its first is {first.name!r}"
+                f"{options.file} has no record named {options.record!r}; the first: {first.name!r}"
             )
     arrays = transform(workload, records.row, find_device(options.device))
     for text in workload.answer(records, arrays, options):

@@ -38,7 +38,7 @@ def add_options(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     old, new = Run(store.load(options.old), "OLD"), Run(store.load(options.new), "NEW")
     changes = compare(old, new, options.threshold)
-    counts = Counter(change.result for change in changes)
+    counts: Counter[str] = Counter(change.result for change in changes)
     margins = [change.margin for change in changes if change.margin]
     if not margins and not counts["broken"]:
         raise UsageError("the two runs have no timed case in common on the same hardware")

@@ -9,6 +9,7 @@ T = TypeVar("T")
 _LEAST = 7
 _MOST_WARM_UPS = 20
 _WARM_UP_SHARE = 0.2
+_LEAST_SHARE_SAMPLED = 0.4
 # A very slow case stops after this long with only three samples, and so gets no interval.
 _PATIENCE_S = 8.0
 _LEAST_WHEN_SLOW = 3
@@ -20,7 +21,11 @@ def take_samples(
     most: int = 100,
     clock: Callable[[], float] = perf_counter,
 ) -> list[T]:
-    """Warm up, then run until the budget is spent. Every run after the warm-up is kept."""
+    """Warm up, then sample until the budget is spent. No sample is ever thrown away.
+
+    A hundred runs of a short case would all fall into one moment of a drifting machine, and give a
+    narrow interval around the wrong value. So samples are spaced out, with warm-up runs between.
+    """
     start = clock()
     for _ in range(_MOST_WARM_UPS):
         run()
@@ -28,7 +33,10 @@ def take_samples(
             break
 
     samples: list[T] = []
+    first, spacing = clock(), _LEAST_SHARE_SAMPLED * budget_s / most
     while len(samples) < most:
+        while clock() - first < spacing * len(samples):
+            run()
         samples.append(run())
         elapsed = clock() - start
         if elapsed >= budget_s and len(samples) >= _LEAST:

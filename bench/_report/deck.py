@@ -107,7 +107,7 @@ def build_deck(
 
 def _title_layout(deck: Presentation) -> Any:
     """The layout that comes nearest to a title at the top and nothing else."""
-    ranked = []
+    ranked: list[tuple[tuple[bool, int, int], Any]] = []
     for layout in (layout for master in deck.slide_masters for layout in master.slide_layouts):
         content = [s for s in layout.placeholders if s.placeholder_format.type not in _FURNITURE]
         for title in (s for s in content if s.placeholder_format.type in _TITLES):

@@ -18,7 +18,7 @@ COLUMNS = """
     total_low_s total_high_s speedup_python speedup_serial speedup_best_cpu kernel_efficiency
     total_efficiency python_scaled_from_bytes parallel_efficiency speedup_per_compute_unit
     bytes_per_s price bytes_per_s_per_price
-""".split()  # noqa: SIM905
+""".split()
 
 
 def results_csv(runs: Sequence[Run], prices: Prices) -> bytes:
@@ -26,10 +26,10 @@ def results_csv(runs: Sequence[Run], prices: Prices) -> bytes:
     return to_csv(rows, COLUMNS)
 
 
-def to_csv(rows: Iterable[Mapping[str, Cell]], columns: Sequence[str] | None = None) -> bytes:
+def to_csv(rows: Iterable[Mapping[str, Cell]], columns: list[str] | None = None) -> bytes:
     cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
     # As objects, a column of whole numbers stays whole where some are missing.
-    frame = pd.DataFrame(cells, columns=columns and list(columns), dtype=object)
+    frame = pd.DataFrame(cells, columns=columns, dtype=object)
     return frame.to_csv(index=False, lineterminator="\n").encode()
 
 

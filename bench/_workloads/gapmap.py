@@ -39,7 +39,7 @@ def _make_inputs(arrays: Arrays, pattern: Row, seed: int) -> None:
 
 def _count_residues(row: Row) -> int:
     pieces = (row[start : start + MIB] for start in range(0, len(row), MIB))
-    return sum(np.count_nonzero((piece != ord("-")) & (piece != ord("."))) for piece in pieces)
+    return sum(int(np.count_nonzero((part != ord("-")) & (part != ord(".")))) for part in pieces)
 
 
 def _add_options(parser: ArgumentParser) -> None:

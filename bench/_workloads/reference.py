@@ -60,10 +60,12 @@ def compiled(workload: str) -> Reference:
 def compile_function(function: Callable[..., Any], types: dict[str, Any]) -> Callable[..., Any]:
     import numba
 
+    result: Callable[..., Any]
     try:
-        return numba.njit(nogil=True, cache=True, locals=types)(function)
+        result = numba.njit(nogil=True, cache=True, locals=types)(function)
     except RuntimeError:  # No folder for the cache can be written.
-        return numba.njit(nogil=True, locals=types)(function)
+        result = numba.njit(nogil=True, locals=types)(function)
+    return result
 
 
 def _load(workload: str, semantics: str) -> ModuleType:

@@ -118,6 +118,6 @@ def projections(
     method = (
         f"A projection, not a measurement. The phases measured on the {model.name} are scaled by "
         "the ratio of link and memory rates, and set against this machine's best CPU case. With "
-        "shared memory nothing is copied, and the kernel reads at this host's rate unless one is given."
+        "shared memory nothing is copied, and the kernel reads at this host's rate by default."
     )
     yield subject.plot(f"{workload}-projection", title, chart, method, rank=2)

@@ -84,8 +84,9 @@ def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
     title += f"at {format_size(best.case.size_bytes)}, from {PLACES[best.starts_in]}"
     chart = Lines(tuple(series), _SIZE_AXIS, "GB/s of input", tuple(_file_span(run, workload)))
     method = (
-        "Input bytes over the end-to-end time of each device's best mode. A dotted line is the most "
-        "that the ceilings measured at that size allow this workload; caches lift it at small sizes."
+        "Input bytes over the end-to-end time of each device's best mode. A dotted line is the "
+        "most that the ceilings allow this workload. They are measured at each size, so latency "
+        "lowers them and caches lift them."
     )
     yield subject.plot(f"{workload}-throughput", title, chart, method, rank=7)
 

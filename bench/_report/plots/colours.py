@@ -22,6 +22,6 @@ def device_colours(run: Run) -> dict[str, str]:
     """By role and not by id, so that a colour means the same on every machine."""
     unused, spare = dict(_BY_ROLE), cycle(_SPARE)
     return {
-        device.id: unused.pop((device.kind, device.backend), None) or next(spare)
+        device.id: unused.pop((device.kind, device.backend), "") or next(spare)
         for device in run.devices.values()
     }

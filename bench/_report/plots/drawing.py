@@ -198,7 +198,8 @@ def _spread(wanted: Sequence[float]) -> list[float]:
 
 def _spaced(sizes: Sequence[float]) -> list[float]:
     """As many sizes as have room for a label: the largest, then powers of two, then the rest."""
-    room, kept = log(sizes[-1] / sizes[0]) / 6.3, []
+    room = log(sizes[-1] / sizes[0]) / 6.3
+    kept: list[float] = []
     for size in sorted(sizes, key=lambda s: (s != sizes[-1], int(s).bit_count() != 1, s)):
         if all(abs(log(size / other)) >= room for other in kept):
             kept.append(size)

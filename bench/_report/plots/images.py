@@ -6,6 +6,7 @@ import re
 import warnings
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
@@ -26,7 +27,7 @@ _DPI = 150
 _FONT = "DejaVu Sans"
 _TITLE_POINTS = 20
 _MARGIN_INCHES = 0.1
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": FONT_POINTS,
     "axes.spines.top": False,
     "axes.spines.right": False,
