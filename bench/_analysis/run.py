@@ -104,9 +104,15 @@ def fastest(timings: Iterable[Timing]) -> Timing | None:
 
 
 def fastest_kernel(timings: Iterable[Timing]) -> Timing | None:
-    """Among the kernels that work on their device's own memory."""
-    usable = (timing for timing in timings if timing.kernel and not timing.kernel_crosses_link)
-    return min(usable, key=lambda timing: timing.kernel_s or 0, default=None)
+    """Among the kernels that work on their device's own memory.
+
+    Each comes from its fastest mode, since the luckiest of several timings would flatter it.
+    """
+    kernels: dict[tuple[str, str], Timing] = {}
+    for timing in sorted(timings, key=lambda timing: timing.total.median):
+        if timing.kernel and not timing.kernel_crosses_link:
+            kernels.setdefault((timing.device.id, timing.case.variant), timing)
+    return min(kernels.values(), key=lambda timing: timing.kernel_s or 0, default=None)
 
 
 def _phase(samples: tuple[float, ...]) -> float | None:

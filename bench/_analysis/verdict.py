@@ -137,12 +137,24 @@ class _Judging:
     def cautions(self) -> Iterator[str]:
         if not self._cpu:
             yield "No CPU case has a time at this size, so there is no speedup."
-        elif (efficiency := self._cpu.total_efficiency) and efficiency < HALF_OF_CEILING:
+        won = [
+            size
+            for size in self._run.sizes(self._workload)
+            if any(each.outcome == "wins" for place in PLACES for each in self._duels(size, place))
+        ]
+        weak = [
+            f"{format_share(cpu.total_efficiency)} of its own ceiling at {format_size(size)}"
+            for size in sorted({self._size, *won})
+            if (cpu := self._run.best_cpu(self._workload, size))
+            and cpu.total_efficiency
+            and cpu.total_efficiency < HALF_OF_CEILING
+        ]
+        if weak:
             flatters = "flatters the GPU" if self._accelerators else "would flatter a GPU"
-            yield (
-                f"The best CPU case reaches only {format_share(efficiency)} of its own ceiling, "
-                f"which {flatters}."
+            shares = listed(
+                [weak[0], *(text.replace(" of its own ceiling", "") for text in weak[1:])]
             )
+            yield f"The best CPU case reaches only {shares}, which {flatters}."
 
     def if_pinned(self) -> Iterator[str]:
         for each in self._duels(self._size, "pinned") if self._place != "pinned" else ():

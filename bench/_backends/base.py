@@ -16,8 +16,8 @@ Memory = NDArray[np.uint8]
 """Raw host memory."""
 Buffer = Any
 """A backend's own handle on memory that kernels can use."""
-HostKernel = Callable[..., Callable[[], object]]
-"""Takes a kernel's slices, and gives the call that does the work on them."""
+HostFunction = Callable[..., object]
+"""Does a kernel's work on the slices of its arrays."""
 
 # The largest page of any system that we know; Apple's OpenCL wants it for zero-copy.
 _ALIGNMENT = 16384
@@ -34,7 +34,7 @@ class KernelSpec:
     source: str
     function: str
     geometry: Geometry
-    on_host: HostKernel | None = None
+    on_host: HostFunction | None = None
 
 
 class Mark(Protocol):

@@ -34,13 +34,14 @@ def _describe(device: cuda.Device, index: int) -> Device:
         hardware="",
     )
     maps = device.can_map_host_memory
+    bus = device.get_attribute(cuda.device_attribute.PCI_BUS_ID)  # `pci_bus_id` is a method.
     return Device(
         info,
         __name__,
         largest_buffer=info.memory_bytes,
         zero_copy=ZeroCopy("pinned") if maps else ZeroCopy(None, "the card cannot map host memory"),
         index=(index,),
-        pci=PciAddress(device.pci_domain_id, device.pci_bus_id, device.pci_device_id),
+        pci=PciAddress(device.pci_domain_id, bus, device.pci_device_id),
     )
 
 

@@ -1,9 +1,8 @@
 """The devices `python`, `serial` and `threads`: the reference on the host's own arrays."""
 
+import os
 import platform
-from collections import deque
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import pairwise
@@ -11,15 +10,16 @@ from time import perf_counter
 
 from bench import _machine
 from bench._backends import base
-from bench._backends.base import Buffer, Elapsed, HostKernel, Launch, Mark, Memory, Shared
+from bench._backends.base import Buffer, Elapsed, HostFunction, Launch, Mark, Memory, Shared
 from bench._backends.device import Device, ZeroCopy
 from bench._results.model import HOST, DeviceInfo
 from bench._workloads.problem import Problem
+from bench._workloads.reference import bind_arrays
 
-# Waking a thread costs as much as a tenth of this many tiles.
-_LEAST_TILES_PER_THREAD = 128
+# A smaller piece takes less time than it takes to wake a thread.
+_LEAST_TILES_PER_PIECE = 8
 # Several pieces each, so that one slow core does not hold up the rest.
-_PIECES_PER_THREAD = 4
+_PIECES_PER_THREAD = 8
 
 
 def list_devices() -> list[Device]:
@@ -28,8 +28,13 @@ def list_devices() -> list[Device]:
     return [
         _device("python", python, 1),
         _device("serial", numba, 1),
-        _device("threads", numba, _machine.usable_cores()),
+        _device("threads", numba, _thread_count()),
     ]
+
+
+def _thread_count() -> int:
+    chosen = os.environ.get("NUMBA_NUM_THREADS", "")
+    return int(chosen) if chosen.isdecimal() and int(chosen) else _machine.usable_cores()
 
 
 def _device(device_id: str, driver: str, threads: int) -> Device:
@@ -42,11 +47,10 @@ class Backend(base.Backend):
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         self.interpreted = device.info.id == "python"
-        self._pool = ThreadPoolExecutor(device.info.compute_units)
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
         assert spec.on_host is not None
-        return _Kernel(spec.on_host, self._pool, self.device.info.compute_units)
+        return _Kernel(spec.on_host, self.interpreted, self.device.info.compute_units)
 
     def allocate(self, nbytes: int) -> Buffer:
         return base.ordinary(nbytes)
@@ -64,29 +68,23 @@ class Backend(base.Backend):
 
 @dataclass(frozen=True)
 class _Kernel:
-    function: HostKernel
-    pool: ThreadPoolExecutor
+    function: HostFunction
+    interpreted: bool
     threads: int
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
         arrays = {array.name: array.view(buffers[array.name]) for array in problem.tiled}
-        threads = min(self.threads, len(tiles) // _LEAST_TILES_PER_THREAD)
-        if threads < 2:
-            call = self.function(*problem.slices(arrays, tiles))
+        count = min(self.threads * _PIECES_PER_THREAD, len(tiles) // _LEAST_TILES_PER_PIECE)
+        if self.threads == 1 or count < 2:
+            call = bind_arrays(self.function, problem.slices(arrays, tiles), self.interpreted)
             return lambda stream: _timed(call)
 
-        pieces = min(threads * _PIECES_PER_THREAD, len(tiles) // _LEAST_TILES_PER_THREAD)
-        bounds = [tiles.start + len(tiles) * piece // pieces for piece in range(pieces + 1)]
-        calls = [self.function(*problem.slices(arrays, range(*ends))) for ends in pairwise(bounds)]
+        from bench._backends import parallel_loop  # It imports Numba, which is slow.
 
-        def run_on_threads() -> None:
-            queue = deque(calls)
-            helpers = [self.pool.submit(_drain, queue) for _ in range(threads - 1)]
-            _drain(queue)
-            for helper in helpers:
-                helper.result()
-
-        return lambda stream: _timed(run_on_threads)
+        ends = [tiles.start + len(tiles) * piece // count for piece in range(count + 1)]
+        pieces = [[a.span(range(*pair)) for a in problem.tiled] for pair in pairwise(ends)]
+        call = parallel_loop.bind(self.function, list(arrays.values()), pieces, self.threads)
+        return lambda stream: _timed(call)
 
 
 class _Stream(base.Stream):
@@ -98,15 +96,6 @@ class _Stream(base.Stream):
 
     def wait(self) -> None:
         """Every command has run by the time that it returns."""
-
-
-def _drain(queue: deque[Callable[[], object]]) -> None:
-    while True:
-        try:
-            call = queue.popleft()
-        except IndexError:
-            return
-        call()
 
 
 def _timed(call: Callable[[], object]) -> Mark:

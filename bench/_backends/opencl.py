@@ -191,6 +191,7 @@ class _Mark:
 
 def _map(queue: cl.CommandQueue, buffer: cl.Buffer) -> Memory:
     enqueue_map: Any = cl.enqueue_map_buffer  # Its type stub leaves out the event that it returns.
-    memory: Memory
-    memory, _ = enqueue_map(queue, buffer, _READ_WRITE, 0, buffer.size, np.uint8, is_blocking=False)
+    memory: Memory = enqueue_map(
+        queue, buffer, _READ_WRITE, 0, buffer.size, np.uint8, is_blocking=False
+    )[0]
     return memory

@@ -1,7 +1,7 @@
 """Measuring what a device's memory, link and arithmetic units allow."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from time import perf_counter
 
 from bench._backends.base import Backend, Buffer, Mark, Memory
@@ -16,6 +16,7 @@ _LINK_CEILINGS = {"read": "link_up", "write": "link_down", "copy": "link_both"}
 _ARITHMETIC_SIZES = (64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB)
 _LONG_ENOUGH_S = 0.01
 _QUEUE_AHEAD_BELOW_S = 0.005
+_HOLD_BYTES = 8 * MIB
 
 
 class Prober:
@@ -116,16 +117,26 @@ class Prober:
     def _by_events(self, command: Callable[[], Mark]) -> Callable[[], float]:
         """Time a command on the device's clock.
 
-        On an idle stream, CUDA's events would count the time that Python takes to queue it, which
-        lowers the ceiling and so flatters every kernel. A short command queues behind itself.
+        On an idle GPU, events also count the time that Python takes to queue the command, which
+        lowers the ceiling and so flatters every kernel. So a short command waits behind a copy,
+        as a case's kernel does, and behind itself.
         """
 
-        def run(times: int) -> float:
-            marks = [command() for _ in range(times)]
+        def run(queued: bool) -> float:
+            if queued:
+                self._hold_stream()
+                command()
+            mark = command()
             self._stream.wait()
-            return marks[-1].seconds()
+            return mark.seconds()
 
-        return partial(run, 2 if run(1) < _QUEUE_AHEAD_BELOW_S else 1)
+        run(queued=False)  # The first launch may compile.
+        return partial(run, self._device.info.kind != "cpu" and run(False) < _QUEUE_AHEAD_BELOW_S)
+
+    @cached_property
+    def _hold_stream(self) -> Callable[[], object]:
+        source, target = self._backend.pin(_HOLD_BYTES), self._backend.allocate(_HOLD_BYTES)
+        return partial(self._stream.upload, target, source)
 
     def _probe(
         self, ceiling: str, method: str, size: int, amount: int, run: Callable[[], float]

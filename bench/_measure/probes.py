@@ -1,12 +1,8 @@
 """The kernels that probe a device's limits. No single one is best on every processor."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
-from numpy.typing import NDArray
 
-from bench._backends.base import HostKernel, KernelSpec, Memory
+from bench._backends.base import HostFunction, KernelSpec, Memory
 from bench._backends.device import Device
 from bench._units import KIB
 from bench._workloads.problem import TILE_BYTES, Array, Problem, count_tiles
@@ -26,14 +22,15 @@ def probe_problem(size: int) -> Problem:
 def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
     """The ceiling, the method's name and the kernel of each probe that suits the device."""
     if not device.has_buffers:
-        read, copy = compile_function(_read_loop, {}), compile_function(_copy_loop, {})
-        return [
-            ("read", "loop", _on_host(lambda s, t: partial(read, s.view(np.uint64), t))),
-            ("read", "numpy max", _on_host(lambda s, t: partial(_read_by_max, s, t))),
-            ("write", "numpy fill", _on_host(lambda s, t: partial(t.fill, 1))),
-            ("copy", "loop", _on_host(lambda s, t: partial(copy, s, t))),
-            ("copy", "numpy copyto", _on_host(lambda s, t: partial(np.copyto, t, s))),
+        functions = [
+            ("read", "loop", compile_function(_read_loop)),
+            ("read", "numpy max", _read_by_max),
+            ("write", "loop", compile_function(_write_loop)),
+            ("write", "numpy fill", lambda source, target: target.fill(1)),
+            ("copy", "loop", compile_function(_copy_loop)),
+            ("copy", "numpy copyto", lambda source, target: np.copyto(target, source)),
         ]
+        return [(ceiling, method, _on_host(function)) for ceiling, method, function in functions]
     if device.info.kind == "cpu":
         geometries = [
             ("read", "1 stream", _cpu()),
@@ -76,12 +73,12 @@ def _cpu(streams: int = 1, prefetch_lines: int = 0, streaming: bool = False) -> 
     return Geometry(1, 64 * KIB, tuple(macros.items()))
 
 
-def _on_host(bind: Callable[[Memory, Memory], Callable[[], object]]) -> KernelSpec:
-    kernel: HostKernel = bind
-    return KernelSpec("", "", Geometry(1, TILE_BYTES), kernel)
+def _on_host(function: HostFunction) -> KernelSpec:
+    return KernelSpec("", "", Geometry(1, TILE_BYTES), function)
 
 
-def _read_loop(words: NDArray[np.uint64], target: Memory) -> None:
+def _read_loop(source: Memory, target: Memory) -> None:
+    words = source.view(np.uint64)
     bits = np.uint64(0)
     for i in range(len(words)):
         bits |= words[i]
@@ -92,6 +89,10 @@ def _read_loop(words: NDArray[np.uint64], target: Memory) -> None:
 def _read_by_max(source: Memory, target: Memory) -> None:
     if source.max(initial=0) > 127:
         target[0] = 1
+
+
+def _write_loop(source: Memory, target: Memory) -> None:
+    target[:] = 1
 
 
 def _copy_loop(source: Memory, target: Memory) -> None:

@@ -99,7 +99,9 @@ class Station:
         start = perf_counter()
         geometry = workload.variants[case.variant or "tuned"].on(self.backend.device.info.kind)
         function = f"{workload.name}_{case.variant}"
-        kernel = self.backend.compile(KernelSpec(workload.name, function, geometry, on_host.kernel))
+        kernel = self.backend.compile(
+            KernelSpec(workload.name, function, geometry, on_host.function)
+        )
         # PoCL finishes compiling at the first launch.
         MODES[case.mode].route(self.backend, workload.describe(0), on_host, kernel).run()
         return _Program(kernel, on_host, perf_counter() - start)

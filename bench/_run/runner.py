@@ -22,7 +22,7 @@ from bench._units import format_size
 from bench._workloads.registry import WORKLOADS
 
 SEED = 1
-_PROBE_SHARE_OF_CASE_BUDGET = 0.4
+_PROBE_SHARE_OF_CASE_BUDGET = 0.3
 
 Finding = Measurement | Probe | str
 """What a run yields as it goes. Text is a note for the reader."""
@@ -73,7 +73,8 @@ class Runner:
         for batch in batches:
             self._progress.expect(sum(_dataset_cost(size) for _, size in batch))
             for device in self._plan.devices:
-                self._progress.expect(_probe_cost(self._probe_sizes(device, batch)))
+                cost = _probe_cost(self._probe_sizes(device, batch))
+                self._progress.expect(2 * cost if _probes_twice(device) else cost)
         for batch in batches:
             yield from self._run_batch({key: pending[key] for key in batch})
 
@@ -93,10 +94,13 @@ class Runner:
 
         for device in self._plan.devices:
             with closing(RemoteStation(device, shared, self._timeout_s)) as station:
+                sizes = self._probe_sizes(device, list(batch))
+                if _probes_twice(device):
+                    yield from self._probe(station, sizes)
                 for blank in (blank for key in shared for blank in batch[key]):
                     if blank.case.device == device.info.id:
                         yield self._run_case(station, blank)
-                yield from self._probe(station, self._probe_sizes(device, list(batch)))
+                yield from self._probe(station, sizes)
 
     def _run_case(self, station: RemoteStation, blank: Measurement) -> Measurement:
         case = blank.case
@@ -146,6 +150,11 @@ class Runner:
     def _case_cost(self, case: Case) -> float:
         runs = 10 if self._timed else 2
         return 0.1 + runs * case.size_bytes / 4e9
+
+
+def _probes_twice(device: Device) -> bool:
+    """Host memory is shared with other programs, so one attempt may meet a slow moment."""
+    return device.info.kind != "gpu" and device.has_buffers
 
 
 def _dataset_cost(size: int) -> float:

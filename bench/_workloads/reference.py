@@ -21,23 +21,32 @@ class Reference:
     module: ModuleType
     interpreted: bool
 
+    @property
+    def function(self) -> Callable[..., object]:
+        main: Callable[..., object] = getattr(self.module, self.workload)
+        return main
+
     def kernel(self, *slices: NDArray[Any]) -> Callable[[], object]:
-        return self._bind(self.workload, slices)
+        return bind_arrays(self.function, slices, self.interpreted)
 
     def finish(self, problem: Problem, arrays: Arrays) -> Callable[[], object] | None:
         if not hasattr(self.module, "finish"):
             return None
-        return self._bind("finish", (arrays[array.name] for array in problem.arrays))
+        return bind_arrays(
+            self.module.finish, (arrays[a.name] for a in problem.arrays), self.interpreted
+        )
 
     def run(self, problem: Problem, arrays: Arrays) -> None:
         self.kernel(*problem.slices(arrays, problem.tiles))()
         if finish := self.finish(problem, arrays):
             finish()
 
-    def _bind(self, function: str, arrays: Iterable[NDArray[Any]]) -> Callable[[], object]:
-        # Interpreted, NumPy's scalars wrap and are slow; a memoryview gives plain integers.
-        arguments = (array.data if self.interpreted else array for array in arrays)
-        return partial(getattr(self.module, function), *arguments)
+
+def bind_arrays(
+    function: Callable[..., object], arrays: Iterable[NDArray[Any]], interpreted: bool
+) -> Callable[[], object]:
+    # Interpreted, NumPy's scalars wrap and are slow; a memoryview gives plain integers.
+    return partial(function, *(array.data if interpreted else array for array in arrays))
 
 
 @cache
@@ -53,18 +62,18 @@ def compiled(workload: str) -> Reference:
     declared = getattr(module, "LOCAL_TYPES", {})
     types = {variable: getattr(numba, name) for variable, name in declared.items()}
     for name, function in inspect.getmembers(module, inspect.isfunction):
-        setattr(module, name, compile_function(function, types))
+        setattr(module, name, compile_function(function, locals=types))
     return Reference(workload, module, interpreted=False)
 
 
-def compile_function(function: Callable[..., Any], types: dict[str, Any]) -> Callable[..., Any]:
+def compile_function(function: Callable[..., Any], **options: object) -> Callable[..., Any]:
     import numba
 
     result: Callable[..., Any]
     try:
-        result = numba.njit(nogil=True, cache=True, locals=types)(function)
+        result = numba.njit(nogil=True, cache=True, **options)(function)
     except RuntimeError:  # No folder for the cache can be written.
-        result = numba.njit(nogil=True, locals=types)(function)
+        result = numba.njit(nogil=True, **options)(function)
     return result
 
 

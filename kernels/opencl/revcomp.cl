@@ -2,6 +2,18 @@
 // Each array arrives as a pointer, an offset and a length; GROUP_SIZE, BYTES_PER_ITEM and
 // CPU_SHAPE come from the harness.
 
+#if CPU_SHAPE
+
+// The letters from @ to _. A CPU's compiler would turn compares into branches that it mispredicts.
+__constant char COMPLEMENT[] = "@TVGHEFCDIJMLKNOPQYSAABWXRZ[\\]^_";
+
+uchar complement(uchar byte) {
+    uchar swapped = COMPLEMENT[byte & 0x1f] | (byte & 0x20);
+    return (byte & 0xc0) == 0x40 ? swapped : byte;
+}
+
+#else
+
 // XOR with the difference between a pair swaps its letters and keeps their case.
 #define SWAP(a, b) ((letter == a) | (letter == b) ? a ^ b : 0)
 
@@ -10,6 +22,8 @@ uchar complement(uchar byte) {
     return byte ^ (SWAP('A', 'T') | SWAP('C', 'G') | SWAP('R', 'Y') | SWAP('K', 'M') |
                    SWAP('B', 'V') | SWAP('D', 'H') | (letter == 'U' ? 'U' ^ 'A' : 0));
 }
+
+#endif
 
 // One work-item per byte. On a GPU the loads coalesce, but each moves very little.
 __kernel void revcomp_naive(__global const uchar *row, ulong row_offset, ulong row_length,

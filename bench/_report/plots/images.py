@@ -13,6 +13,7 @@ from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 from PIL import Image
@@ -32,8 +33,6 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "figure.constrained_layout.w_pad": _MARGIN_INCHES,
-    "figure.constrained_layout.h_pad": 0.06,
     "text.parse_math": False,  # A label may hold dollar signs.
     "svg.fonttype": "none",  # Text stays text, which any viewer can search and find fonts for.
     "svg.hashsalt": CREATOR,
@@ -63,9 +62,10 @@ def render(plot: Plot) -> Images:
         FigureCanvasAgg(figure)
         source = figure.supxlabel("", x=0.01, ha="left", size=12, color=GREY)
         _fit(source, shorten(plain(plot.source), 220))
-        figure.draw_without_rendering()
-        figure.draw_without_rendering()  # Labels beside the axes move with them: a second pass.
-        figure.set_layout_engine("none")
+        layout = ConstrainedLayoutEngine(w_pad=_MARGIN_INCHES, h_pad=0.06)
+        layout.execute(figure)
+        layout.execute(figure)  # Labels beside the axes move with them, so it takes a second pass.
+        figure.set_layout_engine(None)
 
         height = figure.get_figheight()
         untitled_svg = _save(figure, "svg", height)

@@ -1,0 +1,89 @@
+"""A function over pieces of its arrays, on every core."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from itertools import pairwise
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaExperimentalFeatureWarning
+from numba.extending import is_jitted, overload
+from numpy.typing import NDArray
+
+from bench._workloads.reference import compile_function
+
+Arrays = Sequence[NDArray[Any]]
+Pieces = Sequence[Sequence[slice]]
+"""Each has one slice for each array."""
+
+
+def bind(function: Any, arrays: Arrays, pieces: Pieces, threads: int) -> Callable[[], object]:
+    if is_jitted(function):
+        return _on_numba_threads(function, arrays, pieces)
+    return _on_python_threads(function, arrays, pieces, threads)
+
+
+def _on_python_threads(
+    function: Any, arrays: Arrays, pieces: Pieces, threads: int
+) -> Callable[[], object]:
+    """For NumPy's calls, which do best on one long share each."""
+    count = min(threads, len(pieces))
+    ends = [len(pieces) * share // count for share in range(count + 1)]
+    calls = [
+        partial(function, *map(_join, arrays, pieces[first], pieces[stop - 1]))
+        for first, stop in pairwise(ends)
+    ]
+
+    def run() -> None:
+        helpers = [_pool(threads).submit(call) for call in calls[1:]]
+        calls[0]()
+        for helper in helpers:
+            helper.result()
+
+    return run
+
+
+def _join(array: NDArray[Any], first: slice, last: slice) -> NDArray[Any]:
+    return array[min(first.start, last.start) : max(first.stop, last.stop)]
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads)
+
+
+def _on_numba_threads(function: Any, arrays: Arrays, pieces: Pieces) -> Callable[[], object]:
+    """These wake in microseconds. Python's threads would hand a GPU the middle sizes."""
+    bounds = np.array([[(s.start, s.stop) for s in piece] for piece in pieces], np.int64)
+    types = tuple(map(numba.typeof, arrays))
+    function.compile(types)
+    numba.set_parallel_chunksize(1)  # A thread takes the next piece when it is free.
+    with warnings.catch_warnings(action="ignore", category=NumbaExperimentalFeatureWarning):
+        # Called through a pointer, one loop serves any function and can stay in Numba's cache.
+        pointer = numba.types.FunctionType(numba.void(*types))
+        loop = _LOOP.compile((pointer, numba.typeof(tuple(arrays)), numba.typeof(bounds)))
+    compiled = numba.types.CompileResultWAP(function.overloads[types])
+    return partial(loop, compiled, tuple(arrays), bounds)
+
+
+def _loop(function: Any, arrays: tuple[NDArray[Any], ...], bounds: NDArray[np.int64]) -> None:
+    for piece in numba.prange(len(bounds)):
+        function(*_slices(arrays, bounds[piece]))
+
+
+def _slices(arrays: tuple[NDArray[Any], ...], bounds: NDArray[np.int64]) -> tuple[Any, ...]:
+    return tuple(array[start:stop] for array, (start, stop) in zip(arrays, bounds, strict=True))
+
+
+@overload(_slices)
+def _compiled_slices(arrays, bounds):  # type: ignore[no-untyped-def]
+    """Numba cannot build a tuple in a loop, but it can by recursion."""
+    if len(arrays) == 1:
+        return lambda arrays, bounds: (arrays[0][bounds[0, 0] : bounds[0, 1]],)
+    return lambda arrays, bounds: _slices(arrays[:1], bounds) + _slices(arrays[1:], bounds[1:])
+
+
+_LOOP: Any = compile_function(_loop, parallel=True)
