@@ -43,6 +43,10 @@ def format_rate(bytes_per_second: float) -> str:
     return f"{format_number(bytes_per_second / 1e9, trim=True)} GB/s"
 
 
+def format_price(price: float) -> str:
+    return format_number(price, 9, trim=True)
+
+
 def format_share(share: float) -> str:
     """Never rounded up to all, or down to nothing."""
     return f"{share:.1%}" if 0.995 <= share < 1 or 0 < share < 0.01 else f"{share:.0%}"

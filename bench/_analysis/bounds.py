@@ -33,9 +33,6 @@ def break_down(timing: Timing) -> Breakdown:
     if timing.kernel_crosses_link:
         transfer, kernel = kernel, 0
     rest = max(0.0, timing.total.median - transfer - kernel - host)
-    if timing.transfer_s > rest > 10 * timing.launch_s > 0:
-        # Some drivers stage an ordinary array outside of the copy's own event.
-        return Breakdown(3 * timing.launch_s, transfer + rest - 3 * timing.launch_s, kernel, host)
     return Breakdown(rest, transfer, kernel, host)
 
 

@@ -6,7 +6,8 @@ from the two runs themselves. docs/method.md has the rule.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import exp, hypot, log, log1p
+from itertools import combinations
+from math import exp, hypot, log, log1p, sqrt
 from statistics import NormalDist, median, quantiles
 from typing import Literal
 
@@ -17,7 +18,7 @@ from bench._results.model import Case, Results
 _FALSE_ALARMS = 0.01
 """The chance, for all the cases together, that noise alone is called a change."""
 _LEAST_NOISE = 0.02
-_SIGMA_PER_MAD = 1.4826
+_SIGMA_PER_MEDIAN_GAP = 1.0483
 _SIGMA_PER_IQR = 0.7413
 
 
@@ -35,7 +36,7 @@ def compare(old: Run, new: Run, threshold: float) -> list[Change]:
     shifts = {
         case: log(timing.total.median / old.timings[case].total.median)
         for case, timing in new.timings.items()
-        if case in old.timings
+        if case in old.timings and old.timings[case].device.kind == timing.device.kind
     }
     samples = [{m.case: m.samples.total for m in run.measurements} for run in (old, new)]
     controls = list(_control_shifts(old.results, new.results))
@@ -50,6 +51,12 @@ def compare(old: Run, new: Run, threshold: float) -> list[Change]:
         if not (before and after):
             gone: Literal["broken", "only in old"] = "broken" if case in faulty else "only in old"
             changes.append(Change(case, old_s, new_s, gone if before else "only in new"))
+            continue
+        if case not in shifts:  # The id now stands for another kind of device.
+            changes += (
+                Change(case, old_s, None, "only in old"),
+                Change(case, None, new_s, "only in new"),
+            )
             continue
         shift, hardware = shifts[case], after.device.hardware
         drifts = [
@@ -87,10 +94,12 @@ def _scatter(shifts: Mapping[Case, float]) -> float:
     groups: dict[tuple[str, str, str], list[float]] = {}
     for case, shift in shifts.items():
         groups.setdefault((case.workload, case.device, case.variant), []).append(shift)
-    residuals = [
-        abs(shift - median(group)) for group in groups.values() if group[2:] for shift in group
-    ]
-    return _SIGMA_PER_MAD * median(residuals) if residuals else 0.0
+    gaps = [abs(a - b) for group in groups.values() for a, b in combinations(group, 2)]
+    if not gaps:
+        return 0.0
+    # The estimate is itself uncertain, the more so from few cases.
+    caution = 1 + 1.5 / sqrt(len(shifts) - len(groups))
+    return caution * _SIGMA_PER_MEDIAN_GAP * median(gaps)
 
 
 def _spread(samples: Sequence[float]) -> float:

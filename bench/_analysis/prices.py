@@ -1,14 +1,28 @@
 """What the user paid for each piece of hardware."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+from bench._analysis.fleet import common_size, entrants
 from bench._analysis.run import Run
+from bench._analysis.timings import Timing
 from bench._errors import UsageError
 from bench._results.model import HOST
 from bench._units import listed
 
 Prices = Mapping[tuple[str, str], float]
 """By a run's label and its hardware."""
+
+
+@dataclass(frozen=True)
+class Priced:
+    run: Run
+    timing: Timing
+    price: float
+
+    @property
+    def megabytes_per_s_per_price(self) -> float:
+        return self.timing.rate / 1e6 / self.price
 
 
 def resolve_prices(runs: Sequence[Run], amounts: Sequence[tuple[str, float]]) -> Prices:
@@ -28,6 +42,17 @@ def resolve_prices(runs: Sequence[Run], amounts: Sequence[tuple[str, float]]) ->
             raise UsageError(f"--price: {word!r} matches {listed(models)}; give part of one name")
         prices.update({(run.label, device.hardware): amount for run, device in matches})
     return prices
+
+
+def priced_entrants(runs: Sequence[Run], workload: str, prices: Prices) -> list[Priced]:
+    """From an ordinary array, the most throughput for each unit of price first."""
+    size = common_size(runs, workload)
+    found = [
+        Priced(run, timing, price)
+        for run, timing in (entrants(runs, workload, size) if size else [])
+        if (price := prices.get((run.label, timing.device.hardware)))
+    ]
+    return sorted(found, key=lambda each: -each.megabytes_per_s_per_price)
 
 
 def _model(run: Run, hardware: str) -> str:

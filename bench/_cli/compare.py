@@ -41,7 +41,7 @@ def execute(options: Namespace) -> int:
     counts: Counter[str] = Counter(change.result for change in changes)
     margins = [change.margin for change in changes if change.margin]
     if not margins and not counts["broken"]:
-        raise UsageError("the two runs have no timed case in common on the same hardware")
+        raise UsageError("the two runs have no timed case in common")
 
     terminal.say(", ".join(f"{counts[name]} {name}" for name in _ORDER if counts[name]), "bold")
     if margins:
@@ -49,6 +49,10 @@ def execute(options: Namespace) -> int:
         terminal.say(f"With this machine's noise, a typical case had to change by {typical}.")
     for difference in differences([old, new]):
         terminal.say(difference)
+    for device in new.devices.values():
+        was, now = (f"{d.name} ({d.driver})" for d in (old.devices.get(device.id, device), device))
+        if was != now:
+            terminal.say(f"{device.id} was {was}, and is {now}.")
     terminal.say()
     rows = tuple(map(_row, sorted(changes, key=lambda change: _ORDER.index(change.result))))
     columns = "result", "workload", "case", "size", "old", "new", "new/old", "margin"

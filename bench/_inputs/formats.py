@@ -34,10 +34,7 @@ def _parse_fasta(text: bytes, start: int) -> Iterator[tuple[str, bytes]]:
     while start < len(text):
         body = _find(text, b"\n", start)
         stop = _find(text, b"\n>", body)
-        title, lines = _decode(text[start + 1 : body].strip()), text[body:stop]
-        if b";" in lines or b"#" in lines:
-            lines = re.sub(rb"\n[ \t]*[;#].*", b"", lines)
-        sequence = lines.translate(None, _WHITESPACE)
+        title, sequence = _decode(text[start + 1 : body].strip()), _join_lines(text[body:stop])
         if b">" in sequence:
             raise FormatError(
                 f"record {first_word(title)!r} has a '>' inside its sequence; "
@@ -45,6 +42,12 @@ def _parse_fasta(text: bytes, start: int) -> Iterator[tuple[str, bytes]]:
             )
         yield title, _printable(sequence, title)
         start = stop + 1
+
+
+def _join_lines(lines: bytes) -> bytes:
+    if b";" in lines or b"#" in lines:
+        lines = re.sub(rb"\n[ \t]*[;#].*", b"", lines)
+    return lines.translate(None, _WHITESPACE)
 
 
 def _parse_maf(text: bytes) -> Iterator[tuple[str, bytes]]:

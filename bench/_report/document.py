@@ -76,10 +76,11 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
         _section(Subject(run, f"machine{number}-" if runs[1:] else ""), what_ifs, detailed)
         for number, run in enumerate(runs, 1)
     )
+    priced = tables.prices_table(runs, prices)
     if len(runs) == 1:
         only = sections[0]
         title = f"Does a GPU pay on {only.run.label}?"
-        return Report(title, only.warnings, only.verdicts, plots, (), sections, prices)
+        return Report(title, only.warnings, only.verdicts, plots, (priced,), sections, prices)
 
     warnings = list(fleet.differences(runs))
     if faulty := [run for run in runs if run.faults]:
@@ -89,7 +90,7 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
         tuple(warnings),
         tuple(fleet.judge_fleet(runs, workload) for workload in fleet.workloads_of(runs)),
         plots,
-        (tables.machines_table(runs), tables.portability_table(runs)),
+        (tables.machines_table(runs), tables.portability_table(runs), priced),
         sections,
         prices,
     )

@@ -36,7 +36,7 @@ def _candidates(report: Report) -> Iterator[Slide]:
     for section in report.sections:
         yield from _section_slides(section, report.merged)
     if report.merged:
-        machines, portability = report.tables
+        machines, portability, _ = report.tables
         yield _table_slide("Portability: how well each backend uses the hardware", portability, 0)
         if report.warnings:
             rows = tuple((warning,) for warning in report.warnings)

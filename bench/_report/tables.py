@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bench._analysis.fleet import portability
+from bench._analysis.fleet import portability, workloads_of
+from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.run import Run
 from bench._analysis.speedups import speedups
 from bench._analysis.timings import Timing
 from bench._results.model import DeviceInfo, Measurement
 from bench._units import (
     format_number,
+    format_price,
     format_rate,
     format_ratio,
     format_share,
@@ -151,6 +153,23 @@ def machines_table(runs: Sequence[Run]) -> Table:
         cpu = f"{machine.cpu}, {plural(machine.cores, 'core')}"
         rows.append((run.label, cpu, ", ".join(names) or "none", run.results.started[:10]))
     return Table("Machines", ("machine", "CPU", "GPU or APU", "measured"), tuple(rows))
+
+
+def prices_table(runs: Sequence[Run], prices: Prices) -> Table:
+    rows = tuple(
+        (
+            f"{workload} at {format_size(each.timing.case.size_bytes)}",
+            each.run.label if runs[1:] else "",
+            f"{each.timing.device.kind.upper()} {each.timing.name}",
+            format_rate(each.timing.rate),
+            format_price(each.price),
+            format_number(each.megabytes_per_s_per_price),
+        )
+        for workload in workloads_of(runs)
+        for each in priced_entrants(runs, workload, prices)
+    )
+    columns = "workload", "machine", "best case", "rate", "price", "MB/s per unit of price"
+    return Table("Throughput for the price", columns, rows, range(3, 6)).without_empty_columns()
 
 
 def portability_table(runs: Sequence[Run]) -> Table:

@@ -38,15 +38,18 @@ def transform(workload: Workload, row: Row, device: Device) -> Arrays:
         )
     variant = "tuned" if device.has_buffers else ""
     case = Case(workload.name, len(row), device.info.id, native_mode(device), variant)
+    if not device.has_buffers:
+        route = Station(device, {}).route(case, workload.describe(len(row)))
+        workload.make_inputs(route.arrays, row, SEED)
+        route.run()
+        return route.arrays
+
     shared = datasets.shared_inputs(workload, len(row), row, SEED)
     try:
-        if not device.has_buffers:
-            Station(device, {(workload.name, len(row)): shared}).transform(case)
-        else:
-            with closing(RemoteStation(device, {(workload.name, len(row)): shared})) as station:
-                station.call(Station.check_edges, case, datasets.edge_datasets(workload, SEED))
-                station.call(Station.transform, case, size=len(row))
+        with closing(RemoteStation(device, {(workload.name, len(row)): shared})) as station:
+            station.call(Station.check_edges, case, datasets.edge_datasets(workload, SEED))
+            station.call(Station.transform, case, size=len(row))
     except (WrongOutputError, CompileError, WorkerError) as error:
         fault = describe_fault(error, device.cure)
-        raise DeviceError(f"{device.info.id} is {fault.status}: {fault.reason}") from error
+        raise DeviceError(f"{device.info.id}, {fault.status}: {fault.reason}") from error
     return shared.open().arrays

@@ -24,7 +24,7 @@ extern "C" __global__ void revcomp_naive(const uchar *row, u64 row_offset, u64 r
     if (column < out_length) out[column] = complement(row[row_length - 1 - column]);
 }
 
-#define LOADS (BYTES_PER_ITEM / 16)
+#define LOADS ((BYTES_PER_ITEM + 15) / 16)
 #define GROUP_BYTES (GROUP_SIZE * BYTES_PER_ITEM)
 
 __device__ uint revcomp_word(uint word, const uchar *table) {

@@ -52,21 +52,9 @@ class Images:
 
 
 def render(plot: Plot) -> Images:
-    fonts, missing = _fonts_for(plain(f"{plot.title}{plot.source}{plot.chart.records()}"))
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        matplotlib.rcdefaults()  # The user's own style could break the layout.
-        matplotlib.rcParams.update({**_STYLE, "font.family": [*fonts, "sans-serif"]})
-        figure = draw(plot.chart)
-        FigureCanvasAgg(figure)
-        source = figure.supxlabel("", x=0.01, ha="left", size=12, color=GREY)
-        _fit(source, shorten(plain(plot.source), 220))
-        layout = ConstrainedLayoutEngine(w_pad=_MARGIN_INCHES, h_pad=0.06)
-        layout.execute(figure)
-        layout.execute(figure)  # Labels beside the axes move with them, so it takes a second pass.
-        figure.set_layout_engine(None)
-
+        figure = lay_out(plot)
         height = figure.get_figheight()
         untitled_svg = _save(figure, "svg", height)
         title = figure.text(0.01, 1.01, "", size=_TITLE_POINTS, weight="bold", va="bottom")
@@ -74,7 +62,23 @@ def render(plot: Plot) -> Images:
         full_height = title.get_window_extent().y1 / figure.dpi + _MARGIN_INCHES
         svg, png = _save(figure, "svg", full_height), _save(figure, "png", full_height)
     untitled_png = _keep_bottom(png, round(height * _DPI))
-    return Images(svg, png, untitled_svg, untitled_png, WIDTH_INCHES / height, missing)
+    return Images(svg, png, untitled_svg, untitled_png, WIDTH_INCHES / height, _fonts_for(plot)[1])
+
+
+def lay_out(plot: Plot) -> Figure:
+    """The figure without its title. It changes matplotlib's settings, so give it a context."""
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    matplotlib.rcdefaults()  # The user's own style could break the layout.
+    matplotlib.rcParams.update(_STYLE | {"font.family": [*_fonts_for(plot)[0], "sans-serif"]})
+    figure = draw(plot.chart)
+    FigureCanvasAgg(figure)
+    source = figure.supxlabel("", x=0.01, ha="left", size=12, color=GREY)
+    _fit(source, shorten(plain(plot.source), 220))
+    layout = ConstrainedLayoutEngine(w_pad=_MARGIN_INCHES, h_pad=0.06)
+    for _ in range(3):  # Labels beside the axes move with them, so one pass is not enough.
+        layout.execute(figure)
+    figure.set_layout_engine(None)
+    return figure
 
 
 def _fit(target: Text, text: str) -> None:
@@ -104,7 +108,8 @@ def _keep_bottom(png: bytes, rows: int) -> bytes:
     return stored.getvalue()
 
 
-def _fonts_for(text: str) -> tuple[list[str], str]:
+def _fonts_for(plot: Plot) -> tuple[list[str], str]:
+    text = plain(f"{plot.title}{plot.source}{plot.chart.records()}")
     found = {letter: _font_with(letter) for letter in dict.fromkeys(text) if not letter.isascii()}
     missing = "".join(letter for letter, font in found.items() if font is None)
     return list(dict.fromkeys([_FONT, *filter(None, found.values())])), missing

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.fleet import common_size, entrants, judge_fleet
-from bench._analysis.prices import Prices
+from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.run import Run
 from bench._report.plots.charts import Bar, Bars, Plot
 from bench._report.plots.colours import device_colours
 from bench._report.plots.subject import case_label
-from bench._units import format_number, format_rate, format_size
+from bench._units import format_number, format_price, format_rate, format_size
 
 _MOST_BARS = 12
 
@@ -42,23 +42,21 @@ def side_by_side(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
 
 
 def per_price(runs: Sequence[Run], workload: str, prices: Prices) -> Iterator[Plot]:
-    size = common_size(runs, workload)
-    bars, names = [], {}
-    for run, timing in entrants(runs, workload, size) if size else []:
-        if price := prices.get((run.label, timing.device.hardware)):
-            value, noun = timing.rate / 1e6 / price, run.noun(timing.device.hardware)
-            label = f"{noun} of {run.label}" if runs[1:] else case_label(timing)
-            text = f"{format_number(value)} (price {format_number(price, 6, trim=True)})"
-            bars.append(Bar(label, value, text, device_colours(run)[timing.device.id]))
-            names[label] = f"the {noun} of {run.label}" if runs[1:] else f"the {noun}"
-    if not (bars and size):
+    field = priced_entrants(runs, workload, prices)
+    if not field:
         return
-    bars.sort(key=lambda bar: -bar.value)
+    bars, names = [], []
+    for each in field:
+        noun, value = each.run.noun(each.timing.device.hardware), each.megabytes_per_s_per_price
+        names.append(f"{noun} of {each.run.label}" if runs[1:] else noun)
+        text = f"{format_number(value)} (price {format_price(each.price)})"
+        bars.append(Bar(names[-1], value, text, device_colours(each.run)[each.timing.device.id]))
+    size = format_size(field[0].timing.case.size_bytes)
     yield Plot(
         f"{workload}-price",
-        f"{workload}: {names[bars[0].label]} gives {format_number(bars[0].value)} MB/s "
+        f"{workload}: the {names[0]} gives {format_number(bars[0].value)} MB/s "
         f"for each unit of price{', the most of those priced' if bars[1:] else ''}",
-        Bars(tuple(bars), f"MB/s of input for each unit of price, at {format_size(size)}"),
+        Bars(tuple(bars), f"MB/s of input for each unit of price, at {size}"),
         "The end-to-end rate of each processor's best case, over the price that was given for it. "
         "A card's price leaves out the host that it needs.",
         "From an ordinary array",

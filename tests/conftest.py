@@ -1,0 +1,46 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from bench._cli.main import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    """The command line, in this process: gives the status, the output and the errors."""
+
+    def call(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture
+def refused(cli):
+    """A call that must end in one line and exit status 2; gives that line."""
+
+    def call(*arguments):
+        status, output, errors = cli(*arguments)
+        assert (status, output, errors.count("\n")) == (2, "", 1)
+        return errors
+
+    return call
+
+
+@pytest.fixture
+def file_with(tmp_path):
+    def write(content, name="input"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

@@ -1,0 +1,130 @@
+"""Small results with known answers. Times are given in milliseconds."""
+
+from dataclasses import replace
+from uuid import uuid4
+
+from bench._results import store
+from bench._results.model import (
+    FORMAT,
+    HOST,
+    Case,
+    DeviceInfo,
+    Machine,
+    Measurement,
+    Probe,
+    Results,
+    Samples,
+    Selection,
+    Setup,
+    Work,
+)
+from bench._units import GIB, KIB, MIB
+
+DEVICES = (
+    DeviceInfo("python", "cpu", "Test CPU", "CPython", 8 * GIB, 1, 8 * MIB, HOST),
+    DeviceInfo("serial", "cpu", "Test CPU", "Numba", 8 * GIB, 1, 8 * MIB, HOST),
+    DeviceInfo("threads", "cpu", "Test CPU", "Numba", 8 * GIB, 8, 8 * MIB, HOST),
+    DeviceInfo("cuda:0", "gpu", "Test Card", "CUDA", 8 * GIB, 40, 4 * MIB, "cuda:0"),
+    DeviceInfo("opencl:0", "gpu", "Test Card", "OpenCL", 8 * GIB, 40, MIB, "cuda:0"),
+    DeviceInfo("opencl:1", "apu", "Test APU", "OpenCL", 4 * GIB, 12, MIB, "opencl:1"),
+    DeviceInfo("opencl:2", "cpu", "pthread-Test CPU", "PoCL", 8 * GIB, 8, 8 * MIB, HOST),
+)
+SIZES = (4 * KIB, MIB, 16 * MIB, GIB)
+
+
+def timed(device, total, size=GIB, mode=None, *, spread=0.01, count=9, setup=0.0, **more):
+    """`more` holds phases, or a workload and a variant. The kernel defaults to the whole total."""
+    on_host = ":" not in device
+    mode = mode or ("host" if on_host else "pageable")
+    workload = more.pop("workload", "gapmap")
+    case = Case(workload, size, device, mode, more.pop("variant", "" if on_host else "tuned"))
+    steps = [1 + spread * (2 * n / (count - 1) - 1) for n in range(count)]
+    phases = {"total": total, "kernel": total, **more}
+    samples = {name: tuple(ms / 1e3 * step for step in steps) for name, ms in phases.items()}
+    pinned = mode == "pinned" or (mode == "zero-copy" and device == "cuda:0")
+    return Measurement(
+        case,
+        Work(size, size if workload == "revcomp" else 0, size),
+        "pinned" if pinned else "ordinary",
+        "ok",
+        setup=Setup(0, setup / 1e3, 0),
+        samples=Samples(**samples),
+    )
+
+
+def broken(device, status="failed", reason="it broke", **more):
+    return replace(timed(device, 1, **more), status=status, reason=reason, samples=Samples())
+
+
+def ceilings(device, size=GIB, **milliseconds):
+    """How long each ceiling takes over `size` bytes, or over one launch."""
+    return [
+        Probe(name, device, "made up", *((0, 1) if name == "launch" else (size, size)), (ms / 1e3,))
+        for name, ms in milliseconds.items()
+    ]
+
+
+def memory(device, ms, size=GIB):
+    return ceilings(device, size, read=ms, write=ms, copy=2 * ms)
+
+
+def link(device, ms, size=GIB):
+    return ceilings(device, size, link_up=ms, link_down=ms, link_both=1.25 * ms)
+
+
+def results(*measurements, probes=(), label="test", **fields):
+    used = {m.case.device for m in measurements} | {probe.device for probe in probes}
+    made = Results(
+        format=FORMAT,
+        run_id=uuid4().hex,
+        started="2026-01-01T00:00:00+00:00",
+        command=("run",),
+        selection=Selection(),
+        seed=1,
+        input=None,
+        machine=Machine(label, "Test CPU", 8, 8 * GIB, "Linux x86_64"),
+        devices=tuple(device for device in DEVICES if device.id in used),
+        versions={"bench": "0.1.0"},
+        source_hashes={"kernels/cuda/gapmap.cu": "a" * 64},
+        planned_sizes=tuple(sorted({m.case.size_bytes for m in measurements})),
+        planned_cases=len(measurements),
+        ceilings=tuple(probes),
+        measurements=tuple(measurements),
+    )
+    return replace(made, **fields)
+
+
+def machine(label="test", pace=1.0, gpu=True, apu=False, **fields):
+    """A whole run: a card that wins from pinned memory at large sizes only, and perhaps an APU."""
+    found, probes = [], ceilings("threads", launch=0.001)
+    for size in SIZES:
+        unit = pace * size / GIB
+        probes += memory("threads", 0.002 + 35 * unit, size)
+        probes += memory("cuda:0", 0.005 + 2 * unit, size) * gpu
+        probes += link("cuda:0", 0.005 + 20 * unit, size) * gpu
+        probes += memory("opencl:1", 0.01 + 25 * unit, size) * apu
+        for workload, ways in (("gapmap", 1), ("revcomp", 2)):
+            at, work = {"size": size, "workload": workload}, ways * unit
+            found += [timed("python", 1 + 9e4 * unit, **at)] * (size <= MIB)
+            found += [timed("serial", 0.004 + 200 * work, **at)]
+            found += [timed("threads", 0.005 + 40 * work, **at)]
+            found += [timed("opencl:1", 0.03 + 28 * work, mode="zero-copy", setup=90, **at)] * apu
+            for device in ("cuda:0", "opencl:0") * gpu:
+                for mode, variant, copy, kernel in (
+                    ("pageable", "tuned", 100, 2.1),
+                    ("pinned", "tuned", 21, 2.1),
+                    ("pinned", "naive", 21, 12),
+                ):
+                    phases = {"upload": 0.005 + copy * work, "kernel": 0.005 + kernel * work}
+                    total = 0.02 + (0.01 if device == "opencl:0" else 0) + sum(phases.values())
+                    found += [
+                        timed(device, total, mode=mode, variant=variant, setup=300, **at, **phases)
+                    ]
+    probes += ceilings("cuda:0", launch=0.005) * gpu
+    probes += [Probe("fp32", "cuda:0", "made up", 0, 10**13, (1.0,))] * gpu
+    return results(*found, probes=probes, label=label, **fields)
+
+
+def saved(made, folder):
+    store.save(made, folder)
+    return folder

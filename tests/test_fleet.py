@@ -1,0 +1,93 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from bench._analysis import fleet
+from bench._analysis.prices import resolve_prices
+from bench._errors import UsageError
+from bench._results.model import InputFile
+
+from made_up import broken, machine, memory, results, saved, timed
+from support import read_csv
+
+
+def test_the_same_run_counts_once_and_its_fuller_copy_wins():
+    whole = machine()
+    part = replace(whole, measurements=whole.measurements[:5])
+    assert [run.results for run in fleet.merge([part, whole, part])] == [whole]
+
+
+def test_two_runs_with_one_label_stay_apart():
+    runs = fleet.merge([machine("lab"), machine("lab"), machine("lab (run 1)")])
+    assert [run.label for run in runs] == ["lab (run 2)", "lab (run 3)", "lab (run 1)"]
+
+
+def test_speedups_stay_within_a_machine(cli, tmp_path):
+    slow = saved(results(timed("threads", 100), timed("cuda:0", 50), label="A"), tmp_path / "a")
+    fast = saved(results(timed("threads", 10), label="B"), tmp_path / "b")
+    status, output, errors = cli("report", slow, fast, slow / "results.json", "--out", tmp_path)
+    assert status == 0
+    assert output.startswith("gapmap: the CPU of B is fastest at 1 GiB")
+    assert "A discrete GPU wins on A." in output
+    assert "counts once" in errors
+    rows = read_csv(tmp_path / "results.csv")
+    assert [(row["machine"], float(row["speedup_best_cpu"])) for row in rows] == [
+        ("A", 1),
+        ("A", 2),
+        ("B", 1),
+    ]
+
+
+def test_different_kernels_inputs_and_versions_are_pointed_out():
+    other = machine(
+        "B",
+        source_hashes={"kernels/cuda/gapmap.cu": "b" * 64},
+        versions={"bench": "0.2.0"},
+        input=InputFile("rows.fa", "c" * 64, 100, 1, 0.1),
+    )
+    assert list(fleet.differences(fleet.merge([machine("A"), other]))) == [
+        "Different inputs: generated rows (seed 1) on A; sequence cccccccc on B.",
+        "Different kernels in kernels/cuda/gapmap.cu: aaaaaaaa on A; bbbbbbbb on B.",
+        "Different versions of bench: 0.1.0 on A; 0.2.0 on B.",
+    ]
+    assert not list(fleet.differences(fleet.merge([machine("A"), machine("B")])))
+
+
+def scores(*runs):
+    return {(each.backend, each.over): each.score for each in fleet.portability(fleet.merge(runs))}
+
+
+def test_portability_is_a_harmonic_mean_and_zero_where_a_backend_cannot_run():
+    card = results(timed("cuda:0", 2), timed("opencl:0", 2), probes=memory("cuda:0", 2))
+    cpu = results(timed("opencl:2", 40), probes=memory("opencl:2", 20))
+    assert scores(card, cpu) == {
+        ("cuda", "all hardware"): 0,
+        ("opencl", "all hardware"): pytest.approx(2 / 3),
+        ("cuda", "GPUs and APUs"): 1,
+        ("opencl", "GPUs and APUs"): 1,
+    }
+    assert scores(card, results(broken("opencl:2")))["opencl", "all hardware"] == 0
+    unselected = results(timed("threads", 40), probes=memory("opencl:2", 20))
+    assert scores(card, unselected)["opencl", "all hardware"] is None
+
+
+def test_a_price_gives_throughput_for_each_unit_of_it(cli, tmp_path):
+    run = saved(
+        results(timed("threads", 100), timed("opencl:0", 50), timed("cuda:0", 1e3)), tmp_path
+    )
+    status, output, _ = cli(
+        "report", run, "--out", run, "--price", "cuda:0=1000", "--price", "cpu=200"
+    )
+    assert status == 0
+    assert re.search(r"CPU threads +10.7 GB/s +200 +53.7\n", output)
+    found = [float(row["bytes_per_s_per_price"]) for row in read_csv(run / "results.csv")]
+    assert found == pytest.approx([2**30 / 0.1 / 200, 2**30 / 1000, 2**30 / 0.05 / 1000])
+    assert (run / "plots/gapmap-price.png").exists()
+
+
+def test_a_price_that_could_mean_two_models_is_refused():
+    runs = fleet.merge([machine(apu=True)])
+    with pytest.raises(UsageError, match="matches Test Card and Test APU"):
+        resolve_prices(runs, [("opencl", 100)])
+    assert resolve_prices(runs, [("test apu", 100)]) == {("test", "opencl:1"): 100}

@@ -1,0 +1,118 @@
+"""Every kernel, on every device here, against the interpreted reference."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from Bio.Seq import reverse_complement
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bench._measure.modes import MODES, native_mode
+from bench._measure.station import Station
+from bench._results.model import Case
+from bench._run import datasets
+from bench._run.remote import RemoteStation
+from bench._units import KIB, MIB
+from bench._workloads import reference
+from bench._workloads.registry import WORKLOADS
+
+import jobs
+from support import inventory, opencl_cpu
+
+ALPHABETS = [bytes(range(256)), b"ACGTacgt---..", b"-", b",-./\xad\xae\x0d", b"UuRYKMBVDHSWN@[`{"]
+REAL = {device.info.id: device for device in inventory().devices if device.info.id != "python"}
+GPU_SHAPE, PORTABLE = "GPU shape on the CPU", "CPU shape without AVX2"
+
+
+@st.composite
+def rows(draw):
+    width = draw(st.sampled_from([1, 16, 64, 4 * KIB, 8 * KIB, 32 * KIB, 64 * KIB]))
+    size = max(0, width * draw(st.integers(0, 3)) + draw(st.integers(-17, 17)))
+    alphabet = np.frombuffer(draw(st.sampled_from(ALPHABETS)), np.uint8)
+    return np.random.default_rng(draw(st.integers(0, 2**32))).choice(alphabet, size)
+
+
+@pytest.fixture(scope="module", params=[*REAL, GPU_SHAPE, PORTABLE])
+def station(request):
+    device = REAL.get(request.param) or opencl_cpu()
+    if request.param == GPU_SHAPE:
+        device = replace(device, info=replace(device.info, kind="apu"))
+    with closing(RemoteStation(device, {})) as station:
+        if request.param == PORTABLE:
+            station.call(jobs.hide_avx2)
+        yield station
+
+
+def cases(device, workload):
+    for variant in WORKLOADS[workload].variants if device.has_buffers else [""]:
+        for name, mode in MODES.items():
+            if mode.needs_buffers == device.has_buffers and mode.starts_in(device):
+                yield Case(workload, 1, device.info.id, name, variant)
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+@settings(max_examples=40)
+@given(row=rows(), seed=st.integers(0, 99))
+def test_any_row_gives_the_references_output_in_every_mode(station, workload, row, seed):
+    dataset = datasets.interpreted_dataset(WORKLOADS[workload], row, seed)
+    for case in cases(station.device, workload):
+        assert station.call(Station.check_edges, case, [dataset]) is None
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("size", [8 * MIB, 8 * MIB + 4099])
+def test_sizes_that_stream_their_stores_are_right(station, workload, size):
+    pattern = np.random.default_rng(1).integers(0, 256, 100_003, np.uint8)
+    dataset = datasets.shared_dataset(WORKLOADS[workload], size, pattern, seed=1).open()
+    device = station.device
+    case = Case(workload, size, device.info.id, native_mode(device), "tuned" * device.has_buffers)
+    assert station.call(Station.check_edges, case, [dataset]) is None
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+@settings(max_examples=15)
+@given(row=rows().filter(len), data=st.data())
+def test_a_range_of_tiles_writes_its_own_elements_and_no_others(station, workload, row, data):
+    dataset = datasets.interpreted_dataset(WORKLOADS[workload], row, seed=1)
+    first = data.draw(st.integers(0, len(dataset.problem.tiles) - 1))
+    tiles = range(first, data.draw(st.integers(first + 1, len(dataset.problem.tiles))))
+    for variant in WORKLOADS[workload].variants:
+        case = Case(workload, 1, station.device.info.id, "pageable", variant)
+        found = station.call(jobs.run_tiles, case, dataset, tiles)
+        output = dataset.problem.tiled[-1]
+        expected, span = ~dataset.arrays[output.name], output.span(tiles)
+        expected[span] = dataset.arrays[output.name][span]
+        assert np.array_equal(found[output.name], expected)
+
+
+@pytest.mark.parametrize("flagged_byte", [None, 0, 70_001, 260 * KIB - 1])
+def test_probes_really_move_every_byte_and_do_every_operation(station, flagged_byte):
+    for ceiling, geometry, source, target in station.call(jobs.run_probes, 260 * KIB, flagged_byte):
+        if ceiling == "read":
+            assert target.any() == (flagged_byte is not None)
+        elif ceiling == "write":
+            assert target.all()
+        elif ceiling == "copy":
+            assert np.array_equal(source, target)
+        else:
+            assert (target[:: geometry.bytes_per_item] == 1).all()
+
+
+def test_the_reference_complements_every_byte_as_biopython_does():
+    row = np.arange(128, dtype=np.uint8)
+    out = datasets.interpreted_dataset(WORKLOADS["revcomp"], row, seed=1).arrays["out"]
+    assert out.tobytes().decode() == reverse_complement(row.tobytes().decode())
+
+
+@settings(max_examples=30)
+@given(row=rows(), data=st.data())
+def test_the_reference_maps_positions_as_a_plain_scan_does(row, data):
+    gapmap = reference.interpreted("gapmap").module
+    index = datasets.interpreted_dataset(WORKLOADS["gapmap"], row, seed=1).arrays["index"]
+    columns = [n for n, byte in enumerate(row.tobytes(), 1) if byte not in b"-."]
+    assert gapmap.column_of(row.data, index.data, len(columns) + 1) == 0
+    for position in data.draw(st.lists(st.integers(1, len(columns)))) if columns else ():
+        assert gapmap.column_of(row.data, index.data, position) == columns[position - 1]
+        assert gapmap.position_of(row.data, index.data, columns[position - 1]) == position

@@ -1,0 +1,163 @@
+"""One real run, and what it leaves behind."""
+
+import getpass
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+
+from bench._analysis.run import Run
+from bench._analysis.verdict import judge
+from bench._cli.progress import ProgressBar
+from bench._inputs.rows import generate_row
+from bench._results import store
+from bench._results.model import Selection
+from bench._run.discovery import Inventory
+from bench._run.plan import make_plan
+from bench._run.recording import add_finding, start_results
+from bench._run.runner import Runner
+from bench._units import GIB, MIB
+
+from support import CHECKOUT, bench, inventory, opencl_cpu, read_csv
+
+PROMISED_COLUMNS = """
+    machine workload parameters size_bytes device device_name kind backend threads mode starts_in
+    variant cache status reason flags samples setup_s upload_s kernel_s download_s host_s total_s
+    total_low_s total_high_s speedup_python speedup_serial speedup_best_cpu kernel_efficiency
+    total_efficiency
+""".split()
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("private-folder")
+    (folder / "rows.fa").write_text(">a\n" + "ACGT--ac.N" * 700 + "\n>b\nAC\n")
+    out = folder / "out"
+    done = bench("run", "--devices", "all", "--quick", "--input", folder / "rows.fa", "--out", out)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done, out
+
+
+def test_the_terminal_gets_the_verdict_and_progress_stays_out_of_it(run):
+    done, _ = run
+    has_gpu = any(device.info.kind != "cpu" for device in inventory().devices)
+    assert done.stdout.startswith("No GPU or APU was found") != has_gpu
+    assert done.stdout.index("Winner: ") < done.stdout.index("vs best CPU")
+    assert "Your file: For 6.84 KiB" in done.stdout
+    assert re.search(r"\d+%  \d+:\d\d left", done.stderr)
+    assert " left  " not in done.stdout
+
+
+def test_every_device_is_timed_by_the_phases_that_it_has(run):
+    rows = read_csv(run[1] / "results.csv")
+    assert list(rows[0])[: len(PROMISED_COLUMNS)] == PROMISED_COLUMNS
+    timed = [row for row in rows if row["status"] == "ok"]
+    assert {row["device"] for row in timed} == {device.info.id for device in inventory().devices}
+    assert {row["size_bytes"] for row in timed} == {"4096", "7002", str(MIB), str(64 * MIB)}
+    assert all(row["reason"] and not row["total_s"] for row in rows if row not in timed)
+    for row in timed:
+        copies = row["mode"] in ("pageable", "pinned")
+        assert bool(row["upload_s"]) == bool(row["download_s"]) == copies
+        assert bool(row["host_s"]) == (row["workload"] == "gapmap")
+        assert 0 < float(row["kernel_s"]) <= float(row["total_s"])
+        assert float(row["speedup_python"]) > 0
+        assert float(row["total_efficiency"]) > 0
+        assert "0" not in row.values()
+
+
+def test_raw_samples_and_ceilings_are_stored(run):
+    results = store.load(run[1])
+    assert (results.input.name, results.input.records) == ("rows.fa", 2)
+    assert {"read", "write", "copy", "launch"} <= {probe.ceiling for probe in results.ceilings}
+    assert all(len(m.samples.total) >= 3 for m in results.measurements if m.status == "ok")
+    assert "kernels/cuda/gapmap.cu" in results.source_hashes
+
+
+def test_nothing_names_the_user_the_host_or_a_folder(run):
+    for name in ("results.json", "results.csv", "report.md"):
+        text = (run[1] / name).read_text(encoding="utf-8")
+        assert "private-folder" not in text
+        assert str(CHECKOUT) not in text
+        assert not {getpass.getuser(), socket.gethostname()} & set(re.split(r"[^\w.-]+", text))
+
+
+def test_report_rebuilds_the_same_files_without_loading_a_driver(run, tmp_path):
+    script = (
+        "import sys; sys.modules.update(pyopencl=None, pycuda=None, numba=None)\n"
+        "from bench._cli.main import main; sys.exit(main(sys.argv[1:]))"
+    )
+    command = [sys.executable, "-c", script, "report", run[1], "--out", tmp_path]
+    subprocess.run(command, cwd=CHECKOUT, check=True, capture_output=True)
+    for name in ("results.csv", "report.md", "report.html"):
+        assert (tmp_path / name).read_bytes() == (run[1] / name).read_bytes()
+    plots = {path.stem for path in (tmp_path / "plots").glob("*.png")}
+    assert {"gapmap-phases", "gapmap-speedup", "efficiency"} <= plots
+
+
+def test_an_existing_run_is_never_overwritten(run, refused):
+    before = (run[1] / "results.json").read_bytes()
+    assert "already holds a run" in refused("run", "--out", run[1])
+    assert (run[1] / "results.json").read_bytes() == before
+
+
+def test_a_folder_that_cannot_be_written_is_found_before_measuring(refused, file_with):
+    assert "cannot write" in refused("run", "--out", file_with("a file") / "out")
+
+
+def test_like_repeats_the_plan_and_names_the_file_to_send_back(run, tmp_path):
+    done = bench("run", "--like", run[1], "--devices", "serial", "--label", "B", "--out", tmp_path)
+    assert done.stdout.splitlines()[-1] == f"Send back this one file: {tmp_path / 'results.json'}"
+    assert "That run read rows.fa" in done.stderr
+    theirs, ours = store.load(run[1]), store.load(tmp_path)
+    assert ours.machine.label == "B"
+    assert {m.case for m in ours.measurements} == {
+        m.case for m in theirs.measurements if m.case.device == "serial"
+    }
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is no signal there")
+def test_an_interrupted_run_keeps_what_it_measured(tmp_path, cli):
+    command = [sys.executable, "-m", "bench", "run", "--devices", "serial", "--out", tmp_path]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+
+    def allow_interrupts():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, cwd=CHECKOUT, preexec_fn=allow_interrupts, **pipes) as process:
+        stored = tmp_path / "results.json"
+        while not (stored.exists() and json.loads(stored.read_bytes())["measurements"]):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    status, output, _ = cli("report", tmp_path, "--out", tmp_path)
+    assert status == 0
+    assert "This run stopped early" in output
+
+
+@pytest.mark.parametrize("starts_in", ["ordinary", "pinned"])
+def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
+    cpu = opencl_cpu()
+    info = replace(cpu.info, kind="apu", hardware=cpu.info.id)
+    apu = replace(cpu, info=info, zero_copy=replace(cpu.zero_copy, starts_in=starts_in))
+    found = Inventory((*inventory().devices[:3], apu), ())
+    selection = Selection(("apu",), ("gapmap",), ("zero-copy",), sizes=(MIB + 1,), quick=True)
+    plan = make_plan(selection, found, None, 4 * GIB, timed=True)
+    results = start_results([], selection, None, None, found, plan)
+    with ProgressBar() as progress:
+        for finding in Runner(plan, generate_row(1), progress).run():
+            results = add_finding(results, finding)
+
+    analysed = Run(results)
+    assert not analysed.faults
+    for timing in analysed.select("gapmap", device=info.id):
+        assert (timing.starts_in, timing.upload_s, timing.download_s) == (starts_in, None, None)
+        assert timing.kernel_efficiency > 0
+    assert "APU" in judge(analysed, "gapmap").points[0].text

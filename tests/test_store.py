@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from bench._results import store
+from bench._results.privacy import scrub, scrub_command
+
+from made_up import machine, saved
+from support import CHECKOUT
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return saved(machine(), tmp_path) / "results.json"
+
+
+def test_results_come_back_whole_however_an_editor_saved_them(tmp_path):
+    made = machine("Ünïcode")
+    path = saved(made, tmp_path) / "results.json"
+    text = json.dumps(json.loads(path.read_bytes()), indent=2, ensure_ascii=False)
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+        assert store.load(path) == made
+
+
+def test_a_stored_run_of_format_1_opens_whole():
+    path = CHECKOUT / "tests" / "stored" / "format-1.json"
+    raw, results = json.loads(path.read_bytes()), store.load(path)
+    assert [list(m.samples.total) for m in results.measurements] == [
+        m["samples"]["total"] for m in raw["measurements"]
+    ]
+    assert len(results.ceilings) == len(raw["ceilings"]) > 0
+
+
+def change(**fields):
+    return lambda text: json.dumps(json.loads(text) | fields)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[: len(text) // 2], "is cut short"),
+        (lambda text: "", "is cut short"),
+        (lambda text: '{"benchmarks": []}', "not a results file"),
+        (lambda text: "[1, 2]", "not a results file"),
+        (lambda text: "machine,workload\n", "not a results file"),
+        (change(format=99), "from a newer release"),
+        (change(machine=None), "is damaged"),
+        (change(devices=[]), "measured but not listed"),
+    ],
+)
+def test_a_bad_results_file_gets_its_cause(refused, stored, tmp_path, damage, cause):
+    stored.write_text(damage(stored.read_text()))
+    for command in (
+        ("report", stored, "--out", tmp_path),
+        ("compare", stored, stored),
+        ("run", "--like", stored),
+    ):
+        assert cause in refused(*command)
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_paths_are_cut_down_to_their_file_names():
+    assert scrub("error: /home/someone/.cache/pocl/k.cl:3: a / b") == "error: k.cl:3: a / b"
+    assert scrub(r"cannot open C:\Users\Some One\k.cl") == "cannot open k.cl"
+    command = ["run", "--out", "/home/someone/run/", "--input=../someone/a.fa", "--label", "a/b"]
+    expected = ("run", "--out", "run", "--input=a.fa", "--label", "a/b")
+    assert scrub_command(command, ["--out", "--input"]) == expected
