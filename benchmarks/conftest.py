@@ -76,8 +76,9 @@ def race(benchmark, size):
     """Times a call by the wall clock, keeps its rate under a name, and gives its result."""
 
     def timed(name, call):
-        benchmark.group, rounds = name.split()[0], 3 if "biopython" in name else 15
-        result = benchmark.pedantic(call, rounds=rounds, warmup_rounds=1)
+        benchmark.group = name.split()[0]
+        call()  # It may compile.
+        result = benchmark(call)
         RATES[name] = size / benchmark.stats["median"]
         return result
 

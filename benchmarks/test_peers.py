@@ -8,6 +8,8 @@ from bench._workloads import reference
 from bench._workloads.problem import TILE_BYTES
 from bench._workloads.registry import WORKLOADS
 
+pytestmark = pytest.mark.benchmark(min_rounds=3, max_time=0.5)
+
 COMPLEMENT = np.frombuffer(reference.interpreted("revcomp").module.COMPLEMENT, np.uint8)
 
 

@@ -76,10 +76,10 @@ def test_a_compiled_reference_that_disagrees_with_the_interpreter_is_not_trusted
 
 
 def test_a_mismatch_names_the_first_element_both_values_and_the_count():
-    expected = np.arange(3_000_000, dtype=np.uint32)
+    expected = np.arange(9_000_000, dtype=np.uint32)
     actual = expected.copy()
-    actual[[1_500_000, 2_999_999]] = 7
-    message = r"counts\[1500000\] is 7, expected 1500000; 2 of 3,000,000 elements wrong"
+    actual[[4_500_000, 8_999_999]] = 7
+    message = r"counts\[4500000\] is 7, expected 4500000; 2 of 9,000,000 elements wrong"
     with pytest.raises(WrongOutputError, match=message):
         compare("counts", expected, actual, "somewhere")
 

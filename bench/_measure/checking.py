@@ -1,17 +1,22 @@
 """Is a device's output the reference's?"""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._machine import usable_cores
 from bench._measure.modes import Route
 from bench._units import MIB
 from bench._workloads.problem import Arrays, Problem
 
-# Comparing in pieces keeps the temporary arrays small, and in cache.
-_PIECE = MIB
+T = TypeVar("T")
+
+_PIECE = 4 * MIB
+_MOST_THREADS = 8
 
 
 class WrongOutputError(Exception):
@@ -29,7 +34,7 @@ class Dataset:
 def load_inputs(route: Route, source: Arrays) -> None:
     for array in route.problem.arrays:
         if array.role == "input":
-            route.arrays[array.name][:] = source[array.name]
+            _in_pieces(np.copyto, route.arrays[array.name], source[array.name])
 
 
 def check_run(route: Route, dataset: Dataset, when: str) -> None:
@@ -37,7 +42,7 @@ def check_run(route: Route, dataset: Dataset, when: str) -> None:
     # Any constant could be a right answer somewhere; the inverse of the right answer cannot.
     for array in dataset.problem.outputs:
         expected, actual = dataset.arrays[array.name], route.arrays[array.name]
-        np.invert(expected.view(np.uint8), out=actual.view(np.uint8))
+        _in_pieces(np.invert, expected.view(np.uint8), actual.view(np.uint8))
     route.push_outputs()
     route.run()
     compare_outputs(dataset, route.arrays, when)
@@ -57,14 +62,12 @@ def compare(
 ) -> None:
     if expected.shape != actual.shape:
         raise WrongOutputError(f"{name} has {len(actual)} elements, not {len(expected)} ({where})")
-    first, wrong = 0, 0
-    for start in range(0, len(expected), _PIECE):
-        differs = expected[start : start + _PIECE] != actual[start : start + _PIECE]
-        count = np.count_nonzero(differs)
-        if count and not wrong:
-            first = start + int(differs.argmax())
-        wrong += int(count)
-    if wrong:
+    counts = _in_pieces(
+        lambda right, found: int(np.count_nonzero(right != found)), expected, actual
+    )
+    if wrong := sum(counts):
+        start = _PIECE * next(piece for piece, count in enumerate(counts) if count)
+        first = start + int((expected[start:][:_PIECE] != actual[start:][:_PIECE]).argmax())
         unwritten = np.array_equal(
             ~expected[first : first + 1].view(np.uint8), actual[first : first + 1].view(np.uint8)
         )
@@ -73,3 +76,13 @@ def compare(
             f"{' (never written)' if unwritten else ''}, expected {expected[first]}; "
             f"{wrong:,} of {len(expected):,} elements wrong ({where})"
         )
+
+
+def _in_pieces(function: Callable[..., T], *arrays: NDArray[Any]) -> list[T]:
+    """On several threads, or a gibibyte would take longer to check than to time."""
+    starts = range(0, len(arrays[0]), _PIECE)
+    pieces = ([array[start : start + _PIECE] for start in starts] for array in arrays)
+    if len(starts) <= 1:
+        return list(map(function, *pieces))
+    with ThreadPoolExecutor(min(_MOST_THREADS, usable_cores())) as pool:
+        return list(pool.map(function, *pieces))

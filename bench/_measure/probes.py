@@ -40,6 +40,11 @@ def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
             ("copy", "cached", _cpu()),
             ("copy", "streaming", _cpu(streaming=True)),
             ("copy", "streaming, prefetched", _cpu(streaming=True, prefetch_lines=64)),
+            (
+                "copy",
+                "4 streams, mirrored",
+                _cpu(4, prefetch_lines=32, streaming=True, mirrored=True),
+            ),
         ]
     else:
         narrow, wide = Geometry(256, 16), Geometry(256, 64)
@@ -68,8 +73,15 @@ def arithmetic_probes(device: Device) -> list[tuple[str, KernelSpec]]:
     return probes
 
 
-def _cpu(streams: int = 1, prefetch_lines: int = 0, streaming: bool = False) -> Geometry:
-    macros = {"STREAMS": streams, "PREFETCH_LINES": prefetch_lines, "STREAMING_STORES": +streaming}
+def _cpu(
+    streams: int = 1, prefetch_lines: int = 0, streaming: bool = False, mirrored: bool = False
+) -> Geometry:
+    macros = {
+        "STREAMS": streams,
+        "PREFETCH_LINES": prefetch_lines,
+        "STREAMING_STORES": +streaming,
+        "MIRRORED": +mirrored,
+    }
     return Geometry(1, 64 * KIB, tuple(macros.items()))
 
 

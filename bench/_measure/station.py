@@ -47,8 +47,7 @@ class Station:
 
     def measure(self, case: Case, budget_s: float | None) -> tuple[Setup, Samples]:
         """Check, time and check again. Without a budget, only check."""
-        shared = self._datasets[case.workload, case.size_bytes]
-        dataset = shared.open()
+        dataset = self._datasets[case.workload, case.size_bytes].open()
         program = self._program(case)
         start = perf_counter()
         route = self.route(case, dataset.problem)
@@ -63,7 +62,6 @@ class Station:
         if budget_s is not None:
             samples = take_samples(route.run, budget_s)
             check_run(route, dataset, "after timing")
-        shared.unmap_pages()
         return setup, _by_phase(samples)
 
     def transform(self, case: Case) -> None:

@@ -79,7 +79,7 @@ def make_plan(
     unique = tuple(dict.fromkeys(cases))
     used = {case.device for case in unique}
     if any(device.info.kind == "cpu" and device.info.id in used for device in inventory.devices):
-        used.add("threads")  # The host's ceilings are those of all its cores.
+        used |= {"serial", "threads"}  # They probe the host's ceilings, with or without OpenCL.
     budget_s = _QUICK_BUDGET_S if selection.quick else _BUDGET_S
     return Plan(
         devices=tuple(device for device in inventory.devices if device.info.id in used),

@@ -18,11 +18,13 @@ from bench._run import datasets
 from bench._run.plan import Plan, blank_measurement
 from bench._run.remote import TIMEOUT_S, RemoteStation
 from bench._run.worker import WorkerError
-from bench._units import format_size
+from bench._units import MIB, format_size
 from bench._workloads.registry import WORKLOADS
 
 SEED = 1
 _PROBE_SHARE_OF_CASE_BUDGET = 0.3
+# Up to this size, one thread may be done before the others wake, and so set the ceiling.
+_LARGEST_FOR_ONE_THREAD = MIB
 
 Finding = Measurement | Probe | str
 """What a run yields as it goes. Text is a note for the reader."""
@@ -129,9 +131,11 @@ class Runner:
 
     def _probe_sizes(self, device: Device, batch: Sequence[DatasetKey]) -> list[int]:
         """A machine's speed drifts, so each batch has ceilings measured next to its cases."""
-        if not self._timed or device.info.id in ("python", "serial"):
+        if not self._timed or device.info.id == "python":
             return []
         limit = min(device.largest_buffer, device.info.memory_bytes // 2)
+        if device.info.id == "serial":
+            limit = _LARGEST_FOR_ONE_THREAD
         return sorted({size for _, size in batch if size <= limit})
 
     def _probe(self, station: RemoteStation, sizes: Sequence[int]) -> Iterator[Finding]:

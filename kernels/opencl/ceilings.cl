@@ -10,7 +10,7 @@
 
 #if CPU_SHAPE
 
-// A work-item takes a long run of cache lines. Which of STREAMS, PREFETCH_LINES and
+// A work-item takes a long run of cache lines. Which of STREAMS, PREFETCH_LINES, MIRRORED and
 // STREAMING_STORES help depends on the processor, so the harness tries several settings.
 typedef uint16 vector_t;
 #define FOR_EACH_VECTOR(vector)                                                                  \
@@ -68,8 +68,16 @@ PROBE(probe_write) {
 
 PROBE(probe_copy) {
     FOR_EACH_VECTOR(vector) {
-        PREFETCH(SOURCE + vector);
-        STORE(SOURCE[vector], TARGET + vector);
+#if MIRRORED
+        // A load waits for an earlier store at the same offset of another page. Reading from the
+        // far end keeps the two apart.
+        ulong from = target_length / sizeof(vector_t) - 1 - vector;
+        PREFETCH(SOURCE + from - 2 * PREFETCH_LINES);
+#else
+        ulong from = vector;
+        PREFETCH(SOURCE + from);
+#endif
+        STORE(SOURCE[from], TARGET + vector);
     }
 }
 

@@ -69,7 +69,7 @@ uchar32 revcomp_32(__global const uchar *source) {
 // A streaming store does not first read the line that it overwrites, which saves a third of the
 // traffic. It also bypasses the cache, so it only pays for an output that would not stay there.
 void revcomp_line(__global const uchar *source, __global uchar *target, bool streaming) {
-    __builtin_prefetch((const void *)(ulong)(source - 4096), 0, 2);
+    __builtin_prefetch((const void *)(ulong)(source - 2048), 0, 2);
     uchar32 first = revcomp_32(source + 32), second = revcomp_32(source);
     __global uchar32 *vectors = (__global uchar32 *)target;
     if (streaming) {
@@ -104,17 +104,28 @@ void revcomp_line(__global const uchar *source, __global uchar *target, bool str
 #endif
 
 #define STREAMING_FROM (8 << 20)
+#define STREAMS 4
+#define STRIDE (BYTES_PER_ITEM / 64 / STREAMS * 64)
 
 // CPU: one work-item per long run of the output, written a cache line at a time: with AVX2 where
-// the compiler offers it, else with OpenCL's own vectors.
+// the compiler offers it, else with OpenCL's own vectors. A core reads faster from several places
+// at once, so the four quarters of a run advance together.
 __kernel void revcomp_tuned(__global const uchar *restrict row, ulong row_offset, ulong row_length,
                             __global uchar *restrict out, ulong out_offset, ulong out_length) {
     row += row_offset;
     out += out_offset;
     ulong column = (ulong)get_global_id(0) * BYTES_PER_ITEM;
     ulong stop = min(column + BYTES_PER_ITEM, out_length);
+    bool streaming = out_length >= STREAMING_FROM;
+    if (column + BYTES_PER_ITEM == stop) {
+        for (ulong line = column; line < column + STRIDE; line += 64)
+#pragma unroll
+            for (ulong stream = 0, at = line; stream < STREAMS; stream++, at += STRIDE)
+                revcomp_line(row + row_length - 64 - at, out + at, streaming);
+        column += STREAMS * STRIDE;
+    }
     for (; column + 64 <= stop; column += 64)
-        revcomp_line(row + row_length - 64 - column, out + column, out_length >= STREAMING_FROM);
+        revcomp_line(row + row_length - 64 - column, out + column, streaming);
     FINISH_STORES();
     for (; column < stop; column++) out[column] = complement(row[row_length - 1 - column]);
 }
