@@ -1,25 +1,29 @@
 """Did a case get faster or slower from one run to the next?
 
 A run's own intervals say nothing of how far a machine drifts between runs, so that is estimated
-from the two runs themselves. docs/method.md has the rule.
+from the two runs themselves. docs/reports.md has the rule.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import exp, hypot, log, log1p, sqrt
+from math import exp, log, log1p, sqrt
 from statistics import NormalDist, median, quantiles
 from typing import Literal
 
 from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run
-from bench._results.model import Case, Results
+from bench._results.model import Case, Probe
 
 _FALSE_ALARMS = 0.01
-"""The chance, for all the cases together, that noise alone is called a change."""
+"""The chance, for all the cases together, that normal noise alone is called a change."""
 _LEAST_NOISE = 0.02
+_ENOUGH_TO_SCATTER = 12
 _SIGMA_PER_MEDIAN_GAP = 1.0483
 _SIGMA_PER_IQR = 0.7413
+
+Result = Literal["broken", "slower", "faster", "undecided", "only in old", "only in new"]
 
 
 @dataclass(frozen=True)
@@ -27,78 +31,95 @@ class Change:
     case: Case
     old_s: float | None
     new_s: float | None
-    result: Literal["faster", "slower", "undecided", "broken", "only in old", "only in new"]
+    result: Result
     margin: float | None = None
-    """The ratio of times that a change had to pass."""
+    """The ratio of times that this case alone would have to pass."""
 
 
-def compare(old: Run, new: Run, threshold: float) -> list[Change]:
+def compare(old: Run, new: Run, threshold: float) -> Iterator[Change]:
+    # An id may have passed to another kind of device.
     shifts = {
         case: log(timing.total.median / old.timings[case].total.median)
         for case, timing in new.timings.items()
         if case in old.timings and old.timings[case].device.kind == timing.device.kind
     }
-    samples = [{m.case: m.samples.total for m in run.measurements} for run in (old, new)]
-    controls = list(_control_shifts(old.results, new.results))
-    scatter = _scatter(shifts)
-    sigmas = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(1, len(shifts)))
     faulty = {fault.case for fault in new.faults}
-
-    changes = []
-    for case in dict.fromkeys([*old.timings, *new.timings]):
-        before, after = old.timings.get(case), new.timings.get(case)
-        old_s, new_s = (timing.total.median if timing else None for timing in (before, after))
-        if not (before and after):
-            gone: Literal["broken", "only in old"] = "broken" if case in faulty else "only in old"
-            changes.append(Change(case, old_s, new_s, gone if before else "only in new"))
-            continue
-        if case not in shifts:  # The id now stands for another kind of device.
-            changes += (
-                Change(case, old_s, None, "only in old"),
-                Change(case, None, new_s, "only in new"),
-            )
-            continue
-        shift, hardware = shifts[case], after.device.hardware
-        drifts = [
-            control
-            for device, size, control in controls
-            if new.devices[device].hardware == hardware and size in (0, case.size_bytes)
-        ]
-        # What the unchanged probes lost or gained in the same direction is the machine's doing.
-        drift = max([0.0, *(control if shift > 0 else -control for control in drifts)])
-        within = max(_spread(each[case]) for each in samples)
-        noise = max(_LEAST_NOISE, hypot(scatter, within))
-        margin = max(log1p(threshold), drift + sigmas * noise)
-        if shift > margin and before.total.is_below(after.total):
-            changes.append(Change(case, old_s, new_s, "slower", exp(margin)))
-        elif -shift > margin and after.total.is_below(before.total):
-            changes.append(Change(case, old_s, new_s, "faster", exp(margin)))
-        else:
-            changes.append(Change(case, old_s, new_s, "undecided", exp(margin)))
-    return changes
+    for case in (case for case in old.timings if case not in shifts):
+        gone: Result = "broken" if case in faulty else "only in old"
+        yield Change(case, old.timings[case].total.median, None, gone)
+    for case in (case for case in new.timings if case not in shifts):
+        yield Change(case, None, new.timings[case].total.median, "only in new")
+    if shifts:
+        yield from _judge(old, new, shifts, log1p(threshold))
 
 
-def _control_shifts(old: Results, new: Results) -> Iterator[tuple[str, int, float]]:
-    """For each device and size, the median change in the time of the ceilings' probes."""
-    before = {(p.device, p.size_bytes, p.ceiling, p.method): probe_rate(p) for p in old.ceilings}
-    groups: dict[tuple[str, int], list[float]] = {}
-    for probe in new.ceilings:
-        old_rate = before.get((probe.device, probe.size_bytes, probe.ceiling, probe.method))
-        if old_rate and (new_rate := probe_rate(probe)):
-            groups.setdefault((probe.device, probe.size_bytes), []).append(log(old_rate / new_rate))
-    return ((device, size, median(shifts)) for (device, size), shifts in groups.items())
+def _judge(old: Run, new: Run, shifts: Mapping[Case, float], least: float) -> Iterator[Change]:
+    controls = _control_shifts(old, new)
+    sigmas = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(shifts))
+    for hardware in dict.fromkeys(new.timings[case].device.hardware for case in shifts):
+        own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
+        probes = {p: s for p, s in controls.items() if new.devices[p.device].hardware == hardware}
+        allowance = sigmas * _noise(old, new, own, probes)
+        unexplained = {case: _beyond_drift(case, shift, probes) for case, shift in own.items()}
+        kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
+        for case, shift in own.items():
+            # Cases that share a kernel vouch for each other, but they share much of their noise.
+            kin = kernels[_kernel_of(case)]
+            together = median(kin) * len(kin) ** 0.25 if len(kin) > 2 else 0
+            before, after = old.timings[case].total, new.timings[case].total
+            result: Result = "undecided"
+            evidence = unexplained[case], together
+            if shift > least and max(evidence) > allowance and before.is_below(after):
+                result = "slower"
+            elif shift < -least and min(evidence) < -allowance and after.is_below(before):
+                result = "faster"
+            margin = exp(max(least, allowance + abs(shift - unexplained[case])))
+            yield Change(case, before.median, after.median, result, margin)
 
 
-def _scatter(shifts: Mapping[Case, float]) -> float:
-    """How far cases that share a kernel disagree on its change. A real change moves them alike."""
-    groups: dict[tuple[str, str, str], list[float]] = {}
-    for case, shift in shifts.items():
-        groups.setdefault((case.workload, case.device, case.variant), []).append(shift)
-    gaps = [abs(a - b) for group in groups.values() for a, b in combinations(group, 2)]
+def _control_shifts(old: Run, new: Run) -> dict[Probe, float]:
+    """The probes are no workload's code, so what they lose or gain is the machine's doing."""
+
+    def identity(probe: Probe) -> Hashable:
+        return probe.device, probe.size_bytes, probe.ceiling, probe.method
+
+    before = _grouped((identity(p), rate) for p in old.results.ceilings if (rate := probe_rate(p)))
+    return {
+        # A probe that was repeated meets its own counterpart.
+        probe: log(before[identity(probe)].pop(0) / rate)
+        for probe in new.results.ceilings
+        if (rate := probe_rate(probe)) and before.get(identity(probe))
+    }
+
+
+def _beyond_drift(case: Case, shift: float, probes: Mapping[Probe, float]) -> float:
+    """The machine's drift can excuse a change, but never makes one."""
+    drifts = [drift for probe, drift in probes.items() if probe.size_bytes == case.size_bytes]
+    excused = sorted([0, median(drifts or [0]), shift])[1]
+    return shift - excused
+
+
+def _noise(old: Run, new: Run, cases: Mapping[Case, float], probes: Mapping[Probe, float]) -> float:
+    """The standard deviation of one case's change. Probes stand in where cases are few."""
+    spreads = [
+        _spread(measurement.samples.total)
+        for measurement in (*old.measurements, *new.measurements)
+        if measurement.case in cases
+    ]
+    kernels = _grouped((_kernel_of(case), shift) for case, shift in cases.items())
+    estimates = [median(spreads), _scatter(kernels.values())]
+    if len(cases) - len(kernels) < _ENOUGH_TO_SCATTER:
+        estimates.append(_scatter([list(probes.values())]))
+    return max(_LEAST_NOISE, *estimates)
+
+
+def _scatter(groups: Collection[Sequence[float]]) -> float:
+    """How far the members of a group disagree. A real change moves them alike."""
+    gaps = [abs(a - b) for group in groups for a, b in combinations(group, 2)]
     if not gaps:
         return 0.0
-    # The estimate is itself uncertain, the more so from few cases.
-    caution = 1 + 1.5 / sqrt(len(shifts) - len(groups))
+    # The estimate is itself uncertain, the more so from few members.
+    caution = 1 + 1.5 / sqrt(sum(len(group) - 1 for group in groups))
     return caution * _SIGMA_PER_MEDIAN_GAP * median(gaps)
 
 
@@ -108,3 +129,14 @@ def _spread(samples: Sequence[float]) -> float:
         return 0.0
     lower, _, upper = quantiles(map(log, samples), method="inclusive")
     return _SIGMA_PER_IQR * (upper - lower)
+
+
+def _kernel_of(case: Case) -> Hashable:
+    return case.workload, case.parameters, case.device, case.variant
+
+
+def _grouped(pairs: Iterable[tuple[Hashable, float]]) -> dict[Hashable, list[float]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return dict(groups)

@@ -5,8 +5,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from pathlib import Path
 from statistics import median
+from typing import get_args
 
-from bench._analysis.changes import Change, compare
+from bench._analysis.changes import Change, Result, compare
 from bench._analysis.fleet import differences
 from bench._analysis.run import Run
 from bench._errors import UsageError
@@ -18,7 +19,7 @@ from bench._units import format_ratio, format_size, format_time
 SUMMARY = "say of each case whether it got faster or slower; exit 1 on a real slowdown"
 EXAMPLE = "compare before after --threshold 10%"
 
-_ORDER = "broken", "slower", "faster", "undecided", "only in old", "only in new"
+_ORDER = get_args(Result)
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     old, new = Run(store.load(options.old), "OLD"), Run(store.load(options.new), "NEW")
-    changes = compare(old, new, options.threshold)
+    changes = list(compare(old, new, options.threshold))
     counts: Counter[str] = Counter(change.result for change in changes)
     margins = [change.margin for change in changes if change.margin]
     if not margins and not counts["broken"]:
@@ -46,7 +47,7 @@ def execute(options: Namespace) -> int:
     terminal.say(", ".join(f"{counts[name]} {name}" for name in _ORDER if counts[name]), "bold")
     if margins:
         typical = format_ratio(median(margins))
-        terminal.say(f"With this machine's noise, a typical case had to change by {typical}.")
+        terminal.say(f"With this machine's noise, one case alone had to change by about {typical}.")
     for difference in differences([old, new]):
         terminal.say(difference)
     for device in new.devices.values():
