@@ -48,8 +48,8 @@ def format_price(price: float) -> str:
 
 
 def format_share(share: float) -> str:
-    """Never rounded up to all, or down to nothing."""
-    return f"{share:.1%}" if 0.995 <= share < 1 or 0 < share < 0.01 else f"{share:.0%}"
+    """With a decimal where it would else read as all or nothing."""
+    return f"{share:.1%}" if 0.995 <= share < 0.9995 or 0 < share < 0.01 else f"{share:.0%}"
 
 
 def plural(count: int, one: str, many: str | None = None) -> str:

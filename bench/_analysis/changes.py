@@ -19,7 +19,7 @@ from bench._results.model import Case, Probe
 _FALSE_ALARMS = 0.01
 """The chance, for all the cases together, that normal noise alone is called a change."""
 _LEAST_NOISE = 0.02
-_ENOUGH_TO_SCATTER = 12
+_ENOUGH_CASES = 16
 _SIGMA_PER_MEDIAN_GAP = 1.0483
 _SIGMA_PER_IQR = 0.7413
 
@@ -59,7 +59,10 @@ def _judge(old: Run, new: Run, shifts: Mapping[Case, float], least: float) -> It
     for hardware in dict.fromkeys(new.timings[case].device.hardware for case in shifts):
         own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
         probes = {p: s for p, s in controls.items() if new.devices[p.device].hardware == hardware}
-        allowance = sigmas * _noise(old, new, own, probes)
+        noise, probe_noise = _noise(old, new, own), _scatter([list(probes.values())])
+        # One case alone is open to any hiccup, so it gets the larger estimate.
+        alone = sigmas * max(noise, probe_noise)
+        in_company = sigmas * noise if len(own) >= _ENOUGH_CASES else alone
         unexplained = {case: _beyond_drift(case, shift, probes) for case, shift in own.items()}
         kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
         for case, shift in own.items():
@@ -68,12 +71,12 @@ def _judge(old: Run, new: Run, shifts: Mapping[Case, float], least: float) -> It
             together = median(kin) * len(kin) ** 0.25 if len(kin) > 2 else 0
             before, after = old.timings[case].total, new.timings[case].total
             result: Result = "undecided"
-            evidence = unexplained[case], together
-            if shift > least and max(evidence) > allowance and before.is_below(after):
+            evidence = unexplained[case] / alone, together / in_company
+            if shift > least and max(evidence) > 1 and before.is_below(after):
                 result = "slower"
-            elif shift < -least and min(evidence) < -allowance and after.is_below(before):
+            elif shift < -least and min(evidence) < -1 and after.is_below(before):
                 result = "faster"
-            margin = exp(max(least, allowance + abs(shift - unexplained[case])))
+            margin = exp(max(least, alone + abs(shift - unexplained[case])))
             yield Change(case, before.median, after.median, result, margin)
 
 
@@ -99,18 +102,15 @@ def _beyond_drift(case: Case, shift: float, probes: Mapping[Probe, float]) -> fl
     return shift - excused
 
 
-def _noise(old: Run, new: Run, cases: Mapping[Case, float], probes: Mapping[Probe, float]) -> float:
-    """The standard deviation of one case's change. Probes stand in where cases are few."""
+def _noise(old: Run, new: Run, cases: Mapping[Case, float]) -> float:
+    """The standard deviation of one case's change."""
     spreads = [
         _spread(measurement.samples.total)
         for measurement in (*old.measurements, *new.measurements)
         if measurement.case in cases
     ]
     kernels = _grouped((_kernel_of(case), shift) for case, shift in cases.items())
-    estimates = [median(spreads), _scatter(kernels.values())]
-    if len(cases) - len(kernels) < _ENOUGH_TO_SCATTER:
-        estimates.append(_scatter([list(probes.values())]))
-    return max(_LEAST_NOISE, *estimates)
+    return max(_LEAST_NOISE, median(spreads), _scatter(kernels.values()))
 
 
 def _scatter(groups: Collection[Sequence[float]]) -> float:

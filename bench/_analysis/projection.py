@@ -23,7 +23,7 @@ class WhatIf:
         parts = ["shared memory"] if self.shared else []
         parts += [f"link {format_rate(self.link)}"] if self.link else []
         parts += [f"memory {format_rate(self.memory)}"] if self.memory else []
-        return ", ".join(parts) or "its own link and memory"
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class GpuModel:
     kernel: float
     pinned: float
     pageable: float
+
+    def describe(self, what_if: WhatIf) -> str:
+        return f"a GPU with {what_if}" if str(what_if) else f"the {self.name}"
 
     def total_s(self, what_if: WhatIf, cpu: Timing, starts_in: str) -> float:
         """For the size of a CPU case, whose machine does the finishing step."""

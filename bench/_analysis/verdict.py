@@ -122,7 +122,8 @@ class _Judging:
             scaled = gains.python_scaled_from
             note = f" (scaled from {format_size(scaled)})" if scaled else ""
             over.append(f"{format_ratio(gains.python)} the speed of interpreted Python{note}")
-        lead = f"For {format_size(size)} in {PLACES[best.starts_in]}, {_takes(best)}"
+        place = "ordinary" if best.device.kind == "cpu" else best.starts_in
+        lead = f"For {format_size(size)} in {PLACES[place]}, {_takes(best)}"
         lead += f": {listed(over)}." if over else "."
         if not others:
             return f"only {best.device.id} has a time {at}", None, lead
@@ -186,10 +187,13 @@ class _Judging:
             found = {p: crossover(self._run, self._workload, hardware, p) for p in PLACES}
             if self._run.describe(hardware).kind == "apu" and found["ordinary"]:
                 del found["pinned"]
-            name = self._run.noun(hardware)
+            places: dict[str, list[str]] = {}
             for place, result in found.items():
                 if result:
-                    yield f"From {PLACES[place]}, {describe_crossover(result, name)}."
+                    text = describe_crossover(result, self._run.noun(hardware))
+                    places.setdefault(text, []).append(PLACES[place])
+            for text, names in places.items():
+                yield f"From {' or '.join(names)}, {text}."
 
     def bounds(self) -> Iterator[str]:
         """Of each loser; of the best case where nothing lost."""

@@ -1,6 +1,7 @@
 """``slides.pptx``. Titles and tables are PowerPoint's own, so they can be edited and themed."""
 
 import io
+import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -23,8 +24,9 @@ from bench._report.text import plain, shorten
 _MARGIN = Inches(0.5)
 _CELL_PADDING = Inches(0.2), Inches(0.1)
 # Of the font's size. Wider than most fonts, since the viewer's may not be the theme's.
-_LETTER_WIDTH, _LINE_HEIGHT = 0.52, 1.22
-_MOST_CELL_LETTERS = 600
+_LETTER_WIDTH, _BOLD_LETTER_WIDTH, _LINE_HEIGHT = 0.54, 0.62, 1.22
+_MOST_CELL_LETTERS = 900
+_UNIT_GAP = re.compile(r"(?<=\d) (?=(?:[mµn]?s|[KMGT]iB|GB/s)\b)")
 _FURNITURE = PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER
 _TITLES = PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE
 
@@ -127,7 +129,7 @@ def _fill_title(deck: Presentation, heading: Any, text: str) -> _Box:
         (
             size
             for size in range(28, 12, -2)
-            if _height(lines, heading.width, size) <= heading.height
+            if _height(lines, heading.width, size, _BOLD_LETTER_WIDTH) <= heading.height
         ),
         12,
     )
@@ -149,7 +151,7 @@ def _add_picture(page: Any, image: Images, box: _Box, description: str) -> None:
 def _add_table(page: Any, table: Table, box: _Box) -> None:
     has_header = any(table.columns)
     rows = [
-        [shorten(plain(cell), _MOST_CELL_LETTERS) for cell in row]
+        [_UNIT_GAP.sub("\u00a0", shorten(plain(cell), _MOST_CELL_LETTERS)) for cell in row]
         for row in ([table.columns] if has_header else []) + list(table.rows)
     ]
     for points in range(22, 7, -1):
@@ -181,7 +183,7 @@ def _column_widths(rows: Sequence[Sequence[str]], total: int, points: int) -> li
     """Each column gets room for its short cells; the long ones share the rest."""
     letters = [max(1, *map(_letters, column)) for column in zip(*rows, strict=True)]
     least = [
-        int(Pt(points) * (_LETTER_WIDTH + 0.06) * (min(count, 14) + 1)) + _CELL_PADDING[0]
+        int(Pt(points) * _BOLD_LETTER_WIDTH * (min(count, 14) + 1)) + _CELL_PADDING[0]
         for count in letters
     ]
     wants = [max(0, count - 14) + 0.01 for count in letters]
@@ -191,9 +193,11 @@ def _column_widths(rows: Sequence[Sequence[str]], total: int, points: int) -> li
     ]
 
 
-def _height(paragraphs: Sequence[str], width: int, points: int) -> int:
-    per_line = max(1, int((width - _CELL_PADDING[0]) / (Pt(points) * _LETTER_WIDTH)))
-    widened = ("".join(letter * _letters(letter) for letter in text) for text in paragraphs)
+def _height(
+    paragraphs: Sequence[str], width: int, points: int, letter: float = _LETTER_WIDTH
+) -> int:
+    per_line = max(1, int((width - _CELL_PADDING[0]) / (Pt(points) * letter)))
+    widened = ("".join(each * _letters(each) for each in text) for text in paragraphs)
     lines = sum(max(1, len(textwrap.wrap(text, per_line))) for text in widened)
     return int(lines * Pt(points) * _LINE_HEIGHT) + _CELL_PADDING[1]
 

@@ -51,19 +51,30 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Fleet:
+    """What only a report of several machines has."""
+
+    winners: Table
+    differences: tuple[str, ...]
+    machines: Table
+    portability: Table
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
     warnings: tuple[str, ...]
     verdicts: tuple[Verdict, ...]
     """Across the machines, or those of the only one."""
-    plots: tuple[Plot, ...]
-    tables: tuple[Table, ...]
     sections: tuple[Section, ...]
+    plots: tuple[Plot, ...]
     prices: Prices
+    priced: Table
+    fleet: Fleet | None = None
 
     @property
     def merged(self) -> bool:
-        return len(self.sections) > 1
+        return self.fleet is not None
 
     @property
     def all_plots(self) -> list[Plot]:
@@ -80,20 +91,28 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
     if len(runs) == 1:
         only = sections[0]
         title = f"Does a GPU pay on {only.run.label}?"
-        return Report(title, only.warnings, only.verdicts, plots, (priced,), sections, prices)
+        return Report(title, only.warnings, only.verdicts, sections, plots, prices, priced)
 
-    warnings = list(fleet.differences(runs))
+    warnings = []
     if faulty := [run for run in runs if run.faults]:
         warnings.append(f"Some cases failed on {plural(len(faulty), 'machine')}, and have no time.")
-    return Report(
-        f"Does a GPU pay? {len(runs)} machines compared",
-        tuple(warnings),
-        tuple(fleet.judge_fleet(runs, workload) for workload in fleet.workloads_of(runs)),
-        plots,
-        (tables.machines_table(runs), tables.portability_table(runs), priced),
-        sections,
-        prices,
+    verdicts = tuple(fleet.judge_fleet(runs, workload) for workload in fleet.workloads_of(runs))
+    across = Fleet(
+        _winners_table(sections, fleet.workloads_of(runs)),
+        tuple(fleet.differences(runs)),
+        tables.machines_table(runs),
+        tables.portability_table(runs),
     )
+    title = f"Does a GPU pay? {len(runs)} machines compared"
+    return Report(title, tuple(warnings), verdicts, sections, plots, prices, priced, across)
+
+
+def _winners_table(sections: Sequence[Section], workloads: Sequence[str]) -> Table:
+    rows = []
+    for section in sections:
+        headlines = {verdict.workload: verdict.headline for verdict in section.verdicts}
+        rows.append((section.run.label, *(headlines.get(name, "not run") for name in workloads)))
+    return Table("Who wins on each machine", ("machine", *workloads), tuple(rows))
 
 
 def missing_gpu(found: Sequence[DeviceInfo], selected: Sequence[str]) -> str | None:

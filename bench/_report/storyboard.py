@@ -7,11 +7,15 @@ from bench._analysis.verdict import Verdict
 from bench._report.document import METHOD, Report, Section
 from bench._report.plots.charts import Plot
 from bench._report.tables import Table
+from bench._report.text import in_pages
+from bench._units import listed
 
 _MOST_SLIDES = 15
+_FILLED_TO = 10
 _MOST_ROWS = 11
-_ALWAYS, _FILLER = -1, 9
-_FIRST_SLIDE_TOPICS = ("Winner", "Failed", "Caution", "Fastest", "Within each machine")
+_TITLE_LINE = 62
+_ALWAYS, _FILLER = -1, 20
+_LATER_TOPICS = ("Already on the device", "Crossover", "Your file", "Run once", "Projection")
 _TIME_COLUMNS = "kind", "case", "upload", "kernel", "download", "host", "total", "vs best CPU"
 
 
@@ -25,44 +29,57 @@ class Slide:
 
 def storyboard(report: Report) -> list[Slide]:
     slides = list(_candidates(report))
+    wanted = sum(slide.rank < _FILLER for slide in slides)
+    count = min(_MOST_SLIDES, max(_FILLED_TO, wanted))
     # Within a rank the earlier slide wins, and the chosen ones keep their order.
-    chosen = sorted(range(len(slides)), key=lambda number: slides[number].rank)[:_MOST_SLIDES]
+    chosen = sorted(range(len(slides)), key=lambda number: slides[number].rank)[:count]
     return [slides[number] for number in sorted(chosen)]
 
 
 def _candidates(report: Report) -> Iterator[Slide]:
     yield _opening(report)
+    if fleet := report.fleet:
+        yield from _table_slides(fleet.winners.title, fleet.winners, 0)
     yield from map(_plot_slide, report.plots)
     for section in report.sections:
         yield from _section_slides(section, report.merged)
-    if report.merged:
-        machines, portability, _ = report.tables
-        yield _table_slide("Portability: how well each backend uses the hardware", portability, 0)
-        if report.warnings:
-            rows = tuple((warning,) for warning in report.warnings)
-            yield _table_slide("These runs differ in more than hardware", Table("", ("",), rows), 0)
-        yield _table_slide(f"The {len(report.sections)} machines", machines, _ALWAYS)
+    if fleet:
+        scores = [f"{row[1]} {row[3]}" for row in fleet.portability.rows[:2]]
+        if scores:
+            title = (
+                f"{fleet.portability.rows[0][0]}: portability over all hardware is {listed(scores)}"
+            )
+            yield from _table_slides(title, fleet.portability, 0)
+        if fleet.differences:
+            table = Table("", ("",), tuple((difference,) for difference in fleet.differences))
+            yield from _table_slides("These runs differ in more than hardware", table, 0)
+        yield from _table_slides(f"The {len(report.sections)} machines", fleet.machines, 0)
     else:
         section = report.sections[0]
         devices = section.devices.only("id", "kind", "name", "driver")
-        yield _table_slide(f"Measured on {section.run.label}", devices, _ALWAYS)
-        yield _table_slide("The run, and how to repeat it", _pairs(section.facts), _FILLER + 1)
+        yield from _table_slides(f"Measured on {section.run.label}", devices, 0)
+        yield from _table_slides(
+            "The run, and how to repeat it", _pairs(section.facts), _FILLER + 1
+        )
     steps = zip(("Check", "Time", "Summarise", "Compare", "Bound"), METHOD, strict=True)
-    yield _table_slide("Every result is checked before it is timed", _pairs(list(steps)), 5)
+    yield from _table_slides("Every result is checked before it is timed", _pairs(list(steps)), 5)
 
 
 def _opening(report: Report) -> Slide:
-    rows = [
-        (
-            verdict.workload,
-            " ".join(p.text for p in verdict.points if p.topic in _FIRST_SLIDE_TOPICS),
-        )
-        for verdict in report.verdicts
-    ]
-    if report.warnings:
-        brief = "The runs differ in more than hardware; a later slide says how."
-        rows.append(("Note", brief if report.merged else " ".join(report.warnings)))
-    title = "\n".join(f"{verdict.workload}: {verdict.headline}" for verdict in report.verdicts[:2])
+    rows = []
+    for verdict in report.verdicts:
+        points = [point for point in verdict.points if point.topic not in _LATER_TOPICS]
+        texts = [f"{p.topic}: {p.text}" if p.topic == "Already pinned" else p.text for p in points]
+        rows.append((verdict.workload, " ".join(texts)))
+    if not report.merged:
+        rows.append(("Machine", report.sections[0].run.label))
+    warnings = list(report.warnings)
+    if report.fleet and report.fleet.differences:
+        warnings.append("The runs differ in more than hardware; a later slide says how.")
+    if warnings:
+        rows.append(("Note", " ".join(warnings)))
+    lines = [f"{verdict.workload}: {verdict.headline}" for verdict in report.verdicts[:2]]
+    title = "\n".join(lines if all(len(line) <= _TITLE_LINE for line in lines) else lines[:1])
     notes = "\n".join([report.title, *report.warnings, *map(_spoken, report.verdicts), *METHOD])
     return Slide(title or report.title, _pairs(rows), notes, _ALWAYS)
 
@@ -70,35 +87,35 @@ def _opening(report: Report) -> Slide:
 def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
     on = f" on {section.run.label}" if merged else ""
     remaining = list(section.plots)
-    for verdict in section.verdicts:
+    for number, verdict in enumerate(section.verdicts):
+        # Among several machines, the first workload tells each one's whole story.
+        later = 3 if merged and number else 0
         own = [plot for plot in remaining if plot.title.startswith(verdict.workload)]
         remaining = [plot for plot in remaining if plot not in own]
-        yield from map(_plot_slide, own)
+        yield from (replace(_plot_slide(plot), rank=plot.rank + later) for plot in own)
         points = [point for point in verdict.points if merged or point.topic != "Winner"]
-        title = f"{verdict.workload}{on}: {verdict.headline}"
-        yield Slide(title, _pairs(points), "\n".join([_spoken(verdict), *METHOD]), 3)
+        title, notes = f"{verdict.workload}{on}: {verdict.headline}", [_spoken(verdict), *METHOD]
+        yield Slide(title, _pairs(points), "\n".join(notes), 3 + later if own else _FILLER)
     yield from map(_plot_slide, remaining)
     for table in section.tables:
         lead = f"{table.title}{on}: {table.rows[0][1]} has the lowest median"
-        yield _table_slide(lead, table.only(*_TIME_COLUMNS), _FILLER)
-    if section.ceilings.rows:
-        yield _table_slide(f"The ceilings, measured in the same run{on}", section.ceilings, _FILLER)
-    if section.not_ok.rows:
-        rank = 1 if section.run.faults else _FILLER + 1
-        yield _table_slide(f"These cases have no time{on}", section.not_ok, rank)
+        yield from _table_slides(lead, table.only(*_TIME_COLUMNS), _FILLER)
+    yield from _table_slides(
+        f"The ceilings, measured in the same run{on}", section.ceilings, _FILLER
+    )
+    rank = 1 if section.run.faults else _FILLER + 1
+    yield from _table_slides(f"These cases have no time{on}", section.not_ok, rank)
 
 
 def _plot_slide(plot: Plot) -> Slide:
     return Slide(plot.title, plot, "\n".join([plot.method, plot.source, *METHOD]), plot.rank)
 
 
-def _table_slide(title: str, table: Table, rank: int) -> Slide:
-    notes = "\n".join(filter(None, [table.note, *METHOD]))
-    if len(table.rows) > _MOST_ROWS:
-        more = f"and {len(table.rows) - _MOST_ROWS + 1} more, in the report"
-        filler = ("",) * (len(table.columns) - 1)
-        table = replace(table, rows=(*table.rows[: _MOST_ROWS - 1], (more, *filler)))
-    return Slide(title, table, notes, rank)
+def _table_slides(title: str, table: Table, rank: int) -> Iterator[Slide]:
+    notes, pages = "\n".join(filter(None, [table.note, *METHOD])), in_pages(table.rows, _MOST_ROWS)
+    for number, rows in enumerate(pages if table.rows else ()):
+        counted = f"{title} ({number + 1} of {len(pages)})" if pages[1:] else title
+        yield Slide(counted, replace(table, rows=tuple(rows)), notes, rank + 2 * number)
 
 
 def _pairs(rows: Sequence[tuple[str, str]]) -> Table:

@@ -52,7 +52,7 @@ class Table:
 def timings_table(run: Run, workload: str, size: int) -> Table:
     timings = sorted(run.select(workload, size), key=lambda timing: timing.total.median)
     columns = (
-        *("kind", "case", "upload", "kernel", "download", "host", "total", "95% interval"),
+        *("kind", "case", "total", "95% interval", "upload", "kernel", "download", "host"),
         *("vs best CPU", "vs serial", "vs python", "kernel eff.", "total eff.", "flags"),
     )
     rows = tuple(_timing_row(run, timing) for timing in timings)
@@ -68,7 +68,7 @@ def timings_table(run: Run, workload: str, size: int) -> Table:
 
 def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
     total, gains = timing.total, speedups(run, timing)
-    times = timing.upload_s, timing.kernel_s, timing.download_s, timing.host_s, total.median
+    times = timing.upload_s, timing.kernel_s, timing.download_s, timing.host_s
     interval = ""
     if total.low and total.high:
         interval = f"−{1 - total.low / total.median:.1%} +{total.high / total.median - 1:.1%}"
@@ -76,8 +76,9 @@ def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
     return (
         timing.device.kind.upper(),
         timing.name,
-        *(format_time(seconds) if seconds else "" for seconds in times),
+        format_time(total.median),
         interval,
+        *(format_time(seconds) if seconds else "" for seconds in times),
         *(format_ratio(ratio) if ratio else "" for ratio in (gains.best_cpu, gains.serial)),
         "≈" * bool(gains.python_scaled_from) + (format_ratio(gains.python) if gains.python else ""),
         *(format_share(share) if share else "" for share in shares),

@@ -46,18 +46,15 @@ def show_table(table: Table, titled: bool = True) -> None:
 def show_report(report: Report, already_said: str | None = None) -> None:
     _show_warnings(warning for warning in report.warnings if warning != already_said)
     _show_verdicts(report.verdicts)
-    for table in report.tables:
-        show_table(table)
-    for section in report.sections:
-        if report.merged:
-            say(section.run.label, "bold")
-            for verdict in section.verdicts:
-                say(f"  {verdict.workload}: {verdict.headline}")
-            say()
-            continue
-        for table in section.tables:
+    if report.fleet:
+        show_table(report.fleet.winners)
+        show_table(report.fleet.portability)
+        _show_warnings(report.fleet.differences)
+    else:
+        for table in report.sections[0].tables:
             show_table(table.only(*_SHORT_COLUMNS))
-        show_table(section.not_ok)
+        show_table(report.sections[0].not_ok)
+    show_table(report.priced)
 
 
 def _show_warnings(warnings: Iterable[str]) -> None:

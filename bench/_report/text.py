@@ -1,6 +1,11 @@
-"""Labels and device names come from people and drivers. Each output escapes them its own way."""
+"""Making text fit. Labels and names come from people and drivers, so they can be anything."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # Control characters drive a terminal, reorder a line or make XML invalid.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
@@ -16,3 +21,10 @@ def shorten(text: str, most: int) -> str:
         return text
     tail = (most - 1) // 2
     return f"{text[: most - 1 - tail]}…{text[-tail:]}"
+
+
+def in_pages(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """As few pages as hold the items, evenly filled."""
+    count = max(1, -(-len(items) // most))
+    ends = (-(-len(items) * page // count) for page in range(count + 1))
+    return [items[start:stop] for start, stop in pairwise(ends)]

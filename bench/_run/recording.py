@@ -15,6 +15,7 @@ from bench import _machine
 from bench._inputs.files import read_records
 from bench._inputs.records import Row
 from bench._inputs.rows import generate_row
+from bench._results.labels import hardware_label
 from bench._results.model import FORMAT, InputFile, Machine, Measurement, Probe, Results, Selection
 from bench._results.privacy import scrub
 from bench._run.discovery import Inventory
@@ -47,8 +48,7 @@ def start_results(
 ) -> Results:
     devices = tuple(device.info for device in inventory.devices)
     cpu, cores = _machine.cpu_name(), _machine.usable_cores()
-    cards = dict.fromkeys(device.name for device in devices if device.kind != "cpu")
-    label = _storable(label or " + ".join([f"{cpu} ×{cores}", *cards]))
+    label = _storable((label or "").strip() or hardware_label(cpu, cores, devices))
     return Results(
         format=FORMAT,
         run_id=uuid.uuid4().hex,

@@ -29,6 +29,7 @@ def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
                 "host": t.host_s,
             },
             t.total.median,
+            "kernel over the link" if t.kernel_crosses_link else "kernel",
         )
         for t in sorted(timings, key=lambda timing: timing.total.median)
     )
@@ -81,9 +82,11 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
     whole, alone, timing = max(findings, key=lambda finding: finding[0])
     baseline = "the best CPU case" if contest else "one compiled thread"
     joint = "but" if alone > 1 and outcome(timing.total, rival.total) != "wins" else "and"
-    title = f"{workload}: {device_label(timing)} runs at {format_ratio(alone)} "
-    title += f"{'the CPU' if contest else 'one thread'}'s speed in its kernel, {joint} at "
-    title += f"{format_ratio(whole)} end to end from {PLACES[timing.starts_in]}"
+    title = f"{workload}: {device_label(timing)} has {format_ratio(alone)} "
+    title += f"{'the CPU' if contest else 'one thread'}'s speed in the kernel, {joint} "
+    title += f"{format_ratio(whole)} end to end"
+    if timing.device.kind != "cpu" and timing.starts_in != "ordinary":
+        title += f" from {PLACES[timing.starts_in]}"
     axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
     chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
     method = (
@@ -109,9 +112,9 @@ def projections(
             ratio = cpu.total.median / model.total_s(what_if, cpu, place)
             text = f"≈ {format_ratio(ratio)}"
             bars.append(
-                Bar(f"from {PLACES[place]}", ratio, text, GREY, f"with {what_if}", "hatched")
+                Bar(f"from {PLACES[place]}", ratio, text, GREY, model.describe(what_if), "hatched")
             )
-    title = f"{workload}, projected: a GPU with {what_ifs[0]} would run at about "
+    title = f"{workload}, projected: {model.describe(what_ifs[0])} would have about "
     title += f"{format_ratio(bars[0].value)} this CPU's speed from an ordinary array"
     axis = f"projected, not measured: speedup at {format_size(size)} (log scale)"
     chart = Bars(tuple(bars), axis, (1, f"CPU {cpu.name}"), ratios=True)

@@ -84,6 +84,7 @@ class Stack:
     colour: str
     phases: Mapping[str, float | None]
     total_s: float
+    kernel_name: str
 
 
 @dataclass(frozen=True)

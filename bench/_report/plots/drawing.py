@@ -94,7 +94,8 @@ def _draw_stacks(figure: Figure, chart: Stacks) -> None:
         for phase, seconds in stack.phases.items():
             width, colour = 100 * (seconds or 0) / whole, _PHASE_GREYS.get(phase, stack.colour)
             shares.barh(row, width, 0.82, left, color=colour)
-            fitting = [t for t in (f"{phase} {width:.0f}%", phase) if 2.05 * len(t) + 1 < width]
+            name = stack.kernel_name if phase == "kernel" else phase
+            fitting = [t for t in (f"{name} {width:.0f}%", name) if 2.05 * len(t) + 1 < width]
             ink = "white" if _is_dark(colour) else "black"
             for text in fitting[:1]:
                 shares.text(left + width / 2, row, text, ha="center", va="center", c=ink, size=14)

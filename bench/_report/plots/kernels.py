@@ -100,7 +100,10 @@ def cuda_and_opencl(subject: Subject) -> Iterator[Plot]:
     shares = sorted(_rate(opencl) / _rate(cuda) for cuda, opencl in pairs)
     reach = _range([format_share(share) for share in shares])
     title = f"On the same card, OpenCL's kernels run at {reach} of CUDA's rate"
-    method = "The kernel alone, by device events. Both backends run the same algorithm and shape."
+    method = (
+        "The kernel alone, by device events. Both backends run the same algorithm and shape. "
+        "CUDA's events stand around a kernel, so they count a few microseconds more."
+    )
     yield subject.plot("cuda-and-opencl", title, Bars(bars, "GB/s of input"), method, rank=6)
 
 

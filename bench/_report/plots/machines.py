@@ -8,6 +8,7 @@ from bench._analysis.run import Run
 from bench._report.plots.charts import Bar, Bars, Plot
 from bench._report.plots.colours import device_colours
 from bench._report.plots.subject import case_label
+from bench._report.text import in_pages
 from bench._units import format_number, format_price, format_rate, format_size
 
 _MOST_BARS = 12
@@ -23,22 +24,29 @@ def side_by_side(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
     for run in machines:
         own = [timing for other, timing in field if other is run]
         for timing in own[:1] if crowded else own:
-            rate, colour = format_rate(timing.rate), device_colours(run)[timing.device.id]
-            if crowded:
-                bars.append(
-                    Bar(run.label, timing.rate / 1e9, f"{rate}, {case_label(timing)}", colour)
-                )
-            else:
-                bars.append(Bar(case_label(timing), timing.rate / 1e9, rate, colour, run.label))
-    yield Plot(
-        f"{workload}-machines",
-        f"{workload}: {judge_fleet(runs, workload).headline}",
-        Bars(tuple(bars), f"GB/s of input, end to end at {format_size(size)}"),
-        f"The best case of each {'machine' if crowded else 'processor'}, at the largest size that "
-        "they share. Rates stand side by side; no speedup crosses from one machine to another.",
-        "From an ordinary array",
-        rank=0,
-    )
+            rate, case = format_rate(timing.rate), case_label(timing)
+            label, text, group = (
+                (run.label, f"{rate}, {case}", "") if crowded else (case, rate, run.label)
+            )
+            bars.append(
+                Bar(label, timing.rate / 1e9, text, device_colours(run)[timing.device.id], group)
+            )
+
+    for number, page in enumerate(in_pages(bars, _MOST_BARS)):
+        finding = judge_fleet(runs, workload).headline
+        if number:
+            best, worst = (format_rate(1e9 * bar.value) for bar in (page[0], page[-1]))
+            finding = f"the next {len(page)} machines reach {best} down to {worst}"
+        axis = f"GB/s of input, end to end at {format_size(size)}"
+        yield Plot(
+            f"{workload}-machines" + (f"-{number + 1}" if number else ""),
+            f"{workload}: {finding}",
+            Bars(tuple(page), axis, (bars[0].value, "fastest") if number else None),
+            f"The best case of each {'machine' if crowded else 'processor'}, at the largest size "
+            "that they share. Rates stand side by side; no speedup crosses between machines.",
+            "From an ordinary array",
+            rank=2 if number else 0,
+        )
 
 
 def per_price(runs: Sequence[Run], workload: str, prices: Prices) -> Iterator[Plot]:

@@ -8,6 +8,7 @@ from bench._analysis.run import Run
 from bench._analysis.timings import Timing
 from bench._report.plots.charts import Bars, Lines, Plot, Stacks
 from bench._report.plots.colours import device_colours
+from bench._results.labels import hardware_label
 from bench._results.model import HOST
 
 
@@ -38,8 +39,8 @@ class Subject:
             else f"{run.noun(h)}: {run.describe(h).name}"
             for h in used
         ]
-        # The default label only repeats the hardware.
-        return " · ".join(names if machine.cpu in run.label else [run.label, *names])
+        unnamed = run.label == hardware_label(machine.cpu, machine.cores, run.devices.values())
+        return " · ".join(names if unnamed else [run.label, *names])
 
 
 def device_label(timing: Timing) -> str:
