@@ -43,6 +43,14 @@ def bench(*arguments, cwd=CHECKOUT, python=sys.executable, **environment):
     return done
 
 
+def status_with_no_reader(*arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        command = [sys.executable, "-m", "bench", *map(str, arguments)]
+        return subprocess.run(command, cwd=CHECKOUT, stdout=pipe, stderr=pipe).returncode
+
+
 def copy_checkout(folder):
     for name in ("bench", "kernels", "reference"):
         shutil.copytree(CHECKOUT / name, folder / name)

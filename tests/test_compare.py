@@ -9,6 +9,7 @@ from bench._analysis.run import Run
 from bench._results.model import Samples
 
 from made_up import broken, machine, results, saved, timed
+from support import status_with_no_reader
 
 
 def scaled(made, case_factor, probe_factor=lambda probe: 1):
@@ -39,6 +40,22 @@ def test_one_slower_case_among_many_is_found_and_exits_1(cli, tmp_path):
     assert cli("compare", before, after, "--threshold", "25%")[0] == 0
     assert cli("compare", before, after, "--threshold", "0.15")[0] == 1
     assert cli("compare", before, before)[0] == 0
+
+
+def test_a_slower_kernel_is_found_behind_a_transfer():
+    old = results(timed("cuda:0", 100, upload=99, kernel=0.2))
+    new = results(timed("cuda:0", 101, upload=99, kernel=1.2))
+    (change,) = compare(Run(old), Run(new), 0.05)
+    assert (change.result, change.phase) == ("slower", "kernel")
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1, 0), (2, 1)])
+def test_a_closed_pipe_does_not_change_the_status(tmp_path, factor, status):
+    runs = (
+        saved(machine(), tmp_path / "a"),
+        saved(scaled(machine(), lambda _: factor), tmp_path / "b"),
+    )
+    assert status_with_no_reader("compare", *runs) == status
 
 
 def test_a_slowdown_of_everything_but_the_ceilings_is_real():

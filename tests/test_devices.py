@@ -30,8 +30,8 @@ def as_device(info):
 LAPTOP = Inventory(tuple(map(as_device, made_up.DEVICES)), ())
 
 
-def plan_for(free_memory=64 * GIB, input_bytes=None, found=LAPTOP, **selection):
-    return make_plan(Selection(**selection), found, input_bytes, free_memory, timed=True)
+def plan_for(free_memory=64 * GIB, input_bytes=None, usual=(), **selection):
+    return make_plan(Selection(**selection), LAPTOP, input_bytes, free_memory, True, usual)
 
 
 # The first two were read from real drivers, and the rest follow public clinfo listings.
@@ -85,8 +85,9 @@ def test_devices_are_selected_by_id_kind_backend_or_name(words, ids):
     assert [device.info.id for device in select_devices(words, LAPTOP)] == ids
 
 
-def test_a_run_of_gpus_adds_its_cpu_rivals():
-    cases = plan_for(devices=("cuda",), modes=("pinned",), variants=("naive",)).cases
+@pytest.mark.parametrize("devices", [("cuda",), ("cuda", "serial")])
+def test_a_run_with_a_gpu_adds_the_cpu_at_its_best(devices):
+    cases = plan_for(devices=devices, modes=("pinned",), variants=("naive",)).cases
     assert {(case.device, case.mode, case.variant) for case in cases} == {
         ("cuda:0", "pinned", "naive"),
         ("serial", "host", ""),
@@ -104,13 +105,14 @@ def test_the_default_plan_grows_to_a_gibibyte_only_with_a_gpu():
 
 def test_a_files_own_size_is_measured_unless_sizes_are_given():
     assert 1234 in plan_for(input_bytes=1234).sizes
+    assert plan_for(input_bytes=1234, usual=(MIB,)).sizes == (1234, MIB)
     assert plan_for(input_bytes=1234, sizes=(MIB,)).sizes == (MIB,)
 
 
 def test_a_size_that_does_not_fit_is_refused_if_asked_for_and_else_left_out():
     with pytest.raises(UsageError, match="1 GiB of input needs 7 GiB of memory, and 4 GiB is free"):
         plan_for(4 * GIB, sizes=(GIB,))
-    for plan in plan_for(4 * GIB), plan_for(4 * GIB, sizes=(MIB, GIB), like="another run"):
+    for plan in plan_for(4 * GIB), plan_for(4 * GIB, usual=(MIB, GIB)):
         assert GIB not in plan.sizes
         assert "Left out: 1 GiB" in plan.notes[0]
 

@@ -6,6 +6,7 @@ import pytest
 from bench._analysis import fleet
 from bench._analysis.prices import resolve_prices
 from bench._errors import UsageError
+from bench._report.document import compose
 from bench._results.model import InputFile
 
 from made_up import broken, machine, memory, results, saved, timed
@@ -29,7 +30,7 @@ def test_speedups_stay_within_a_machine(cli, tmp_path):
     status, output, errors = cli("report", slow, fast, slow / "results.json", "--out", tmp_path)
     assert status == 0
     assert output.startswith("gapmap: the CPU of B is fastest at 1 GiB")
-    assert "A discrete GPU wins on A." in output
+    assert "On A, the GPU wins by 2.0× at 1 GiB." in output
     assert "counts once" in errors
     rows = read_csv(tmp_path / "results.csv")
     assert [(row["machine"], float(row["speedup_best_cpu"])) for row in rows] == [
@@ -37,6 +38,17 @@ def test_speedups_stay_within_a_machine(cli, tmp_path):
         ("A", 2),
         ("B", 1),
     ]
+
+
+def test_many_machines_are_tallied_and_an_unfinished_run_is_named_at_the_top():
+    made = [machine(f"lab {n}", gpu=n > 0, apu=n > 3) for n in range(5)]
+    made[1] = replace(made[1], planned_cases=99)
+    report = compose(fleet.merge(made), {}, ())
+    assert report.warnings == ("lab 1: This run stopped early: it has 68 of its 99 cases.",)
+    assert report.verdicts[0].points[0].text == (
+        "An APU wins on lab 4. The CPU wins on lab 1, lab 2 and lab 3. "
+        "There is no contest with a GPU on lab 0."
+    )
 
 
 def test_different_kernels_inputs_and_versions_are_pointed_out():

@@ -36,6 +36,16 @@ def test_each_phase_scales_with_its_own_ceiling(what_if, starts_in, milliseconds
     assert MODEL.total_s(what_if, CPU, starts_in) == pytest.approx(milliseconds / 1e3)
 
 
+def test_the_fixed_cost_comes_from_the_smallest_size_and_pinned_data_may_go_by_zero_copy():
+    more = (
+        timed("cuda:0", 0.05, 4096, "pinned", upload=0.001, kernel=0.001),
+        timed("cuda:0", 21, mode="zero-copy", kernel=20, host=1),
+    )
+    model = fit_model(Run(results(*RUN.measurements, *more, probes=RUN.results.ceilings)), "gapmap")
+    assert model.total_s(WhatIf(), CPU, "pinned") == pytest.approx(0.021048)
+    assert model.link_to_win(CPU) == pytest.approx(LINK * 20 / 14.952)
+
+
 def test_what_a_gpu_would_need_is_where_its_projection_meets_the_cpu():
     assert MODEL.link_to_win(CPU) == pytest.approx(2 * LINK)
     shared = WhatIf(shared=True, memory=MODEL.shared_memory_to_win(CPU))

@@ -24,7 +24,7 @@ from bench._run.recording import add_finding, start_results
 from bench._run.runner import Runner
 from bench._units import GIB, MIB
 
-from support import CHECKOUT, bench, inventory, opencl_cpu, read_csv
+from support import CHECKOUT, bench, inventory, opencl_cpu, read_csv, status_with_no_reader
 
 PROMISED_COLUMNS = """
     machine workload parameters size_bytes device device_name kind backend threads mode starts_in
@@ -108,6 +108,12 @@ def test_an_existing_run_is_never_overwritten(run, refused):
 
 def test_a_folder_that_cannot_be_written_is_found_before_measuring(refused, file_with):
     assert "cannot write" in refused("run", "--out", file_with("a file") / "out")
+
+
+def test_a_closed_pipe_costs_no_file(tmp_path):
+    selection = "--devices", "serial", "--sizes", "4K"
+    assert status_with_no_reader("run", "--quick", *selection, "--out", tmp_path) == 0
+    assert (tmp_path / "slides.pptx").exists()
 
 
 def test_like_repeats_the_plan_and_names_the_file_to_send_back(run, tmp_path):

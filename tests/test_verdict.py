@@ -37,6 +37,12 @@ def test_the_headline_is_for_an_ordinary_array_then_come_pinned_and_resident_dat
     )
 
 
+def test_a_kernel_alone_meets_the_cpus_fastest_kernel():
+    cpu = timed("threads", 38), timed("opencl:2", 50, upload=40, kernel=10)
+    found = verdict(*cpu, timed("cuda:0", 120, upload=100, kernel=20))
+    assert "kernel alone loses to the CPU's by 2.0×" in found["Already on the device"]
+
+
 def test_overlapping_intervals_are_undecided():
     found = verdict(timed("threads", 40, spread=0.1), timed("cuda:0", 37, spread=0.1))
     assert found["headline"] == "undecided between the GPU and the CPU at 1 GiB"

@@ -7,13 +7,15 @@ from the two runs themselves. docs/reports.md has the rule.
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from math import exp, log, log1p, sqrt
 from statistics import NormalDist, median, quantiles
-from typing import Literal
+from typing import Literal, get_args
 
 from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run
+from bench._analysis.statistics import Estimate
 from bench._results.model import Case, Probe
 
 _FALSE_ALARMS = 0.01
@@ -34,34 +36,51 @@ class Change:
     result: Result
     margin: float | None = None
     """The ratio of times that this case alone would have to pass."""
+    phase: str = "total"
 
 
 def compare(old: Run, new: Run, threshold: float) -> Iterator[Change]:
     # An id may have passed to another kind of device.
-    shifts = {
-        case: log(timing.total.median / old.timings[case].total.median)
+    common = [
+        case
         for case, timing in new.timings.items()
         if case in old.timings and old.timings[case].device.kind == timing.device.kind
-    }
+    ]
     faulty = {fault.case for fault in new.faults}
-    for case in (case for case in old.timings if case not in shifts):
+    for case in (case for case in old.timings if case not in common):
         gone: Result = "broken" if case in faulty else "only in old"
         yield Change(case, old.timings[case].total.median, None, gone)
-    for case in (case for case in new.timings if case not in shifts):
+    for case in (case for case in new.timings if case not in common):
         yield Change(case, None, new.timings[case].total.median, "only in new")
-    if shifts:
-        yield from _judge(old, new, shifts, log1p(threshold))
+
+    # Behind a transfer, a kernel can get ten times slower and hardly move the total.
+    hidden = [
+        case
+        for case in common
+        if new.timings[case].transfer_s and old.timings[case].kernel and new.timings[case].kernel
+    ]
+    sigmas = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(1, len(common) + len(hidden)))
+    judge = partial(_judge, old, new, sigmas, log1p(threshold))
+    kernels = {change.case: change for change in judge(hidden, "kernel")}
+    for total in judge(common, "total"):
+        both = total, kernels.get(total.case, total)
+        yield min(both, key=lambda change: get_args(Result).index(change.result))
 
 
-def _judge(old: Run, new: Run, shifts: Mapping[Case, float], least: float) -> Iterator[Change]:
+def _judge(
+    old: Run, new: Run, sigmas: float, least: float, cases: Sequence[Case], phase: str
+) -> Iterator[Change]:
+    times: dict[Case, list[Estimate]] = {
+        case: [getattr(run.timings[case], phase) for run in (old, new)] for case in cases
+    }
+    shifts = {case: log(after.median / before.median) for case, (before, after) in times.items()}
     controls = _control_shifts(old, new)
-    sigmas = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(shifts))
-    for hardware in dict.fromkeys(new.timings[case].device.hardware for case in shifts):
+    for hardware in dict.fromkeys(new.timings[case].device.hardware for case in cases):
         own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
         probes = {p: s for p, s in controls.items() if new.devices[p.device].hardware == hardware}
-        noise, probe_noise = _noise(old, new, own), _scatter([list(probes.values())])
+        noise = _noise(old, new, own, phase)
         # One case alone is open to any hiccup, so it gets the larger estimate.
-        alone = sigmas * max(noise, probe_noise)
+        alone = sigmas * max(noise, _scatter([list(probes.values())]))
         in_company = sigmas * noise if len(own) >= _ENOUGH_CASES else alone
         unexplained = {case: _beyond_drift(case, shift, probes) for case, shift in own.items()}
         kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
@@ -69,15 +88,15 @@ def _judge(old: Run, new: Run, shifts: Mapping[Case, float], least: float) -> It
             # Cases that share a kernel vouch for each other, but they share much of their noise.
             kin = kernels[_kernel_of(case)]
             together = median(kin) * len(kin) ** 0.25 if len(kin) > 2 else 0
-            before, after = old.timings[case].total, new.timings[case].total
-            result: Result = "undecided"
             evidence = unexplained[case] / alone, together / in_company
+            before, after = times[case]
+            result: Result = "undecided"
             if shift > least and max(evidence) > 1 and before.is_below(after):
                 result = "slower"
             elif shift < -least and min(evidence) < -1 and after.is_below(before):
                 result = "faster"
             margin = exp(max(least, alone + abs(shift - unexplained[case])))
-            yield Change(case, before.median, after.median, result, margin)
+            yield Change(case, before.median, after.median, result, margin, phase)
 
 
 def _control_shifts(old: Run, new: Run) -> dict[Probe, float]:
@@ -102,10 +121,10 @@ def _beyond_drift(case: Case, shift: float, probes: Mapping[Probe, float]) -> fl
     return shift - excused
 
 
-def _noise(old: Run, new: Run, cases: Mapping[Case, float]) -> float:
+def _noise(old: Run, new: Run, cases: Mapping[Case, float], phase: str) -> float:
     """The standard deviation of one case's change."""
     spreads = [
-        _spread(measurement.samples.total)
+        _spread(getattr(measurement.samples, phase))
         for measurement in (*old.measurements, *new.measurements)
         if measurement.case in cases
     ]
@@ -125,9 +144,10 @@ def _scatter(groups: Collection[Sequence[float]]) -> float:
 
 def _spread(samples: Sequence[float]) -> float:
     """Of single samples, not of their median: a machine wanders at least this far between runs."""
-    if len(samples) < 2:
+    logs = [log(seconds) for seconds in samples if seconds > 0]
+    if len(logs) < 2:
         return 0.0
-    lower, _, upper = quantiles(map(log, samples), method="inclusive")
+    lower, _, upper = quantiles(logs, method="inclusive")
     return _SIGMA_PER_IQR * (upper - lower)
 
 

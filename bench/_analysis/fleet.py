@@ -86,14 +86,20 @@ def judge_fleet(runs: Sequence[Run], workload: str) -> Verdict:
         "undecided": "It is undecided on",
         None: "There is no contest with a GPU on",
     }
-    winners = {run.label: judge(run, workload).winner for run in runs if workload in run.workloads}
+    verdicts = {run.label: judge(run, workload) for run in runs if workload in run.workloads}
     tally = [
         f"{phrase} {_some(labels)}."
         for kind, phrase in phrases.items()
-        if (labels := [label for label, winner in winners.items() if winner == kind])
+        if (labels := [label for label, verdict in verdicts.items() if verdict.winner == kind])
     ]
-    points = Point("Fastest", lead), Point("Within each machine", " ".join(tally))
-    return Verdict(workload, headline, points)
+    if len(verdicts) <= _MOST_NAMED:
+        tally = [f"On {label}, {verdict.headline}." for label, verdict in verdicts.items()]
+    points = [Point("Within each machine", " ".join(tally)), Point("Fastest", lead)]
+    if cautious := [label for label, found in verdicts.items() if "Caution" in dict(found.points)]:
+        points.append(
+            Point("Caution", f"The CPU's figures come with a caution on {_some(cautious)}.")
+        )
+    return Verdict(workload, headline, tuple(points))
 
 
 def differences(runs: Sequence[Run]) -> Iterator[str]:

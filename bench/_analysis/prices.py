@@ -31,9 +31,9 @@ def resolve_prices(runs: Sequence[Run], amounts: Sequence[tuple[str, float]]) ->
     for word, amount in amounts:
         wanted = word.casefold()
         devices = [(run, device) for run in runs for device in run.devices.values()]
-        matches = [(run, d) for run, d in devices if wanted in (d.id, d.kind, d.backend)] or [
-            (run, d) for run, d in devices if wanted in d.name.casefold()
-        ]
+        matches = [
+            (run, d) for run, d in devices if wanted in (d.id, d.kind, d.backend, d.name.casefold())
+        ] or [(run, d) for run, d in devices if wanted in d.name.casefold()]
         if not matches:
             names = dict.fromkeys(_model(run, device.hardware) for run, device in devices)
             raise UsageError(f"--price: no device matches {word!r}; there are {listed(names)}")

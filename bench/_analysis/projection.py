@@ -38,6 +38,8 @@ class GpuModel:
     kernel: float
     pinned: float
     pageable: float
+    mapped: float | None
+    """Zero-copy, in which the kernel hides behind the link."""
 
     def describe(self, what_if: WhatIf) -> str:
         return f"a GPU with {what_if}" if str(what_if) else f"the {self.name}"
@@ -50,16 +52,21 @@ class GpuModel:
         kernel_s = size * self.kernel * self.memory / (what_if.memory or usual)
         if what_if.shared:
             return self.launch_s + kernel_s + host_s
-        transfer = self.pinned * self.link / (what_if.link or self.link)
+        slower = self.link / (what_if.link or self.link)
         if starts_in == "ordinary":  # The driver's staging copy gains nothing from a faster link.
-            transfer = max(transfer, self.pageable)
-        return self.round_trip_s + size * transfer + kernel_s + host_s
+            routes = [size * max(self.pinned * slower, self.pageable) + kernel_s]
+        else:
+            routes = [size * self.pinned * slower + kernel_s]
+            routes += [size * self.mapped * slower] if self.mapped else []
+        return self.round_trip_s + min(routes) + host_s
 
     def link_to_win(self, cpu: Timing) -> float | None:
         """With pinned data; None if no link is fast enough."""
         size = cpu.case.size_bytes
-        left_s = cpu.total.median - (cpu.host_s or 0) - self.round_trip_s - size * self.kernel
-        return self.link * size * self.pinned / left_s if left_s > 0 else None
+        spare_s = cpu.total.median - (cpu.host_s or 0) - self.round_trip_s
+        routes = (self.pinned, spare_s - size * self.kernel), (self.mapped, spare_s)
+        needs = (self.link * size * cost / left_s for cost, left_s in routes if cost and left_s > 0)
+        return min(needs, default=None)
 
     def shared_memory_to_win(self, cpu: Timing) -> float | None:
         left_s = cpu.total.median - (cpu.host_s or 0) - self.launch_s
@@ -79,14 +86,17 @@ def fit_model(run: Run, workload: str) -> GpuModel | None:
         if not {"link_up", "read"} <= rates.keys():
             continue
         trips = [t for t in run.select(workload, hardware=hardware) if t.case.mode == "pinned"]
+        smallest = min(trips, key=lambda t: (t.case.size_bytes, t.total.median))
+        mapped = fastest(timing for timing in timings if timing.kernel_crosses_link)
         return GpuModel(
             name=pinned.device.name,
             link=rates["link_up"],
             memory=rates["read"],
             launch_s=pinned.launch_s,
-            round_trip_s=min(break_down(timing).latency for timing in trips),
+            round_trip_s=max(smallest.launch_s, break_down(smallest).latency),
             kernel=(kernel.kernel_s or 0) / sizes[-1],
             pinned=break_down(pinned).transfer / sizes[-1],
             pageable=break_down(pageable).transfer / sizes[-1],
+            mapped=break_down(mapped).transfer / sizes[-1] if mapped else None,
         )
     return None

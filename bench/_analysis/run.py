@@ -26,6 +26,13 @@ class Run:
         self.timings = {m.case: self._summarise(m) for m in self.measurements if m.status == "ok"}
         self.faults = [m for m in self.measurements if m.status in ("wrong", "failed")]
 
+    @property
+    def shortfall(self) -> str | None:
+        done, planned = len(self.measurements), self.results.planned_cases
+        if done >= planned:
+            return None
+        return f"This run stopped early: it has {done} of its {planned} cases."
+
     def select(
         self,
         workload: str,

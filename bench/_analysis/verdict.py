@@ -167,7 +167,7 @@ class _Judging:
                 yield f"{_capital(self._against_cpu(each))}: {_takes(each.challenger)}."
 
     def if_resident(self) -> Iterator[str]:
-        cpu = self._cpu
+        cpu = fastest_kernel(self._run.select(self._workload, self._size, hardware=HOST))
         for hardware in self._accelerators:
             timings = self._run.select(self._workload, self._size, hardware=hardware)
             best = fastest_kernel(timings)
@@ -234,6 +234,8 @@ class _Judging:
         times = [f"{format_time(read_s + _once_s(t))} on {t.name}" for t in shown]
         reading = f" and {format_time(read_s)} to read the file" if self._file else ""
         yield f"With set-up{reading}, {format_size(size)} takes {listed(dict.fromkeys(times))}."
+        if (file := self._run.results.input) and not self._file:
+            yield f"Reading your {format_size(file.size_bytes)} adds {format_time(file.read_s)}."
         if repeated.total.is_below(once.total):
             gain_s = once.total.median - repeated.total.median
             count = repeats_to_repay(repeated.setup_s - once.setup_s, gain_s)

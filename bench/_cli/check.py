@@ -5,7 +5,7 @@ from collections import Counter
 
 from bench import _machine
 from bench._cli.options import add_selection, selection_from
-from bench._cli.progress import ProgressBar, warn
+from bench._cli.progress import ProgressBar
 from bench._report import terminal
 from bench._report.document import missing_gpu
 from bench._report.tables import Table, not_ok_table
@@ -34,7 +34,7 @@ def execute(options: Namespace) -> int:
     if warning := missing_gpu(infos, [case.device for case in plan.cases]):
         terminal.say(warning.replace("measured", "checked"))
     for note in (*map(str, inventory.missing), *plan.notes):
-        warn(note)
+        terminal.warn(note)
 
     with ProgressBar() as progress:
         findings = Runner(plan, pattern, progress).run()

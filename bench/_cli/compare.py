@@ -44,8 +44,13 @@ def execute(options: Namespace) -> int:
     if not margins and not counts["broken"]:
         raise UsageError("the two runs have no timed case in common")
 
+    same_machine = len({(r.results.machine.cpu, r.results.machine.cores) for r in (old, new)}) == 1
+    if not same_machine:
+        terminal.say("These are different machines, which `report` sets side by side.", "yellow")
+    for run in (run for run in (old, new) if run.shortfall):
+        terminal.say(f"{run.label}: {run.shortfall}", "yellow")
     terminal.say(", ".join(f"{counts[name]} {name}" for name in _ORDER if counts[name]), "bold")
-    if margins:
+    if margins and same_machine:
         typical = format_ratio(median(margins))
         terminal.say(f"With this machine's noise, one case alone had to change by about {typical}.")
     for difference in differences([old, new]):
@@ -56,8 +61,8 @@ def execute(options: Namespace) -> int:
             terminal.say(f"{device.id} was {was}, and is {now}.")
     terminal.say()
     rows = tuple(map(_row, sorted(changes, key=lambda change: _ORDER.index(change.result))))
-    columns = "result", "workload", "case", "size", "old", "new", "new/old", "margin"
-    terminal.show_table(Table("", columns, rows, range(3, 8)), titled=False)
+    columns = "result", "workload", "case", "phase", "size", "old", "new", "new/old", "margin"
+    terminal.show_table(Table("", columns, rows, range(4, 9)), titled=False)
     return 1 if counts["slower"] or counts["broken"] else 0
 
 
@@ -67,6 +72,7 @@ def _row(change: Change) -> tuple[str, ...]:
         change.result,
         case.workload,
         f"{case.device} {case.mode} {case.variant}",
+        change.phase,
         format_size(case.size_bytes),
         *(format_time(seconds) if seconds else "" for seconds in (old_s, new_s)),
         format_ratio(new_s / old_s) if old_s and new_s else "",

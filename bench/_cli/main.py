@@ -1,5 +1,6 @@
 """The entry point: choose a command, and turn errors into one line and an exit status."""
 
+import codecs
 import io
 import os
 import sys
@@ -10,10 +11,11 @@ from typing import NoReturn
 import bench
 from bench._cli import apply, check, compare, devices, report, run
 from bench._errors import DeviceError, UsageError
-from bench._report.text import plain
+from bench._report.terminal import warn
 
 _COMMANDS = (devices, check, run, report, compare, apply)
 _INTERRUPTED = 130
+_ASCII = {"×": "x", "µ": "u", "≈": "~", "−": "-"}
 
 
 class _Parser(ArgumentParser):
@@ -27,9 +29,10 @@ class _Parser(ArgumentParser):
 
 
 def main(arguments: Sequence[str]) -> int:
+    codecs.register_error("bench.ascii", _in_ascii)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="bench.ascii")
     try:
         options = _parser().parse_args(arguments)
         options.arguments = arguments
@@ -44,7 +47,7 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
     except BrokenPipeError:
-        # The reader has left. Python would complain again when it flushes at exit.
+        # The reader of plain output has left. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return status
@@ -67,6 +70,12 @@ def _parser() -> ArgumentParser:
     return parser
 
 
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    """For a terminal that lacks a letter."""
+    assert isinstance(error, UnicodeEncodeError)
+    return _ASCII.get(error.object[error.start], "?"), error.start + 1
+
+
 def _fail(message: object, status: int) -> int:
-    print(f"error: {plain(message)}", file=sys.stderr)
+    warn(f"error: {message}")
     return status

@@ -1,20 +1,14 @@
 """How far a run has got, on standard error."""
 
-import sys
 from time import monotonic
 from types import TracebackType
 
 import rich.progress
-from rich.console import Console
 from rich.table import Column
 
-from bench._report.text import plain
+from bench._report.terminal import Console, warn
 
 _LOG_EVERY_S = 5.0
-
-
-def warn(text: str) -> None:
-    print(plain(text), file=sys.stderr)
 
 
 class ProgressBar:

@@ -9,7 +9,6 @@ from bench._analysis.fleet import merge
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
 from bench._cli.options import add_presentation
-from bench._cli.progress import warn
 from bench._report import terminal
 from bench._report.document import compose
 from bench._results import store
@@ -33,8 +32,12 @@ def add_options(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     runs = merge([store.load(path) for path in options.results])
     if repeats := len(options.results) - len(runs):
-        warn(
+        terminal.warn(
             f"A run that is given twice counts once: {plural(repeats, 'copy', 'copies')} left out."
+        )
+    if runs[1:] and (options.out / store.FILE_NAME).exists():
+        terminal.warn(
+            f"The merged report replaces that of the run in {options.out}, whose results stay."
         )
     present(runs, options.out, options, template_from(options))
     return 0
@@ -61,6 +64,6 @@ def present(
     warnings = write_report(report, folder, template)
     terminal.show_report(report, already_said)
     for warning in warnings:
-        warn(warning)
+        terminal.warn(warning)
     terminal.say(f"Report: {folder / 'report.html'}")
     terminal.say(f"Slides: {folder / 'slides.pptx'}")

@@ -7,7 +7,7 @@ from bench import _machine
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
 from bench._cli.options import PATH_OPTIONS, add_presentation, add_selection, selection_from
-from bench._cli.progress import ProgressBar, warn
+from bench._cli.progress import ProgressBar
 from bench._cli.report import present, template_from
 from bench._report import terminal
 from bench._report.document import missing_gpu
@@ -47,7 +47,8 @@ def execute(options: Namespace) -> int:
     template = template_from(options)
     inventory = discover()
     own_size = file.size_bytes if file else None
-    plan = make_plan(selection, inventory, own_size, _machine.available_memory(), timed=True)
+    free_memory, sizes = _machine.available_memory(), model.planned_sizes if model else ()
+    plan = make_plan(selection, inventory, own_size, free_memory, timed=True, usual_sizes=sizes)
     command = scrub_command(options.arguments, PATH_OPTIONS)
     results = start_results(command, selection, options.label, file, inventory, plan)
     resolve_prices([Run(results)], options.price)  # A mistake must not wait for the run's end.
@@ -58,14 +59,14 @@ def execute(options: Namespace) -> int:
     if no_gpu:
         terminal.say(no_gpu, "yellow")
     for note in (*results.notes, *(repeating.departures(model, results) if model else ())):
-        warn(note)
+        terminal.warn(note)
     try:
         with ProgressBar() as progress:
             for finding in Runner(plan, pattern, progress).run():
                 results = add_finding(results, finding)
                 store.save(results, folder)
     except KeyboardInterrupt:
-        warn(f"What was measured is in {folder / store.FILE_NAME}; `report` can read it.")
+        terminal.warn(f"What was measured is in {folder / store.FILE_NAME}; `report` can read it.")
         raise
 
     run = Run(results)

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 
-import numpy as np
-
 from bench._backends.base import Backend, Kernel, KernelSpec
 from bench._backends.device import Device
 from bench._measure.ceilings import Prober
@@ -90,9 +88,8 @@ class Station:
         workload = WORKLOADS[case.workload]
         load = reference.interpreted if self.backend.interpreted else reference.compiled
         on_host = load(workload.name)
-        # Every device needs the finishing step, so none is charged for Numba's start.
-        tiny = workload.describe(1)
-        on_host.run(tiny, {a.name: np.zeros(a.length, a.dtype) for a in tiny.arrays})
+        if not self.backend.interpreted:
+            reference.start_numba()  # Loading a library is no device's set-up.
 
         start = perf_counter()
         geometry = workload.variants[case.variant or "tuned"].on(self.backend.device.info.kind)
@@ -100,7 +97,7 @@ class Station:
         kernel = self.backend.compile(
             KernelSpec(workload.name, function, geometry, on_host.function)
         )
-        # PoCL finishes compiling at the first launch.
+        # Numba and PoCL finish compiling at the first launch.
         MODES[case.mode].route(self.backend, workload.describe(0), on_host, kernel).run()
         return _Program(kernel, on_host, perf_counter() - start)
 

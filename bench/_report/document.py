@@ -55,6 +55,7 @@ class Fleet:
     """What only a report of several machines has."""
 
     winners: Table
+    projected: bool
     differences: tuple[str, ...]
     machines: Table
     portability: Table
@@ -93,12 +94,13 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
         title = f"Does a GPU pay on {only.run.label}?"
         return Report(title, only.warnings, only.verdicts, sections, plots, prices, priced)
 
-    warnings = []
+    warnings = [f"{run.label}: {run.shortfall}" for run in runs if run.shortfall]
     if faulty := [run for run in runs if run.faults]:
         warnings.append(f"Some cases failed on {plural(len(faulty), 'machine')}, and have no time.")
     verdicts = tuple(fleet.judge_fleet(runs, workload) for workload in fleet.workloads_of(runs))
     across = Fleet(
         _winners_table(sections, fleet.workloads_of(runs)),
+        bool(what_ifs),
         tuple(fleet.differences(runs)),
         tables.machines_table(runs),
         tables.portability_table(runs),
@@ -148,15 +150,9 @@ def _section(subject: Subject, what_ifs: Sequence[WhatIf], detailed: bool) -> Se
 
 
 def _warnings(run: Run) -> Iterator[str]:
-    results = run.results
-    done = len(results.measurements)
-    finished = done >= results.planned_cases
     # An unfinished run may not have reached its GPU yet.
-    selected = [m.case.device for m in results.measurements] if finished else list(run.devices)
-    if warning := missing_gpu(results.devices, selected):
-        yield warning
-    if not finished:
-        yield f"This run stopped early: it has {done} of its {results.planned_cases} cases."
+    selected = list(run.devices) if run.shortfall else [m.case.device for m in run.measurements]
+    yield from filter(None, [missing_gpu(run.results.devices, selected), run.shortfall])
 
 
 def _facts(run: Run) -> Iterator[tuple[str, str]]:

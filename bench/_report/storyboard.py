@@ -8,7 +8,6 @@ from bench._report.document import METHOD, Report, Section
 from bench._report.plots.charts import Plot
 from bench._report.tables import Table
 from bench._report.text import in_pages
-from bench._units import listed
 
 _MOST_SLIDES = 15
 _FILLED_TO = 10
@@ -39,17 +38,19 @@ def storyboard(report: Report) -> list[Slide]:
 def _candidates(report: Report) -> Iterator[Slide]:
     yield _opening(report)
     if fleet := report.fleet:
-        yield from _table_slides(fleet.winners.title, fleet.winners, 0)
+        few = all(section.plots for section in report.sections)  # Then the first slide has said it.
+        yield from _table_slides(fleet.winners.title, fleet.winners, _FILLER if few else 0)
     yield from map(_plot_slide, report.plots)
     for section in report.sections:
         yield from _section_slides(section, report.merged)
     if fleet:
-        scores = [f"{row[1]} {row[3]}" for row in fleet.portability.rows[:2]]
-        if scores:
-            title = (
-                f"{fleet.portability.rows[0][0]}: portability over all hardware is {listed(scores)}"
-            )
-            yield from _table_slides(title, fleet.portability, 0)
+        rows = fleet.portability.rows
+        scored = [row for row in rows if row[3][0].isdigit()]
+        title = "No backend was measured everywhere, so none has a portability score"
+        if scored:
+            workload, backend, over, score = max(scored, key=lambda row: row[3])
+            title = f"The best portability score is {score}: {workload} in {backend}, over {over}"
+        yield from _table_slides(title, fleet.portability, 2)
         if fleet.differences:
             table = Table("", ("",), tuple((difference,) for difference in fleet.differences))
             yield from _table_slides("These runs differ in more than hardware", table, 0)
@@ -88,14 +89,15 @@ def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
     on = f" on {section.run.label}" if merged else ""
     remaining = list(section.plots)
     for number, verdict in enumerate(section.verdicts):
-        # Among several machines, the first workload tells each one's whole story.
+        # Among several machines, the first workload's plots stand for the others.
         later = 3 if merged and number else 0
         own = [plot for plot in remaining if plot.title.startswith(verdict.workload)]
         remaining = [plot for plot in remaining if plot not in own]
         yield from (replace(_plot_slide(plot), rank=plot.rank + later) for plot in own)
         points = [point for point in verdict.points if merged or point.topic != "Winner"]
         title, notes = f"{verdict.workload}{on}: {verdict.headline}", [_spoken(verdict), *METHOD]
-        yield Slide(title, _pairs(points), "\n".join(notes), 3 + later if own else _FILLER)
+        rank = 1 if merged else 3
+        yield Slide(title, _pairs(points), "\n".join(notes), rank if own else _FILLER)
     yield from map(_plot_slide, remaining)
     for table in section.tables:
         lead = f"{table.title}{on}: {table.rows[0][1]} has the lowest median"

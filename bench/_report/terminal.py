@@ -1,11 +1,12 @@
-"""Tables and verdicts on standard output."""
+"""Tables and verdicts on standard output, and warnings on standard error."""
 
+import os
 import shutil
 import textwrap
 from collections.abc import Iterable
 
+import rich.console
 import rich.table
-from rich.console import Console
 from rich.text import Text
 
 from bench._analysis.verdict import Verdict
@@ -18,6 +19,16 @@ _SHORT_COLUMNS = (
     *("kind", "case", "upload", "kernel", "download", "host", "total", "vs best CPU"),
     *("kernel eff.", "flags"),
 )
+
+
+class Console(rich.console.Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that leaves changes neither the files that are written nor the exit status."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+def warn(text: str) -> None:
+    Console(soft_wrap=True, stderr=True).print(Text(plain(text)))
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -48,6 +59,11 @@ def show_report(report: Report, already_said: str | None = None) -> None:
     _show_verdicts(report.verdicts)
     if report.fleet:
         show_table(report.fleet.winners)
+        for section in report.sections:
+            # Like the plots, each machine's whole verdict is shown only where there are few.
+            if section.plots or report.fleet.projected:
+                say(f"On {section.run.label}", "underline")
+                _show_verdicts(section.verdicts)
         show_table(report.fleet.portability)
         _show_warnings(report.fleet.differences)
     else:

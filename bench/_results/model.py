@@ -135,8 +135,6 @@ class Selection:
     variants: tuple[str, ...] = ()
     sizes: tuple[Positive, ...] = ()
     quick: bool = False
-    like: str = ""
-    """The id of the run whose plan this one repeats."""
 
 
 @dataclass(frozen=True)

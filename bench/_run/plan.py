@@ -43,11 +43,16 @@ def make_plan(
     input_bytes: int | None,
     free_memory: int,
     timed: bool,
+    usual_sizes: Sequence[int] = (),
 ) -> Plan:
+    """`usual_sizes` replace the default ones."""
     devices = select_devices(selection.devices, inventory)
     workloads = select_names("workload", selection.workloads, WORKLOADS)
     has_gpu = any(device.info.kind != "cpu" for device in devices)
-    sizes, notes = _choose_sizes(selection, workloads, has_gpu, input_bytes, free_memory)
+    default = _QUICK_SIZES if selection.quick else _SIZES + (_SIZE_WITH_GPU,) * has_gpu
+    asked_for = selection.sizes or ([input_bytes] if input_bytes else [])
+    optional = () if selection.sizes else usual_sizes or default
+    sizes, notes = _sizes_that_fit(asked_for, optional, workloads, free_memory)
     cases = [
         case
         for device in devices
@@ -58,13 +63,9 @@ def make_plan(
         ids = ", ".join(device.info.id for device in devices)
         raise UsageError(f"the selection matches nothing: {ids} cannot run in the chosen modes")
 
-    # A GPU is only judged against the CPU at its best, whatever modes and variants were chosen.
+    # A GPU is only judged against the CPU at its best, whatever was selected.
     if has_gpu and timed:
-        rivals = [device for device in devices if device.info.kind == "cpu"] or [
-            device
-            for device in inventory.devices
-            if device.info.kind == "cpu" and device.info.id != "python"
-        ]
+        rivals = [d for d in inventory.devices if d.info.kind == "cpu" and d.info.id != "python"]
         for device in rivals:
             variant = "tuned" if device.has_buffers else ""
             cases += [
@@ -90,12 +91,8 @@ def make_plan(
     )
 
 
-def _choose_sizes(
-    selection: Selection,
-    workloads: Sequence[str],
-    has_gpu: bool,
-    input_bytes: int | None,
-    free_memory: int,
+def _sizes_that_fit(
+    asked_for: Sequence[int], optional: Sequence[int], workloads: Sequence[str], free_memory: int
 ) -> tuple[list[int], list[str]]:
     def memory_for(size: int) -> int:
         # The ceilings' probes need a source and a target, whatever the workload.
@@ -106,11 +103,7 @@ def _choose_sizes(
         needed, free = format_size(memory_for(size)), format_size(free_memory)
         return f"{format_size(size)} of input needs {needed} of memory, and {free} is free"
 
-    usual = _QUICK_SIZES if selection.quick else _SIZES + (_SIZE_WITH_GPU,) * has_gpu
-    own_size = [input_bytes] if input_bytes else []
-    sizes = sorted(set(selection.sizes or [*usual, *own_size]))
-    # Only a size that this user asked for is an error; another machine's plan may not fit here.
-    asked_for = [] if selection.like else selection.sizes or own_size
+    sizes = sorted({*asked_for, *optional})
     if asked_for and memory_for(max(asked_for)) > free_memory:
         raise UsageError(f"{shortage(max(asked_for))}; choose smaller --sizes")
     left_out = [size for size in sizes if memory_for(size) > free_memory]

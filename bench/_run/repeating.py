@@ -6,7 +6,7 @@ from bench._results.model import Results, Selection
 
 
 def selection_like(model: Results, given: Selection) -> Selection:
-    """What the user gave wins. The model's devices mean nothing here."""
+    """What the user gave wins. The model's devices mean nothing here, and its sizes may not fit."""
     workloads = dict.fromkeys(measurement.case.workload for measurement in model.measurements)
     finished = len(model.measurements) >= model.planned_cases
     return Selection(
@@ -14,9 +14,8 @@ def selection_like(model: Results, given: Selection) -> Selection:
         workloads=given.workloads or (tuple(workloads) if finished else model.selection.workloads),
         modes=given.modes or model.selection.modes,
         variants=given.variants or model.selection.variants,
-        sizes=given.sizes or model.planned_sizes,
+        sizes=given.sizes,
         quick=given.quick or model.selection.quick,
-        like=model.run_id,
     )
 
 

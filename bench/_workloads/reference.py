@@ -9,6 +9,7 @@ from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bench._workloads.problem import Arrays, Problem
@@ -75,6 +76,16 @@ def compile_function(function: Callable[..., Any], **options: object) -> Callabl
     except RuntimeError:  # No folder for the cache can be written.
         result = numba.njit(nogil=True, **options)(function)
     return result
+
+
+@cache
+def start_numba() -> None:
+    """Its first call sets up its compiler, whichever function that is."""
+    compile_function(_nothing)(np.zeros(1))
+
+
+def _nothing(array: NDArray[Any]) -> None:
+    pass
 
 
 def _load(workload: str, semantics: str) -> ModuleType:

@@ -11,6 +11,7 @@ from bench._analysis.verdict import PLACES
 from bench._report.plots.charts import Bar, Bars, Plot, Stack, Stacks
 from bench._report.plots.colours import GREY
 from bench._report.plots.subject import Subject, case_label, device_label, without_naive
+from bench._results.model import HOST
 from bench._units import format_ratio, format_share, format_size
 
 
@@ -52,9 +53,9 @@ def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
 
 def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
     run, contest = subject.run, bool(subject.run.accelerators(workload))
-    rival = run.best_cpu(workload, size) if contest else None
-    rival = rival or fastest(run.select(workload, size, device="serial"))
-    if not (rival and rival.kernel):
+    on_cpu = run.select(workload, size, hardware=HOST, device=None if contest else "serial")
+    rival, kernel_rival = fastest(on_cpu), fastest_kernel(on_cpu)
+    if not (rival and kernel_rival and kernel_rival.kernel):
         return
     bars, findings = [], []
     for device in run.devices.values():
@@ -65,7 +66,7 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
         if contest and device.kind == "cpu":
             continue
         group, colour = device_label(best), subject.colour(best)
-        alone = rival.kernel.over(best.kernel).median
+        alone = kernel_rival.kernel.over(best.kernel).median
         if timings[1:] or contest:
             bars.append(Bar("kernel alone", alone, format_ratio(alone), colour, group, "light"))
         for timing in sorted(without_naive(timings), key=lambda timing: timing.total.median):
@@ -90,9 +91,9 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
     axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
     chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
     method = (
-        f"The kernel alone is set against the kernel of {rival.name}, and each total against its "
-        "total. Pageable starts in an ordinary array; pinned, and zero-copy on a discrete card, "
-        "start in pinned memory."
+        f"The kernel alone is set against that of {kernel_rival.name}, and each total against "
+        f"that of {rival.name}. Pageable starts in an ordinary array; pinned, and zero-copy on a "
+        "discrete card, start in pinned memory."
     )
     yield subject.plot(f"{workload}-kernel-and-total", title, chart, method, rank=1)
 
