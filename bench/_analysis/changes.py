@@ -16,7 +16,7 @@ from typing import Literal, get_args
 from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run
 from bench._analysis.statistics import Estimate
-from bench._results.model import Case, Probe
+from bench._results.model import HOST, Case, Probe
 
 _FALSE_ALARMS = 0.01
 """The chance, for all the cases together, that normal noise alone is called a change."""
@@ -75,16 +75,20 @@ def _judge(
     }
     shifts = {case: log(after.median / before.median) for case, (before, after) in times.items()}
     controls = _control_shifts(old, new)
+    on_host = [shift for p, shift in controls.items() if new.devices[p.device].hardware == HOST]
+    host_noise = _scatter([on_host]) if phase == "total" else 0
     for hardware in dict.fromkeys(new.timings[case].device.hardware for case in cases):
         own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
         probes = {p: s for p, s in controls.items() if new.devices[p.device].hardware == hardware}
         noise = _noise(old, new, own, phase)
-        # One case alone is open to any hiccup, so it gets the larger estimate.
-        alone = sigmas * max(noise, _scatter([list(probes.values())]))
-        in_company = sigmas * noise if len(own) >= _ENOUGH_CASES else alone
+        probe_noise = _scatter([list(probes.values())])
         unexplained = {case: _beyond_drift(case, shift, probes) for case, shift in own.items()}
         kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
         for case, shift in own.items():
+            # One case alone is open to any hiccup, the host's too if that stages its array.
+            staged = new.timings[case].starts_in == "ordinary"
+            alone = sigmas * max(noise, probe_noise, host_noise if staged else 0)
+            in_company = sigmas * noise if len(own) >= _ENOUGH_CASES else alone
             # Cases that share a kernel vouch for each other, but they share much of their noise.
             kin = kernels[_kernel_of(case)]
             together = median(kin) * len(kin) ** 0.25 if len(kin) > 2 else 0

@@ -16,6 +16,7 @@ from pptx.presentation import Presentation
 from pptx.util import Emu, Inches, Pt
 
 from bench._errors import UsageError
+from bench._report.plots.drawing import WIDTH_INCHES
 from bench._report.plots.images import Images
 from bench._report.storyboard import Slide
 from bench._report.tables import Table
@@ -141,10 +142,12 @@ def _fill_title(deck: Presentation, heading: Any, text: str) -> _Box:
 
 
 def _add_picture(page: Any, image: Images, box: _Box, description: str) -> None:
-    width = min(box.width, int(box.height * image.aspect))
-    height = int(width / image.aspect)
+    aspect = WIDTH_INCHES / image.height
+    width = min(box.width, int(box.height * aspect))
+    height = int(width / aspect)
     left, top = box.left + (box.width - width) // 2, box.top + (box.height - height) // 3
-    picture = page.shapes.add_picture(io.BytesIO(image.untitled_png), left, top, width, height)
+    picture = page.shapes.add_picture(io.BytesIO(image.png), left, top, width, height)
+    picture.crop_top = image.title_height / (image.title_height + image.height)
     picture.element.xpath("./p:nvPicPr/p:cNvPr")[0].set("descr", plain(description))
 
 

@@ -17,7 +17,7 @@ _SIZES = (4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB)
 _SIZE_WITH_GPU = GIB
 _QUICK_SIZES = (4 * KIB, MIB, 64 * MIB)
 _LARGEST_INTERPRETED = 4 * MIB
-_BUDGET_S, _QUICK_BUDGET_S = 40.0, 3.0
+_BUDGET_S, _QUICK_BUDGET_S = 40.0, 2.0
 _MOST_PER_CASE_S = 1.0
 # The shared dataset, a worker's host arrays and a CPU's or APU's buffers; then the processes.
 _COPIES, _OVERHEAD_BYTES = 3, GIB

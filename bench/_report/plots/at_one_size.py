@@ -7,7 +7,7 @@ from bench._analysis.contest import outcome
 from bench._analysis.projection import WhatIf
 from bench._analysis.published import model_for
 from bench._analysis.run import fastest, fastest_kernel
-from bench._analysis.verdict import PLACES
+from bench._analysis.sentences.question import PLACES
 from bench._report.plots.charts import Bar, Bars, Plot, Stack, Stacks
 from bench._report.plots.colours import GREY
 from bench._report.plots.subject import Subject, case_label, device_label, without_naive

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.contest import crossover
 from bench._analysis.run import Run, fastest, fastest_kernel
+from bench._analysis.sentences.question import PLACES
+from bench._analysis.sentences.winners import describe_crossover
 from bench._analysis.timings import Timing
-from bench._analysis.verdict import PLACES, describe_crossover
 from bench._report.plots.charts import Lines, LineStyle, Plot, Series, Span
 from bench._report.plots.colours import GREY
 from bench._report.plots.subject import Subject, device_label, without_naive

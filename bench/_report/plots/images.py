@@ -1,4 +1,4 @@
-"""A plot as SVG and PNG: with its title for a file, and without for a page or a slide."""
+"""A plot as SVG and PNG: a page or a slide crops off the title, and sets it as its own text."""
 
 import io
 import logging
@@ -16,7 +16,6 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
-from PIL import Image
 
 from bench._report.plots.charts import Plot
 from bench._report.plots.colours import GREY
@@ -43,12 +42,17 @@ _STYLE: dict[Any, Any] = {
 class Images:
     svg: bytes
     png: bytes
-    untitled_svg: bytes
-    untitled_png: bytes
-    aspect: float
-    """Width over height, without the title."""
+    height: float
+    """In inches, without the title."""
+    title_height: float
     missing_letters: str
     """Those that no installed font has, and that the PNG shows as boxes."""
+
+    @property
+    def untitled_svg(self) -> bytes:
+        width, top, height = (72 * n for n in (WIDTH_INCHES, self.title_height, self.height))
+        view = f'height="{height:.2f}pt" viewBox="0 {top:.2f} {width:.2f} {height:.2f}"'
+        return re.sub(rb'height="[^"]*" viewBox="[^"]*"', view.encode(), self.svg, count=1)
 
 
 def render(plot: Plot) -> Images:
@@ -56,13 +60,11 @@ def render(plot: Plot) -> Images:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = lay_out(plot)
         height = figure.get_figheight()
-        untitled_svg = _save(figure, "svg", height)
         title = figure.text(0.01, 1.01, "", size=_TITLE_POINTS, weight="bold", va="bottom")
         _fit(title, shorten(plain(plot.title), 240))
         full_height = title.get_window_extent().y1 / figure.dpi + _MARGIN_INCHES
         svg, png = _save(figure, "svg", full_height), _save(figure, "png", full_height)
-    untitled_png = _keep_bottom(png, round(height * _DPI))
-    return Images(svg, png, untitled_svg, untitled_png, WIDTH_INCHES / height, _fonts_for(plot)[1])
+    return Images(svg, png, height, full_height - height, _fonts_for(plot)[1])
 
 
 def lay_out(plot: Plot) -> Figure:
@@ -75,7 +77,7 @@ def lay_out(plot: Plot) -> Figure:
     source = figure.supxlabel("", x=0.01, ha="left", size=12, color=GREY)
     _fit(source, shorten(plain(plot.source), 220))
     layout = ConstrainedLayoutEngine(w_pad=_MARGIN_INCHES, h_pad=0.06)
-    for _ in range(3):  # Labels beside the axes move with them, so one pass is not enough.
+    for _ in range(2):  # Labels beside the axes move with them, so one pass is not enough.
         layout.execute(figure)
     figure.set_layout_engine(None)
     return figure
@@ -99,12 +101,6 @@ def _save(figure: Figure, kind: str, height: float) -> bytes:
     metadata = {"Creator": CREATOR, "Date": None} if kind == "svg" else {"Software": CREATOR}
     box = Bbox.from_bounds(0, 0, WIDTH_INCHES, height)
     figure.savefig(stored, format=kind, dpi=_DPI, bbox_inches=box, metadata=metadata)
-    return stored.getvalue()
-
-
-def _keep_bottom(png: bytes, rows: int) -> bytes:
-    image, stored = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    image.crop((0, image.height - rows, image.width, image.height)).save(stored, "png")
     return stored.getvalue()
 
 

@@ -1,15 +1,25 @@
 """Projections in words. Each says that it is one, and never declares a winner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bench._analysis.projection import WhatIf
 from bench._analysis.published import model_for
 from bench._analysis.run import Run
+from bench._analysis.sentences.question import Question
 from bench._analysis.timings import Timing
 from bench._units import format_rate, format_ratio
 
 
-def describe_need(run: Run, cpu: Timing) -> Iterator[str]:
+def projections(about: Question, what_ifs: Sequence[WhatIf]) -> Iterator[str]:
+    if about.cpu is None:
+        return
+    if not about.accelerators:
+        yield from _describe_need(about.run, about.cpu)
+    for what_if in what_ifs:
+        yield from _describe_what_if(about.run, about.cpu, what_if)
+
+
+def _describe_need(run: Run, cpu: Timing) -> Iterator[str]:
     """What a GPU would need in order to beat a CPU case."""
     if not (model := model_for(run, cpu.case.workload)):
         return
@@ -31,7 +41,7 @@ def describe_need(run: Run, cpu: Timing) -> Iterator[str]:
         )
 
 
-def describe_what_if(run: Run, cpu: Timing, what_if: WhatIf) -> Iterator[str]:
+def _describe_what_if(run: Run, cpu: Timing, what_if: WhatIf) -> Iterator[str]:
     if not (model := model_for(run, cpu.case.workload)):
         yield f"There is no GPU result to project {what_if} from."
         return

@@ -1,0 +1,92 @@
+"""Where the time goes, and what would repay it."""
+
+from collections.abc import Iterator, Sequence
+
+from bench._analysis.bounds import find_bound
+from bench._analysis.contest import outcome, repeats_to_repay
+from bench._analysis.run import fastest, fastest_kernel
+from bench._analysis.sentences.question import PLACES, Question
+from bench._analysis.sentences.winners import against
+from bench._analysis.timings import Timing
+from bench._results.model import HOST
+from bench._units import format_share, format_size, format_time, listed, plural
+
+# Set-up is timed once, so a smaller difference means nothing.
+_SETUP_NOISE_S = 0.002
+
+
+def bounds(about: Question) -> Iterator[str]:
+    """Of each loser; of the best case where nothing lost."""
+    timings = about.run.select(about.workload, about.size, starts_in=about.place)
+    hardware = dict.fromkeys(timing.device.hardware for timing in timings)
+    each = (fastest(t for t in timings if t.device.hardware == name) for name in hardware)
+    bests = sorted(filter(None, each), key=lambda timing: timing.total.median)
+    for timing in bests[1:] or bests:
+        bound = find_bound(timing)
+        text = f"The {about.noun(timing)} is bound by {bound.cause}: "
+        text += f"{format_share(bound.share)} of its time"
+        if bound.cause in ("memory", "arithmetic") and timing.kernel_efficiency:
+            text += f" is in a kernel at {format_share(timing.kernel_efficiency)} of the ceiling"
+        yield f"{text}."
+
+
+def if_resident(about: Question) -> Iterator[str]:
+    cpu = fastest_kernel(about.run.select(about.workload, about.size, hardware=HOST))
+    for hardware in about.accelerators:
+        timings = about.run.select(about.workload, about.size, hardware=hardware)
+        best = fastest_kernel(timings)
+        if not (best and best.kernel and cpu and cpu.kernel):
+            continue
+        result, name = outcome(best.kernel, cpu.kernel), about.noun(best)
+        standing = against(result, cpu.kernel.over(best.kernel).median, "the CPU's")
+        yield f"The {name}'s kernel alone {standing}, at {format_time(best.kernel.median)}."
+        copied = [timing for timing in timings if timing.transfer_s]
+        if best.device.kind == "gpu" and result == "wins":
+            yield from _passes(copied, cpu.kernel.median - best.kernel.median)
+        elif best.device.kind == "gpu" and result == "loses":
+            yield "No number of passes over resident data repays the transfer."
+
+
+def run_once(about: Question) -> Iterator[str]:
+    size = about.file.size_bytes if about.file else about.size
+    timings = about.run.select(about.workload, size, starts_in=about.place)
+    if not (repeated := fastest(timings)):
+        return
+    read_s = about.file.read_s if about.file else 0.0
+    once = min(timings, key=_once_s)
+    if _once_s(repeated) - _once_s(once) < _SETUP_NOISE_S:
+        once = repeated
+    shown = [once, repeated]
+    for hardware in about.run.hardware(about.workload):
+        own = [timing for timing in timings if timing.device.hardware == hardware]
+        if own and hardware not in [timing.device.hardware for timing in shown]:
+            shown.append(min(own, key=_once_s))
+    times = [f"{format_time(read_s + _once_s(t))} on {t.name}" for t in shown]
+    reading = f" and {format_time(read_s)} to read the file" if about.file else ""
+    yield f"With set-up{reading}, {format_size(size)} takes {listed(dict.fromkeys(times))}."
+    if (file := about.run.results.input) and not about.file:
+        yield f"Reading your {format_size(file.size_bytes)} adds {format_time(file.read_s)}."
+    if repeated.total.is_below(once.total):
+        gain_s = once.total.median - repeated.total.median
+        count = repeats_to_repay(repeated.setup_s - once.setup_s, gain_s)
+        yield f"{repeated.name} repays its set-up after {plural(count, 'repeat')}."
+    for timing in shown[2:]:
+        own = [t for t in timings if t.device.hardware == timing.device.hardware]
+        if timing.device.hardware != HOST and all(once.total.is_below(t.total) for t in own):
+            yield f"The {about.noun(timing)} never repays its set-up."
+
+
+def _passes(copied: Sequence[Timing], gain_s: float) -> Iterator[str]:
+    counts = []
+    for place, words in PLACES.items():
+        if route := fastest(timing for timing in copied if timing.starts_in == place):
+            cost_s = route.total.median - (route.kernel_s or 0) - (route.host_s or 0)
+            counts.append(
+                f"{plural(repeats_to_repay(cost_s, gain_s), 'pass', 'passes')} from {words}"
+            )
+    if counts:
+        yield f"The transfer is repaid after {', or '.join(counts)}."
+
+
+def _once_s(timing: Timing) -> float:
+    return timing.setup_s + timing.total.median

@@ -1,0 +1,29 @@
+"""What a verdict is about."""
+
+from bench._analysis.contest import Duel, duel
+from bench._analysis.run import Run
+from bench._analysis.timings import Timing
+
+PLACES = {"ordinary": "an ordinary array", "pinned": "pinned memory"}
+
+
+class Question:
+    def __init__(self, run: Run, workload: str, size: int) -> None:
+        self.run = run
+        self.workload = workload
+        self.size = size
+        self.cpu = run.best_cpu(workload, size)
+        self.accelerators = run.accelerators(workload)
+        only_pinned = self.duels(size, "pinned") and not self.duels(size, "ordinary")
+        self.place = "pinned" if only_pinned else "ordinary"
+        file = run.results.input
+        self.file = file if file and file.size_bytes in run.sizes(workload) else None
+        """The input file, if its own size was measured."""
+
+    def duels(self, size: int, place: str) -> list[Duel]:
+        """Fastest first."""
+        found = (duel(self.run, self.workload, size, each, place) for each in self.accelerators)
+        return sorted(filter(None, found), key=lambda each: each.challenger.total.median)
+
+    def noun(self, timing: Timing) -> str:
+        return self.run.noun(timing.device.hardware)

@@ -1,0 +1,172 @@
+"""Who wins, by how much, and from what size."""
+
+from collections.abc import Iterator
+
+from bench._analysis.bounds import HALF_OF_CEILING
+from bench._analysis.contest import Crossover, Duel, crossover, duel
+from bench._analysis.run import fastest
+from bench._analysis.sentences.question import PLACES, Question
+from bench._analysis.speedups import speedups
+from bench._analysis.statistics import Estimate
+from bench._analysis.timings import Timing
+from bench._units import format_ratio, format_share, format_size, format_time, listed
+
+
+def standing(about: Question, size: int) -> tuple[str, str | None, str]:
+    """The headline, the winner's kind, and the sentences that give the figures."""
+    at, duels = f"at {format_size(size)}", about.duels(size, about.place)
+    if not duels:
+        return _without_contest(about, size)
+    first, cpu = duels[0], duels[0].rival
+    name, ratio = about.noun(first.challenger), first.speedup.median
+    lead = f"For {format_size(size)} in {PLACES[about.place]}"
+    times = f"{_takes(first.challenger)}, and the best CPU case, {_takes(cpu, ',')}"
+    winner: str = first.challenger.device.kind
+    if first.outcome == "undecided":
+        headline, winner = f"undecided between the {name} and the CPU {at}", "undecided"
+        lead += f" it is undecided: {times}; {_why_undecided(first.speedup)}."
+    elif first.outcome == "loses":
+        headline, winner = f"the CPU wins by {format_ratio(1 / ratio)} {at}", "cpu"
+        lead += f" the CPU wins by {format_ratio(1 / ratio)}: {_takes(cpu)}, "
+        lead += f"and the {name}'s best, {_takes(first.challenger, ',')}."
+    elif duels[1:] and not first.challenger.total.is_below(duels[1].challenger.total):
+        headline = f"the {name} beats the CPU by {format_ratio(ratio)} {at}"
+        lead += f" the {name} beats the CPU by {format_ratio(ratio)}: {times}. It is undecided "
+        lead += f"between the {name} and the {about.noun(duels[1].challenger)}."
+        winner = winner if winner == duels[1].challenger.device.kind else "undecided"
+    else:
+        headline = f"the {name} wins by {format_ratio(ratio)} {at}"
+        lead += f" the {name} wins by {format_ratio(ratio)}: {times}."
+    if about.place != "ordinary":
+        headline += ", from pinned memory"
+    others = [f"{_against_cpu(about, each)} ({each.challenger.name})." for each in duels[1:]]
+    return headline, winner, " ".join([lead, *map(_capital, others)])
+
+
+def _without_contest(about: Question, size: int) -> tuple[str, None, str]:
+    best, *others = sorted(_best_of_each_device(about, size), key=lambda t: t.total.median)
+    at, gains = f"at {format_size(size)}", speedups(about.run, best)
+    over = []
+    if gains.serial and best.device.id != "serial":
+        over.append(f"{format_ratio(gains.serial)} the speed of one compiled thread")
+    if gains.python and best.device.id != "python":
+        scaled = gains.python_scaled_from
+        note = f" (scaled from {format_size(scaled)})" if scaled else ""
+        over.append(f"{format_ratio(gains.python)} the speed of interpreted Python{note}")
+    place = "ordinary" if best.device.kind == "cpu" else best.starts_in
+    lead = f"For {format_size(size)} in {PLACES[place]}, {_takes(best)}"
+    lead += f": {listed(over)}." if over else "."
+    if not others:
+        return f"only {best.device.id} has a time {at}", None, lead
+    if not best.total.is_below(others[0].total):
+        lead += f" It is undecided against {others[0].name}: "
+        lead += f"{_why_undecided(others[0].total.over(best.total))}."
+        return f"undecided between {best.device.id} and {others[0].device.id} {at}", None, lead
+    ratio = format_ratio(others[0].total.median / best.total.median)
+    on = f"{best.device.id} ({best.device.kind.upper()})"
+    return f"{on} is fastest {at}, {ratio} ahead of {others[0].device.id}", None, lead
+
+
+def at_file_size(about: Question) -> Iterator[str]:
+    if about.file and about.file.size_bytes != about.size:
+        yield standing(about, about.file.size_bytes)[2]
+    elif about.file:
+        yield f"This is the size of {about.file.name}."
+
+
+def if_pinned(about: Question) -> Iterator[str]:
+    for each in about.duels(about.size, "pinned") if about.place != "pinned" else ():
+        ordinary = duel(
+            about.run, about.workload, about.size, each.challenger.device.hardware, "ordinary"
+        )
+        # An APU that takes an ordinary array as it is has nothing to gain from pinning.
+        if each.challenger.device.kind == "gpu" or not ordinary or _gains(each, ordinary):
+            yield f"{_capital(_against_cpu(about, each))}: {_takes(each.challenger)}."
+
+
+def crossovers(about: Question) -> Iterator[str]:
+    for hardware in about.accelerators:
+        found = {p: crossover(about.run, about.workload, hardware, p) for p in PLACES}
+        if about.run.describe(hardware).kind == "apu" and found["ordinary"]:
+            del found["pinned"]
+        places: dict[str, list[str]] = {}
+        for place, result in found.items():
+            if result:
+                text = describe_crossover(result, about.run.noun(hardware))
+                places.setdefault(text, []).append(PLACES[place])
+        for text, names in places.items():
+            yield f"From {' or '.join(names)}, {text}."
+
+
+def describe_crossover(found: Crossover, name: str) -> str:
+    smallest, largest = format_size(found.sizes[0]), format_size(found.sizes[-1])
+    if len(found.sizes) == 1:
+        return f"only {largest} was measured on the {name}, which shows no crossover"
+    if found.between:
+        low, high = map(format_size, found.between)
+        return f"the {name} starts to win between {low} and {high}"
+    if found.wins_from:
+        return f"the {name} wins at every size from {smallest} to {largest}"
+    won = listed(map(format_size, found.sizes_where("wins")))
+    if found.outcomes[-1] == "undecided":
+        earlier = f", though it wins at {won}" if won else ""
+        return f"the {name}'s crossover is undecided up to {largest}{earlier}"
+    if won:
+        return f"the {name} wins at {won} but loses again at {largest}"
+    return f"the {name} does not win up to {largest}"
+
+
+def cautions(about: Question) -> Iterator[str]:
+    if not about.cpu:
+        yield "No CPU case has a time at this size, so there is no speedup."
+    won = [
+        size
+        for size in about.run.sizes(about.workload)
+        if any(each.outcome == "wins" for place in PLACES for each in about.duels(size, place))
+    ]
+    weak = [
+        f"{format_share(cpu.total_efficiency)} of its own ceiling at {format_size(size)}"
+        for size in sorted({about.size, *won})
+        if (cpu := about.run.best_cpu(about.workload, size))
+        and cpu.total_efficiency
+        and cpu.total_efficiency < HALF_OF_CEILING
+    ]
+    if weak:
+        flatters = "flatters the GPU" if about.accelerators else "would flatter a GPU"
+        shares = listed([weak[0], *(text.replace(" of its own ceiling", "") for text in weak[1:])])
+        yield f"The best CPU case reaches only {shares}, which {flatters}."
+
+
+def _best_of_each_device(about: Question, size: int) -> Iterator[Timing]:
+    for device in about.run.devices:
+        if best := fastest(about.run.select(about.workload, size, device=device)):
+            yield best
+
+
+def _against_cpu(about: Question, each: Duel) -> str:
+    standing = against(each.outcome, each.speedup.median, "the CPU")
+    return f"the {about.noun(each.challenger)} {standing}"
+
+
+def against(result: str, speedup: float, rival: str) -> str:
+    if result == "wins":
+        return f"beats {rival} by {format_ratio(speedup)}"
+    if result == "loses":
+        return f"loses to {rival} by {format_ratio(1 / speedup)}"
+    return f"is undecided against {rival}"
+
+
+def _why_undecided(ratio: Estimate) -> str:
+    return "their intervals overlap" if ratio.low else "there are too few samples to tell"
+
+
+def _gains(pinned: Duel, ordinary: Duel) -> bool:
+    return pinned.challenger.total.is_below(ordinary.challenger.total)
+
+
+def _takes(timing: Timing, comma: str = "") -> str:
+    return f"{timing.name}{comma} takes {format_time(timing.total.median)}"
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
