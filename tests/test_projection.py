@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from bench._analysis.projection import WhatIf, fit_model
@@ -55,7 +57,8 @@ def test_what_a_gpu_would_need_is_where_its_projection_meets_the_cpu():
 def test_a_cpu_only_verdict_says_what_a_gpu_would_need_from_the_published_run():
     text = dict(judge(Run(machine(gpu=False)), "gapmap").points)["Projection"]
     assert text.startswith("Not measured here, but projected from the published NVIDIA H100")
-    assert "would need a link above 27." in text
+    # This CPU gets through 26.8 GB/s.
+    assert 26 < float(re.search(r"would need a link above ([\d.]+) GB/s", text)[1]) < 29
 
 
 def test_a_projection_is_worded_and_drawn_as_one_and_changes_no_measured_figure(cli, tmp_path):

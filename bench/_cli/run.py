@@ -1,6 +1,7 @@
 """``python -m bench run``"""
 
 from argparse import ArgumentParser, Namespace
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench import _machine
@@ -44,8 +45,10 @@ def execute(options: Namespace) -> int:
     model = store.load(options.like) if options.like else None
     if model:
         selection = repeating.selection_like(model, selection)
-    template = template_from(options)
-    inventory = discover()
+    with ThreadPoolExecutor() as pool:  # The drivers answer while the report's libraries load.
+        discovery = pool.submit(discover)
+        template = template_from(options)
+    inventory = discovery.result()
     own_size = file.size_bytes if file else None
     free_memory, sizes = _machine.available_memory(), model.planned_sizes if model else ()
     plan = make_plan(selection, inventory, own_size, free_memory, timed=True, usual_sizes=sizes)

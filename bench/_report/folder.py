@@ -1,16 +1,25 @@
 """Writing every file that is derived from results."""
 
-from collections.abc import Collection
+import signal
+from collections.abc import Collection, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from pptx.presentation import Presentation
 
+from bench._machine import usable_cores
 from bench._report import pages, spreadsheet
 from bench._report.deck import build_deck
 from bench._report.document import Report
-from bench._report.plots.images import CREATOR, render
+from bench._report.plots.charts import Plot
+from bench._report.plots.images import CREATOR, Images, render
 from bench._report.storyboard import storyboard
 from bench._results.store import write_whole
+
+_MOST_PROCESSES = 6
+# Starting another process takes as long as drawing this many plots.
+_PLOTS_PER_PROCESS_START = 5
 
 
 def write_report(report: Report, folder: Path, template: Presentation) -> list[str]:
@@ -18,7 +27,7 @@ def write_report(report: Report, folder: Path, template: Presentation) -> list[s
     runs = [section.run for section in report.sections]
     write_whole(folder / "results.csv", spreadsheet.results_csv(runs, report.prices))
 
-    images = {plot.name: render(plot) for plot in report.all_plots}
+    images = _render_all(report.all_plots)
     _remove_outdated_plots(folder / "plots", images.keys())
     for plot in report.all_plots:
         image, data = images[plot.name], spreadsheet.to_csv(plot.chart.records())
@@ -34,6 +43,17 @@ def write_report(report: Report, folder: Path, template: Presentation) -> list[s
     if not missing:
         return []
     return [f"No installed font has {missing}, so the PNG plots show boxes there."]
+
+
+def _render_all(plots: Sequence[Plot]) -> dict[str, Images]:
+    names, cores = [plot.name for plot in plots], min(usable_cores(), len(plots), _MOST_PROCESSES)
+    if cores < 2 or len(plots) - len(plots) / cores <= _PLOTS_PER_PROCESS_START:
+        return dict(zip(names, map(render, plots), strict=True))
+    leave_ctrl_c_to_us = signal.SIGINT, signal.SIG_IGN
+    with ProcessPoolExecutor(
+        cores, get_context("spawn"), signal.signal, leave_ctrl_c_to_us
+    ) as pool:
+        return dict(zip(names, pool.map(render, plots), strict=True))
 
 
 def _remove_outdated_plots(folder: Path, current: Collection[str]) -> None:
