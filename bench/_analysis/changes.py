@@ -11,7 +11,7 @@ from functools import partial
 from itertools import combinations
 from math import exp, log, log1p, sqrt
 from statistics import NormalDist, median, quantiles
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run
@@ -22,9 +22,12 @@ _FALSE_ALARMS = 0.01
 """The chance, for all the cases together, that normal noise alone is called a change."""
 _LEAST_NOISE = 0.02
 _ENOUGH_CASES = 16
+# Fewer cases run within a few seconds, and may all meet the same busy neighbour.
+_LEAST_KIN = 6
 _SIGMA_PER_MEDIAN_GAP = 1.0483
 _SIGMA_PER_IQR = 0.7413
 
+Key = TypeVar("Key", bound=Hashable)
 Result = Literal["broken", "slower", "faster", "undecided", "only in old", "only in new"]
 
 
@@ -75,23 +78,26 @@ def _judge(
     }
     shifts = {case: log(after.median / before.median) for case, (before, after) in times.items()}
     controls = _control_shifts(old, new)
-    on_host = [shift for p, shift in controls.items() if new.devices[p.device].hardware == HOST]
-    host_noise = _scatter([on_host]) if phase == "total" else 0
     for hardware in dict.fromkeys(new.timings[case].device.hardware for case in cases):
         own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
-        probes = {p: s for p, s in controls.items() if new.devices[p.device].hardware == hardware}
         noise = _noise(old, new, own, phase)
-        probe_noise = _scatter([list(probes.values())])
-        unexplained = {case: _beyond_drift(case, shift, probes) for case, shift in own.items()}
+        at_any_size = _scatter(
+            [[s for key, found in controls.items() if key[0] == hardware for s in found]]
+        )
+        probes = {c: controls.get((hardware, c.size_bytes), []) for c in own}
+        unexplained = {case: _beyond_drift(shift, probes[case]) for case, shift in own.items()}
         kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
         for case, shift in own.items():
             # One case alone is open to any hiccup, the host's too if that stages its array.
-            staged = new.timings[case].starts_in == "ordinary"
-            alone = sigmas * max(noise, probe_noise, host_noise if staged else 0)
+            staged = phase == "total" and new.timings[case].starts_in == "ordinary"
+            on_host = controls.get((HOST, case.size_bytes), []) if staged else []
+            alone = sigmas * max(
+                noise, at_any_size, _probe_noise(probes[case]), _probe_noise(on_host)
+            )
             in_company = sigmas * noise if len(own) >= _ENOUGH_CASES else alone
             # Cases that share a kernel vouch for each other, but they share much of their noise.
             kin = kernels[_kernel_of(case)]
-            together = median(kin) * len(kin) ** 0.25 if len(kin) > 2 else 0
+            together = median(kin) * len(kin) ** 0.25 if len(kin) >= _LEAST_KIN else 0
             evidence = unexplained[case] / alone, together / in_company
             before, after = times[case]
             result: Result = "undecided"
@@ -103,26 +109,24 @@ def _judge(
             yield Change(case, before.median, after.median, result, margin, phase)
 
 
-def _control_shifts(old: Run, new: Run) -> dict[Probe, float]:
-    """The probes are no workload's code, so what they lose or gain is the machine's doing."""
+def _control_shifts(old: Run, new: Run) -> dict[tuple[str, int], list[float]]:
+    """By hardware and size. Probes are no workload's code, so their changes are the machine's."""
 
     def identity(probe: Probe) -> Hashable:
         return probe.device, probe.size_bytes, probe.ceiling, probe.method
 
     before = _grouped((identity(p), rate) for p in old.results.ceilings if (rate := probe_rate(p)))
-    return {
+    return _grouped(
         # A probe that was repeated meets its own counterpart.
-        probe: log(before[identity(probe)].pop(0) / rate)
-        for probe in new.results.ceilings
-        if (rate := probe_rate(probe)) and before.get(identity(probe))
-    }
+        ((new.devices[p.device].hardware, p.size_bytes), log(before[identity(p)].pop(0) / rate))
+        for p in new.results.ceilings
+        if (rate := probe_rate(p)) and before.get(identity(p))
+    )
 
 
-def _beyond_drift(case: Case, shift: float, probes: Mapping[Probe, float]) -> float:
+def _beyond_drift(shift: float, probes: Sequence[float]) -> float:
     """The machine's drift can excuse a change, but never makes one."""
-    drifts = [drift for probe, drift in probes.items() if probe.size_bytes == case.size_bytes]
-    excused = sorted([0, median(drifts or [0]), shift])[1]
-    return shift - excused
+    return shift - median([0, median(probes or [0]), shift])
 
 
 def _noise(old: Run, new: Run, cases: Mapping[Case, float], phase: str) -> float:
@@ -146,6 +150,14 @@ def _scatter(groups: Collection[Sequence[float]]) -> float:
     return caution * _SIGMA_PER_MEDIAN_GAP * median(gaps)
 
 
+def _probe_noise(shifts: Sequence[float]) -> float:
+    """A busy neighbour comes rarely and costs much, so the probes' extremes count too."""
+    if len(shifts) < 2:
+        return 0.0
+    usual_range = 2 * NormalDist().inv_cdf(len(shifts) / (len(shifts) + 1))
+    return max(_scatter([shifts]), (max(shifts) - min(shifts)) / usual_range)
+
+
 def _spread(samples: Sequence[float]) -> float:
     """Of single samples, not of their median: a machine wanders at least this far between runs."""
     logs = [log(seconds) for seconds in samples if seconds > 0]
@@ -159,7 +171,7 @@ def _kernel_of(case: Case) -> Hashable:
     return case.workload, case.parameters, case.device, case.variant
 
 
-def _grouped(pairs: Iterable[tuple[Hashable, float]]) -> dict[Hashable, list[float]]:
+def _grouped(pairs: Iterable[tuple[Key, float]]) -> dict[Key, list[float]]:
     groups = defaultdict(list)
     for key, value in pairs:
         groups[key].append(value)
