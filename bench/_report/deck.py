@@ -154,13 +154,16 @@ def _add_picture(page: Any, image: Images, box: _Box, description: str) -> None:
 def _add_table(page: Any, table: Table, box: _Box) -> None:
     has_header = any(table.columns)
     rows = [
-        [_UNIT_GAP.sub("\u00a0", shorten(plain(cell), _MOST_CELL_LETTERS)) for cell in row]
+        [_UNIT_GAP.sub("\u00a0", shorten(_lines(cell), _MOST_CELL_LETTERS)) for cell in row]
         for row in ([table.columns] if has_header else []) + list(table.rows)
     ]
     for points in range(22, 7, -1):
         widths = _column_widths(rows, box.width, points)
         heights = [
-            max(_height([cell], width, points) for cell, width in zip(row, widths, strict=True))
+            max(
+                _height(cell.split("\n"), width, points)
+                for cell, width in zip(row, widths, strict=True)
+            )
             for row in rows
         ]
         if sum(heights) <= box.height and sum(widths) <= box.width:

@@ -14,7 +14,14 @@ _FILLED_TO = 10
 _MOST_ROWS = 11
 _TITLE_LINE = 62
 _ALWAYS, _FILLER = -1, 20
-_LATER_TOPICS = ("Already on the device", "Crossover", "Your file", "Run once", "Projection")
+_LATER_TOPICS = (
+    "Already on the device",
+    "Crossover",
+    "Your file",
+    "Run once",
+    "Projection",
+    "Fastest",
+)
 _TIME_COLUMNS = "kind", "case", "upload", "kernel", "download", "host", "total", "vs best CPU"
 
 
@@ -45,12 +52,12 @@ def _candidates(report: Report) -> Iterator[Slide]:
         yield from _section_slides(section, report.merged)
     if fleet:
         rows = fleet.portability.rows
-        scored = [row for row in rows if row[3][0].isdigit()]
+        scored = [row for row in rows if row[3][0].isdigit() and row[2].startswith("all")]
         title = "No backend was measured everywhere, so none has a portability score"
         if scored:
             workload, backend, over, score = max(scored, key=lambda row: row[3])
             title = f"The best portability score is {score}: {workload} in {backend}, over {over}"
-        yield from _table_slides(title, fleet.portability, 2)
+        yield from _table_slides(title, fleet.portability, 1)
         if fleet.differences:
             table = Table("", ("",), tuple((difference,) for difference in fleet.differences))
             yield from _table_slides("These runs differ in more than hardware", table, 0)
@@ -71,7 +78,7 @@ def _opening(report: Report) -> Slide:
     for verdict in report.verdicts:
         points = [point for point in verdict.points if point.topic not in _LATER_TOPICS]
         texts = [f"{p.topic}: {p.text}" if p.topic == "Already pinned" else p.text for p in points]
-        rows.append((verdict.workload, " ".join(texts)))
+        rows.append((verdict.workload, "\n".join(texts)))
     if not report.merged:
         rows.append(("Machine", report.sections[0].run.label))
     warnings = list(report.warnings)

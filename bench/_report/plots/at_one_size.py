@@ -48,7 +48,7 @@ def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
         "Left: the median of each phase, by device events, as a share of the median total. What is "
         "left blank is time between commands. Right: the total, one wall clock around all phases."
     )
-    yield subject.plot(f"{workload}-phases", title, Stacks(stacks), method, rank=3)
+    yield subject.plot(f"{workload}-phases", title, Stacks(stacks), method, rank=2)
 
 
 def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
@@ -91,9 +91,9 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
     axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
     chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
     method = (
-        f"The kernel alone is set against that of {kernel_rival.name}, and each total against "
-        f"that of {rival.name}. Pageable starts in an ordinary array; pinned, and zero-copy on a "
-        "discrete card, start in pinned memory."
+        f"Kernels are set against the CPU's kernel ({kernel_rival.device.id}), and totals against "
+        f"its total ({rival.name}). Pageable starts in an ordinary array; pinned, and zero-copy "
+        "on a discrete card, start in pinned memory."
     )
     yield subject.plot(f"{workload}-kernel-and-total", title, chart, method, rank=1)
 
@@ -124,4 +124,4 @@ def projections(
         "the ratio of link and memory rates, and set against this machine's best CPU case. With "
         "shared memory nothing is copied, and the kernel reads at this host's rate by default."
     )
-    yield subject.plot(f"{workload}-projection", title, chart, method, rank=2)
+    yield subject.plot(f"{workload}-projection", title, chart, method, rank=3)

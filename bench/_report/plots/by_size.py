@@ -61,7 +61,7 @@ def speedup_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
         f"End-to-end speedup of each device's best mode over {baseline} at the same size. "
         "Bands span the 95% intervals of both medians; a device wins only where its band clears 1×."
     )
-    yield subject.plot(f"{workload}-speedup", f"{workload}: {title}", chart, method, rank=2)
+    yield subject.plot(f"{workload}-speedup", f"{workload}: {title}", chart, method, rank=3)
 
 
 def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:

@@ -82,6 +82,7 @@ def _draw_bars(figure: Figure, chart: Bars) -> None:
             chart.mark[0], 1.01, plain(chart.mark[1]), transform=top, ha="center", va="bottom"
         )
     _label_rows(figure, axes, ticks, row)
+    axes.spines["left"].set_visible(False)  # A group's name may run across it.
     axes.set_xlabel(chart.axis)
 
 

@@ -25,6 +25,7 @@ def side_by_side(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
         own = [timing for other, timing in field if other is run]
         for timing in own[:1] if crowded else own:
             rate, case = format_rate(timing.rate), case_label(timing)
+            rate += " (fits in cache)" if "fits in cache" in timing.flags else ""
             label, text, group = (
                 (run.label, f"{rate}, {case}", "") if crowded else (case, rate, run.label)
             )
