@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pytest
@@ -28,6 +29,7 @@ def sequences(path):
         pytest.param(b"\n; comment\n>a title\n\nAC  \n;more\n GT", id="blanks and comments"),
         pytest.param(gzip.compress(b">a\nACGT\n"), id="gzip"),
         pytest.param(bz2.compress(b">a\nACGT\n"), id="bzip2"),
+        pytest.param(lzma.compress(b">a\nACGT\n"), id="xz"),
         pytest.param(b"##maf version=1\na score=0\ns\ta 0 4 + 9\tACGT\ni a N 0 C 0\n", id="MAF"),
     ],
 )

@@ -13,6 +13,7 @@ import pptx
 import pytest
 from markdown_it import MarkdownIt
 from matplotlib.text import Annotation, Text
+from pptx.dml.color import RGBColor
 from pptx.util import Inches
 
 from bench._analysis.fleet import merge
@@ -160,11 +161,15 @@ def test_a_template_gives_its_theme_and_size_but_not_its_slides(cli, refused, tm
     theirs = pptx.Presentation()
     theirs.slide_width, theirs.slide_master.name = Inches(12), "Our theme"
     theirs.slides.add_slide(theirs.slide_layouts[0]).shapes.title.text = "An old talk"
+    sample = theirs.slide_master.placeholders[0].text_frame.paragraphs[0].runs[0]
+    sample.font.color.rgb = RGBColor(1, 2, 3)
     theirs.save(tmp_path / "theme.pptx")
     run = saved(results(timed("serial", 5)), tmp_path)
     assert cli("report", run, "--out", run, "--template", tmp_path / "theme.pptx")[0] == 0
     deck = pptx.Presentation(run / "slides.pptx")
     assert deck.slide_width == Inches(12)
+    title = deck.slides[0].shapes.title.text_frame.paragraphs[0].runs[0]
+    assert title.font.color.rgb == RGBColor(1, 2, 3)
     assert {slide.slide_layout.slide_master.name for slide in deck.slides} == {"Our theme"}
     assert not any("An old talk" in slide_texts(slide) for slide in deck.slides)
     assert "not a PowerPoint" in refused(

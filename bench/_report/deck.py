@@ -5,6 +5,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,7 +94,8 @@ def build_deck(
         heading = page.shapes.title
         for unused in [s for s in page.placeholders if s.shape_id != heading.shape_id]:
             unused.element.getparent().remove(unused.element)
-        box = _fill_title(deck, heading, slide.title)
+        box = _fill_title(deck, heading, slide.title, _footer_top(deck, layout))
+        _take_title_colour(heading, layout)
         if isinstance(slide.body, Table):
             _add_table(page, slide.body, box)
         else:
@@ -119,7 +121,7 @@ def _title_layout(deck: Presentation) -> Any:
     return min(ranked, key=lambda entry: entry[0])[1] if ranked else None
 
 
-def _fill_title(deck: Presentation, heading: Any, text: str) -> _Box:
+def _fill_title(deck: Presentation, heading: Any, text: str, bottom: int) -> _Box:
     """Gives the room that is left under it."""
     width, height = deck.slide_width or 0, deck.slide_height or 0
     if not heading.height or heading.top + heading.height > height / 3:
@@ -138,7 +140,22 @@ def _fill_title(deck: Presentation, heading: Any, text: str) -> _Box:
     heading.text_frame.word_wrap = True
     _set_size(heading.text_frame, points)
     top = heading.top + heading.height + _MARGIN // 5
-    return _Box(_MARGIN, top, width - 2 * _MARGIN, height - top - _MARGIN * 3 // 4)
+    return _Box(_MARGIN, top, width - 2 * _MARGIN, bottom - top)
+
+
+def _footer_top(deck: Presentation, layout: Any) -> int:
+    height = deck.slide_height or 0
+    tops = [s.top for s in layout.placeholders if s.placeholder_format.type in _FURNITURE]
+    return min([height - _MARGIN * 3 // 4, *(top for top in tops if top and top > 0.8 * height)])
+
+
+def _take_title_colour(heading: Any, layout: Any) -> None:
+    """LibreOffice stores it on the master's sample text, from which nothing inherits."""
+    for shape in layout.slide_master.placeholders:
+        fills = shape.element.xpath(".//a:r/a:rPr/a:solidFill")
+        if fills and shape.placeholder_format.type in _TITLES:
+            for properties in heading.element.xpath(".//a:r/a:rPr"):
+                properties.insert(0, deepcopy(fills[0]))
 
 
 def _add_picture(page: Any, image: Images, box: _Box, description: str) -> None:

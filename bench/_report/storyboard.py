@@ -54,7 +54,9 @@ def _candidates(report: Report) -> Iterator[Slide]:
         rows = fleet.portability.rows
         scored = [row for row in rows if row[3][0].isdigit() and row[2].startswith("all")]
         title = "No backend was measured everywhere, so none has a portability score"
-        if scored:
+        if scored and all(row[3] == "0.00" for row in scored):
+            title = "No backend runs on all of the hardware"
+        elif scored:
             workload, backend, over, score = max(scored, key=lambda row: row[3])
             title = f"The best portability score is {score}: {workload} in {backend}, over {over}"
         yield from _table_slides(title, fleet.portability, 1)

@@ -15,7 +15,9 @@ from bench._results.model import HOST
 from bench._run.worker import Worker, WorkerError
 
 _LISTING_TIMEOUT_S = 30.0
-_CUDA_CURE = 'install the extra `cuda`: pip install ".[cuda]", with a C++ compiler and CUDA headers'
+_CUDA_CURE = (
+    'install the extra `cuda`: pip install ".[cuda]", with the CUDA toolkit and a C++ compiler'
+)
 
 
 @dataclass(frozen=True)
