@@ -1,16 +1,17 @@
 """Several runs side by side. Speedups stay within a machine; only rates are set next to others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import harmonic_mean
 
-from bench._analysis.run import Run, fastest, fastest_kernel
+from bench._analysis.run import Run, common_size, fastest_kernel
 from bench._analysis.timings import Timing
-from bench._analysis.verdict import Point, Verdict, judge
+from bench._analysis.verdict import Point, Verdict
 from bench._results.model import HOST, Results
 from bench._units import format_rate, format_size, listed, plural
 
+ALL_HARDWARE = "all hardware"
 _PORTABLE_BACKENDS = ("cuda", "opencl")
 _MOST_NAMED = 3
 
@@ -38,44 +39,32 @@ def workloads_of(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys(workload for run in runs for workload in run.workloads))
 
 
-def common_size(runs: Sequence[Run], workload: str) -> int | None:
-    """The largest of the sizes at which the most hardware has times."""
-    counts = Counter(
-        size
-        for run in runs
-        for hardware in run.hardware(workload)
-        for size in run.sizes(workload, hardware)
-    )
-    return max(counts, key=lambda size: (counts[size], size), default=None)
-
-
 def entrants(runs: Sequence[Run], workload: str, size: int) -> list[tuple[Run, Timing]]:
     """The best case of each piece of hardware from an ordinary array, fastest first."""
     found = [
         (run, best)
         for run in runs
-        for hardware in run.hardware(workload)
-        if (best := fastest(run.select(workload, size, hardware=hardware, starts_in="ordinary")))
+        for best in run.best_of_each_hardware(workload, size, "ordinary")
     ]
     return sorted(found, key=lambda entrant: entrant[1].total.median)
 
 
-def judge_fleet(runs: Sequence[Run], workload: str) -> Verdict:
+def name_leader(field: Sequence[tuple[Run, Timing]]) -> str:
+    (run, first), at = field[0], f"at {format_size(field[0][1].case.size_bytes)}"
+    if field[1:] and not first.total.is_below(field[1][1].total):
+        return f"the lead {at} is undecided"
+    return f"{_named(run, first)} is fastest {at}"
+
+
+def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdict]) -> Verdict:
+    """`verdicts` are each machine's own, by its label."""
     size = common_size(runs, workload)
     field = entrants(runs, workload, size) if size else []
     if not (size and field):
         return Verdict(workload, "no machine has a time from an ordinary array", ())
 
-    def named(run: Run, timing: Timing) -> str:
-        return f"the {run.noun(timing.device.hardware)} of {run.label}"
-
-    at = f"at {format_size(size)}"
-    rates = [f"{format_rate(t.rate)} on {named(run, t)} ({t.name})" for run, t in field]
-    lead = f"From an ordinary array {at}: {listed(rates[:_MOST_NAMED])}."
-    if field[1:] and not field[0][1].total.is_below(field[1][1].total):
-        headline = f"the lead {at} is undecided"
-    else:
-        headline = f"{named(*field[0])} is fastest {at}"
+    rates = [f"{format_rate(t.rate)} on {_named(run, t)} ({t.name})" for run, t in field]
+    lead = f"From an ordinary array at {format_size(size)}: {listed(rates[:_MOST_NAMED])}."
     if absent := [run.label for run in runs if all(run is not other for other, _ in field)]:
         lead += f" No time at that size: {_some(absent)}."
 
@@ -86,7 +75,6 @@ def judge_fleet(runs: Sequence[Run], workload: str) -> Verdict:
         "undecided": "It is undecided on",
         None: "There is no contest with a GPU on",
     }
-    verdicts = {run.label: judge(run, workload) for run in runs if workload in run.workloads}
     tally = [
         f"{phrase} {_some(labels)}."
         for kind, phrase in phrases.items()
@@ -99,37 +87,31 @@ def judge_fleet(runs: Sequence[Run], workload: str) -> Verdict:
         points.append(
             Point("Caution", f"The CPU's figures come with a caution on {_some(cautious)}.")
         )
-    return Verdict(workload, headline, tuple(points))
+    return Verdict(workload, name_leader(field), tuple(points))
 
 
 def differences(runs: Sequence[Run]) -> Iterator[str]:
     """What makes these runs less than comparable."""
-
-    def differing(what: str, value: Callable[[Results], str | None]) -> Iterator[str]:
+    traits = {run.label: _traits(run.results) for run in runs}
+    for what in sorted({what for found in traits.values() for what in found}):
         groups: dict[str, list[str]] = {}
-        for run in runs:
-            if (found := value(run.results)) is not None:
-                groups.setdefault(found, []).append(run.label)
+        for label, found in traits.items():
+            if what in found:
+                groups.setdefault(found[what], []).append(label)
         if len(groups) > 1:
-            parts = (f"{found} on {_some(labels)}" for found, labels in groups.items())
+            parts = (f"{value} on {_some(labels)}" for value, labels in groups.items())
             yield f"Different {what}: {'; '.join(parts)}."
 
-    def source(results: Results) -> str:
-        if results.input is None:
-            return f"generated rows (seed {results.seed})"
-        return f"sequence {results.input.sha256[:8]}"
 
-    yield from differing("inputs", source)
-    for path in sorted({path for run in runs for path in run.results.source_hashes}):
-        yield from differing(
-            f"kernels in {path}",
-            lambda results, path=path: results.source_hashes.get(path, "")[:8] or None,  # type: ignore[misc]
-        )
-    for name in sorted({name for run in runs for name in run.results.versions}):
-        yield from differing(
-            f"versions of {name}",
-            lambda results, name=name: results.versions.get(name),  # type: ignore[misc]
-        )
+def _traits(results: Results) -> dict[str, str]:
+    file = results.input
+    return {
+        "inputs": f"sequence {file.sha256[:8]}"
+        if file
+        else f"generated rows (seed {results.seed})",
+        **{f"kernels in {path}": digest[:8] for path, digest in results.source_hashes.items()},
+        **{f"versions of {name}": version for name, version in results.versions.items()},
+    }
 
 
 @dataclass(frozen=True)
@@ -147,7 +129,7 @@ def portability(runs: Sequence[Run]) -> Iterator[Portability]:
     for workload in workloads_of(runs):
         everything = [(run, hardware) for run in runs for hardware in _tried(run, workload)]
         cards = [(run, hardware) for run, hardware in everything if hardware != HOST]
-        sets = {"all hardware": everything}
+        sets = {ALL_HARDWARE: everything}
         if 0 < len(cards) < len(everything):
             sets["GPUs and APUs"] = cards
         for over, members in sets.items():
@@ -173,6 +155,10 @@ def _efficiency(run: Run, workload: str, hardware: str, backend: str) -> float |
     largest = max(timing.case.size_bytes for timing in timings)
     best = fastest_kernel(timing for timing in timings if timing.case.size_bytes == largest)
     return best.kernel_efficiency if best else None
+
+
+def _named(run: Run, timing: Timing) -> str:
+    return f"the {run.noun(timing.device.hardware)} of {run.label}"
 
 
 def _some(labels: Sequence[str]) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bench._analysis.fleet import common_size, entrants
-from bench._analysis.run import Run
+from bench._analysis.fleet import entrants
+from bench._analysis.run import Run, common_size
 from bench._analysis.timings import Timing
 from bench._errors import UsageError
 from bench._results.model import HOST

@@ -11,9 +11,10 @@ _FOLDER = ROOT / "reports" / "h100"
 
 
 def model_for(run: Run, workload: str) -> GpuModel | None:
-    return fit_model(run, workload) or _published_model(workload)
+    own = fit_model(run, workload)
+    return own if own or not _FOLDER.is_dir() else fit_model(_published_run(), workload)
 
 
 @cache
-def _published_model(workload: str) -> GpuModel | None:
-    return fit_model(Run(store.load(_FOLDER)), workload) if _FOLDER.is_dir() else None
+def _published_run() -> Run:
+    return Run(store.load(_FOLDER))

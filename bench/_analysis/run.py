@@ -1,8 +1,8 @@
 """One machine's results, ready to be asked questions."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
-from statistics import median
 
 from bench._analysis.ceilings import find_ceilings, launch_latency
 from bench._analysis.statistics import estimate
@@ -17,6 +17,7 @@ class Run:
         self.devices = {device.id: device for device in results.devices}
         self.ceilings = cache(partial(find_ceilings, results))
         """By hardware and size."""
+        self._launch_s = {device: launch_latency(results, device) for device in self.devices}
         order = list(self.devices)
         self.measurements = sorted(
             results.measurements,
@@ -24,13 +25,13 @@ class Run:
         )
         self.workloads = list(dict.fromkeys(m.case.workload for m in self.measurements))
         self.timings = {m.case: self._summarise(m) for m in self.measurements if m.status == "ok"}
-        self.faults = [m for m in self.measurements if m.status in ("wrong", "failed")]
+        self.faults = [m for m in self.measurements if m.is_fault]
 
     @property
     def shortfall(self) -> str | None:
-        done, planned = len(self.measurements), self.results.planned_cases
-        if done >= planned:
+        if self.results.is_finished:
             return None
+        done, planned = len(self.measurements), self.results.planned_cases
         return f"This run stopped early: it has {done} of its {planned} cases."
 
     def select(
@@ -67,12 +68,15 @@ class Run:
         return [hardware for hardware in self.hardware(workload) if hardware != HOST]
 
     def headline_size(self, workload: str) -> int | None:
-        """The largest size at which the most hardware has times."""
-        return max(
-            self.sizes(workload),
-            key=lambda size: (len({t.device.hardware for t in self.select(workload, size)}), size),
-            default=None,
+        return common_size([self], workload)
+
+    def best_of_each_hardware(self, workload: str, size: int, starts_in: str) -> list[Timing]:
+        """Fastest first."""
+        bests = (
+            fastest(self.select(workload, size, hardware=hardware, starts_in=starts_in))
+            for hardware in self.hardware(workload)
         )
+        return sorted(filter(None, bests), key=lambda timing: timing.total.median)
 
     def describe(self, hardware: str) -> DeviceInfo:
         return next(device for device in self.devices.values() if device.hardware == hardware)
@@ -96,7 +100,7 @@ class Run:
             self.ceilings(device.hardware, case.size_bytes),
             # NVIDIA's OpenCL reports a smaller cache than the card has.
             cache_bytes=max(other.cache_bytes for other in same_hardware),
-            launch_s=launch_latency(self.results, device.id),
+            launch_s=self._launch_s[device.id],
             setup_s=setup.open_s + setup.compile_s + setup.allocate_s if setup else 0.0,
             total=total,
             kernel=estimate(samples.kernel),
@@ -104,6 +108,17 @@ class Run:
             download_s=_phase(samples.download),
             host_s=_phase(samples.host),
         )
+
+
+def common_size(runs: Sequence[Run], workload: str) -> int | None:
+    """The largest of the sizes at which the most hardware has times."""
+    counts = Counter(
+        size
+        for run in runs
+        for hardware in run.hardware(workload)
+        for size in run.sizes(workload, hardware)
+    )
+    return max(counts, key=lambda size: (counts[size], size), default=None)
 
 
 def fastest(timings: Iterable[Timing]) -> Timing | None:
@@ -123,4 +138,5 @@ def fastest_kernel(timings: Iterable[Timing]) -> Timing | None:
 
 
 def _phase(samples: tuple[float, ...]) -> float | None:
-    return median(samples) if samples and median(samples) > 0 else None
+    found = estimate(samples)
+    return found.median if found else None

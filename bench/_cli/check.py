@@ -31,8 +31,8 @@ def execute(options: Namespace) -> int:
     own_size = file.size_bytes if file else None
     plan = make_plan(selection, inventory, own_size, _machine.available_memory(), timed=False)
     infos = [device.info for device in inventory.devices]
-    if warning := missing_gpu(infos, [case.device for case in plan.cases]):
-        terminal.say(warning.replace("measured", "checked"))
+    if warning := missing_gpu(infos, [case.device for case in plan.cases], "checked"):
+        terminal.say(warning)
     for note in (*map(str, inventory.missing), *plan.notes):
         terminal.warn(note)
 
@@ -44,7 +44,7 @@ def execute(options: Namespace) -> int:
     terminal.show_table(not_ok_table(checked, "Cases that did not pass"))
     counts = Counter(measurement.status for measurement in checked)
     terminal.say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
-    return 1 if counts["wrong"] or counts["failed"] else 0
+    return 1 if any(measurement.is_fault for measurement in checked) else 0
 
 
 def _passed_table(checked: list[Measurement]) -> Table:

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from typing import NoReturn
 import bench
 from bench._cli import apply, check, compare, devices, report, run
 from bench._errors import DeviceError, UsageError
-from bench._report.terminal import warn
+from bench._report.terminal import Console, warn
 
 _COMMANDS = (devices, check, run, report, compare, apply)
 _INTERRUPTED = 130
@@ -47,8 +46,7 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
     except BrokenPipeError:
-        # The reader of plain output has left. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        Console().on_broken_pipe()  # `apply` and `--json` write past the console.
         return 0
     return status
 

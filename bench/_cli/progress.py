@@ -25,7 +25,6 @@ class ProgressBar:
             transient=True,
             expand=True,
             redirect_stdout=False,
-            disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("", total=1)
         self._expected = self._done = self._current = 0.0

@@ -60,7 +60,6 @@ def present(
     from bench._report.folder import write_report
 
     report = compose(runs, resolve_prices(runs, options.price), options.what_if)
-    # The files come first, so that a closed pipe costs none of them.
     warnings = write_report(report, folder, template)
     terminal.show_report(report, already_said)
     for warning in warnings:

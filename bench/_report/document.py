@@ -59,6 +59,7 @@ class Fleet:
     differences: tuple[str, ...]
     machines: Table
     portability: Table
+    scores: tuple[fleet.Portability, ...]
 
 
 @dataclass(frozen=True)
@@ -97,13 +98,19 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
     warnings = [f"{run.label}: {run.shortfall}" for run in runs if run.shortfall]
     if faulty := [run for run in runs if run.faults]:
         warnings.append(f"Some cases failed on {plural(len(faulty), 'machine')}, and have no time.")
-    verdicts = tuple(fleet.judge_fleet(runs, workload) for workload in fleet.workloads_of(runs))
+    by_workload: dict[str, dict[str, Verdict]] = {}
+    for section in sections:
+        for verdict in section.verdicts:
+            by_workload.setdefault(verdict.workload, {})[section.run.label] = verdict
+    verdicts = tuple(fleet.judge_fleet(runs, name, own) for name, own in by_workload.items())
+    scores = tuple(fleet.portability(runs))
     across = Fleet(
-        _winners_table(sections, fleet.workloads_of(runs)),
+        _winners_table(sections, list(by_workload)),
         bool(what_ifs),
         tuple(fleet.differences(runs)),
         tables.machines_table(runs),
-        tables.portability_table(runs),
+        tables.portability_table(scores),
+        scores,
     )
     title = f"Does a GPU pay? {len(runs)} machines compared"
     return Report(title, tuple(warnings), verdicts, sections, plots, prices, priced, across)
@@ -117,12 +124,14 @@ def _winners_table(sections: Sequence[Section], workloads: Sequence[str]) -> Tab
     return Table("Who wins on each machine", ("machine", *workloads), tuple(rows))
 
 
-def missing_gpu(found: Sequence[DeviceInfo], selected: Sequence[str]) -> str | None:
+def missing_gpu(
+    found: Sequence[DeviceInfo], selected: Sequence[str], done: str = "measured"
+) -> str | None:
     cards = [device.id for device in found if device.kind != "cpu"]
     if not cards:
-        return "No GPU or APU was found, so only the CPU is measured."
+        return f"No GPU or APU was found, so only the CPU is {done}."
     if not set(cards) & set(selected):
-        return "No GPU or APU was selected, so only the CPU is measured."
+        return f"No GPU or APU was selected, so only the CPU is {done}."
     return None
 
 
@@ -130,8 +139,9 @@ def _section(subject: Subject, what_ifs: Sequence[WhatIf], detailed: bool) -> Se
     run = subject.run
     main, others = [], []
     for workload in run.workloads:
+        headline_size = run.headline_size(workload)
         for size in reversed(run.sizes(workload)):
-            if size == run.headline_size(workload):
+            if size == headline_size:
                 main.append(tables.timings_table(run, workload, size))
             elif detailed:
                 others.append(tables.timings_table(run, workload, size))

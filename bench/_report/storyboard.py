@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bench._analysis.fleet import ALL_HARDWARE, Portability
 from bench._analysis.verdict import Verdict
 from bench._report.document import METHOD, Report, Section
 from bench._report.plots.charts import Plot
@@ -51,15 +52,7 @@ def _candidates(report: Report) -> Iterator[Slide]:
     for section in report.sections:
         yield from _section_slides(section, report.merged)
     if fleet:
-        rows = fleet.portability.rows
-        scored = [row for row in rows if row[3][0].isdigit() and row[2].startswith("all")]
-        title = "No backend was measured everywhere, so none has a portability score"
-        if scored and all(row[3] == "0.00" for row in scored):
-            title = "No backend runs on all of the hardware"
-        elif scored:
-            workload, backend, over, score = max(scored, key=lambda row: row[3])
-            title = f"The best portability score is {score}: {workload} in {backend}, over {over}"
-        yield from _table_slides(title, fleet.portability, 1)
+        yield from _table_slides(_portability_finding(fleet.scores), fleet.portability, 1)
         if fleet.differences:
             table = Table("", ("",), tuple((difference,) for difference in fleet.differences))
             yield from _table_slides("These runs differ in more than hardware", table, 0)
@@ -73,6 +66,20 @@ def _candidates(report: Report) -> Iterator[Slide]:
         )
     steps = zip(("Check", "Time", "Summarise", "Compare", "Bound"), METHOD, strict=True)
     yield from _table_slides("Every result is checked before it is timed", _pairs(list(steps)), 5)
+
+
+def _portability_finding(scores: Sequence[Portability]) -> str:
+    # Rounded as the table shows them.
+    known = {s: round(s.score, 2) for s in scores if s.over == ALL_HARDWARE and s.score is not None}
+    if not known:
+        return "No backend was measured everywhere, so none has a portability score"
+    best = max(known, key=known.__getitem__)
+    if not known[best]:
+        return "No backend runs on all of the hardware"
+    return (
+        f"The best portability score is {known[best]:.2f}: {best.workload} in {best.backend}, "
+        f"over {best.over} ({len(best.devices)})"
+    )
 
 
 def _opening(report: Report) -> Slide:

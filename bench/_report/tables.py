@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bench._analysis.fleet import portability, workloads_of
+from bench._analysis.fleet import Portability, workloads_of
 from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.run import Run
 from bench._analysis.speedups import speedups
@@ -133,7 +133,7 @@ def devices_table(devices: Iterable[DeviceInfo]) -> Table:
 def not_ok_table(measurements: Iterable[Measurement], title: str = "Cases without a time") -> Table:
     """Cases that differ only in their size share a row. Faults come first."""
     sizes: dict[tuple[str, ...], list[int]] = {}
-    for each in sorted(measurements, key=lambda m: m.status not in ("wrong", "failed")):
+    for each in sorted(measurements, key=lambda m: not m.is_fault):
         if each.status != "ok":
             case = each.case
             name = " ".join(filter(None, (case.workload, case.device, case.mode, case.variant)))
@@ -173,8 +173,7 @@ def prices_table(runs: Sequence[Run], prices: Prices) -> Table:
     return Table("Throughput for the price", columns, rows, range(3, 6)).without_empty_columns()
 
 
-def portability_table(runs: Sequence[Run]) -> Table:
-    scores = list(portability(runs))
+def portability_table(scores: Sequence[Portability]) -> Table:
     rows = tuple(
         (
             each.workload,

@@ -99,6 +99,10 @@ class Measurement:
     setup: Setup | None = None
     samples: Samples = Samples()
 
+    @property
+    def is_fault(self) -> bool:
+        return self.status in ("wrong", "failed")
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -156,3 +160,7 @@ class Results:
     notes: tuple[str, ...] = ()
     ceilings: tuple[Probe, ...] = ()
     measurements: tuple[Measurement, ...] = ()
+
+    @property
+    def is_finished(self) -> bool:
+        return len(self.measurements) >= self.planned_cases

@@ -8,11 +8,10 @@ from bench._backends.device import Device
 from bench._errors import DeviceError, UsageError
 from bench._inputs.records import Row
 from bench._measure.checking import WrongOutputError
-from bench._measure.modes import native_mode
 from bench._measure.station import Station
-from bench._results.model import Case
 from bench._run import datasets
 from bench._run.discovery import Inventory, discover
+from bench._run.plan import native_case
 from bench._run.remote import RemoteStation
 from bench._run.runner import SEED, describe_fault
 from bench._run.selection import select_devices
@@ -36,8 +35,7 @@ def transform(workload: Workload, row: Row, device: Device) -> Arrays:
             f"the largest buffer of {device.info.id} is {format_size(device.largest_buffer)}, and "
             f"the input has {format_size(len(row))}; use --device threads"
         )
-    variant = "tuned" if device.has_buffers else ""
-    case = Case(workload.name, len(row), device.info.id, native_mode(device), variant)
+    case = native_case(workload.name, len(row), device)
     if not device.has_buffers:
         route = Station(device, {}).route(case, workload.describe(len(row)))
         workload.make_inputs(route.arrays, row, SEED)

@@ -38,13 +38,11 @@ class Inventory:
     missing: tuple[Missing, ...]
 
 
-def discover(timeout_s: float = _LISTING_TIMEOUT_S) -> Inventory:
+def discover() -> Inventory:
     libraries = opencl_drivers.driver_libraries()
     with ThreadPoolExecutor() as pool:
-        cuda_job = pool.submit(_list, "cuda", "pycuda", timeout_s)
-        opencl_jobs = [
-            pool.submit(_list, "opencl", "pyopencl", timeout_s, library) for library in libraries
-        ]
+        cuda_job = pool.submit(_list, "cuda", "pycuda")
+        opencl_jobs = [pool.submit(_list, "opencl", "pyopencl", library) for library in libraries]
     cuda, cuda_fault = cuda_job.result()
     listings = [job.result() for job in opencl_jobs]
     opencl = without_duplicates([device for devices, _ in listings for device in devices])
@@ -55,15 +53,13 @@ def discover(timeout_s: float = _LISTING_TIMEOUT_S) -> Inventory:
     return Inventory((*host.list_devices(), *name_devices(cuda, opencl)), tuple(missing))
 
 
-def _list(
-    backend: str, package: str, timeout_s: float, *arguments: object
-) -> tuple[list[Device], str]:
+def _list(backend: str, package: str, *arguments: object) -> tuple[list[Device], str]:
     """The devices of one driver, or why there are none."""
     if importlib.util.find_spec(package) is None:
         return [], f"{package} is not installed"
     worker = Worker(importlib.import_module, f"bench._backends.{backend}")
     try:
-        return worker.call(_list_in_worker, *arguments, timeout_s=timeout_s), ""
+        return worker.call(_list_in_worker, *arguments, timeout_s=_LISTING_TIMEOUT_S), ""
     except WorkerError as error:
         return [], str(error)
     finally:

@@ -66,13 +66,9 @@ def make_plan(
     # A GPU is only judged against the CPU at its best, whatever was selected.
     if has_gpu and timed:
         rivals = [d for d in inventory.devices if d.info.kind == "cpu" and d.info.id != "python"]
-        for device in rivals:
-            variant = "tuned" if device.has_buffers else ""
-            cases += [
-                Case(workload, size, device.info.id, native_mode(device), variant)
-                for workload in workloads
-                for size in sizes
-            ]
+        cases += [
+            native_case(w, size, device) for device in rivals for w in workloads for size in sizes
+        ]
     # The interpreter needs one size that it can manage, for the others to be scaled from.
     if min(sizes) > _LARGEST_INTERPRETED and any(case.device == "python" for case in cases):
         cases += [Case(workload, MIB, "python", "host", "") for workload in workloads]
@@ -126,6 +122,12 @@ def _selected_cases(
         for size in sizes[-1:] if briefly else sizes:
             for mode in best_mode if briefly else modes:
                 yield Case(workload, size, device.info.id, mode, variant)
+
+
+def native_case(workload: str, size: int, device: Device) -> Case:
+    """The case in which a device is expected to do best."""
+    variant = "tuned" if device.has_buffers else ""
+    return Case(workload, size, device.info.id, native_mode(device), variant)
 
 
 def blank_measurement(case: Case, device: Device) -> Measurement:

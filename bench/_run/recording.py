@@ -16,7 +16,7 @@ from bench._inputs.files import read_records
 from bench._inputs.records import Row
 from bench._inputs.rows import generate_row
 from bench._results.labels import hardware_label
-from bench._results.model import FORMAT, InputFile, Machine, Measurement, Probe, Results, Selection
+from bench._results.model import FORMAT, InputFile, Machine, Measurement, Results, Selection
 from bench._results.privacy import scrub
 from bench._run.discovery import Inventory
 from bench._run.plan import Plan
@@ -70,8 +70,8 @@ def start_results(
 def add_finding(results: Results, finding: Finding) -> Results:
     if isinstance(finding, Measurement):
         return replace(results, measurements=(*results.measurements, finding))
-    if isinstance(finding, Probe):
-        return replace(results, ceilings=(*results.ceilings, finding))
+    if isinstance(finding, list):
+        return replace(results, ceilings=(*results.ceilings, *finding))
     return replace(results, notes=tuple(dict.fromkeys((*results.notes, finding))))
 
 

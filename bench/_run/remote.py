@@ -10,7 +10,7 @@ from bench._run.worker import HangError, Worker, WorkerError
 
 R = TypeVar("R")
 
-TIMEOUT_S = 60.0
+_TIMEOUT_S = 60.0
 # The slowest that a healthy device is assumed to get through a job, per byte of input.
 _SLOWEST_BYTES_PER_S = 4e6
 _MOST_HANGS = 2
@@ -21,7 +21,7 @@ class RemoteStation:
         self,
         device: Device,
         datasets: Mapping[DatasetKey, SharedDataset],
-        timeout_s: float = TIMEOUT_S,
+        timeout_s: float = _TIMEOUT_S,
     ) -> None:
         self.device = device
         self._datasets = datasets

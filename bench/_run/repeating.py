@@ -8,10 +8,10 @@ from bench._results.model import Results, Selection
 def selection_like(model: Results, given: Selection) -> Selection:
     """What the user gave wins. The model's devices mean nothing here, and its sizes may not fit."""
     workloads = dict.fromkeys(measurement.case.workload for measurement in model.measurements)
-    finished = len(model.measurements) >= model.planned_cases
+    planned = tuple(workloads) if model.is_finished else model.selection.workloads
     return Selection(
         devices=given.devices,
-        workloads=given.workloads or (tuple(workloads) if finished else model.selection.workloads),
+        workloads=given.workloads or planned,
         modes=given.modes or model.selection.modes,
         variants=given.variants or model.selection.variants,
         sizes=given.sizes,

@@ -16,7 +16,7 @@ from bench._results.model import Case, Measurement, Probe, Status
 from bench._results.privacy import scrub
 from bench._run import datasets
 from bench._run.plan import Plan, blank_measurement
-from bench._run.remote import TIMEOUT_S, RemoteStation
+from bench._run.remote import RemoteStation
 from bench._run.worker import WorkerError
 from bench._units import MIB, format_size
 from bench._workloads.registry import WORKLOADS
@@ -26,7 +26,7 @@ _PROBE_SHARE_OF_CASE_BUDGET = 0.3
 # Up to this size, one thread may be done before the others wake, and so set the ceiling.
 _LARGEST_FOR_ONE_THREAD = MIB
 
-Finding = Measurement | Probe | str
+Finding = Measurement | list[Probe] | str
 """What a run yields as it goes. Text is a note for the reader."""
 
 
@@ -45,18 +45,11 @@ class Fault:
 
 
 class Runner:
-    def __init__(
-        self,
-        plan: Plan,
-        pattern: Row,
-        progress: Progress,
-        timeout_s: float = TIMEOUT_S,
-    ) -> None:
+    def __init__(self, plan: Plan, pattern: Row, progress: Progress) -> None:
         self._plan = plan
         self._pattern = pattern
         self._progress = progress
         self._timed = plan.case_budget_s is not None
-        self._timeout_s = timeout_s
         self._edges: dict[str, list[Dataset]] = {}
         self._edge_faults: dict[Case, Fault | None] = {}
         self._probed: set[str] = set()
@@ -95,7 +88,7 @@ class Runner:
                 yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
 
         for device in self._plan.devices:
-            with closing(RemoteStation(device, shared, self._timeout_s)) as station:
+            with closing(RemoteStation(device, shared)) as station:
                 sizes = self._probe_sizes(device, list(batch))
                 if _probes_twice(device):
                     yield from self._probe(station, sizes)
@@ -147,7 +140,7 @@ class Runner:
         self._probed.add(device_id)
         budget_s = _PROBE_SHARE_OF_CASE_BUDGET * self._plan.case_budget_s
         try:
-            yield from station.call(Station.probe, sizes, budget_s, first_time, size=sum(sizes))
+            yield station.call(Station.probe, sizes, budget_s, first_time, size=sum(sizes))
         except (CompileError, WorkerError) as error:
             yield f"No ceilings from {device_id}: {describe_fault(error).reason}"
 

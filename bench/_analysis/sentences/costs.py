@@ -17,10 +17,7 @@ _SETUP_NOISE_S = 0.002
 
 def bounds(about: Question) -> Iterator[str]:
     """Of each loser; of the best case where nothing lost."""
-    timings = about.run.select(about.workload, about.size, starts_in=about.place)
-    hardware = dict.fromkeys(timing.device.hardware for timing in timings)
-    each = (fastest(t for t in timings if t.device.hardware == name) for name in hardware)
-    bests = sorted(filter(None, each), key=lambda timing: timing.total.median)
+    bests = about.run.best_of_each_hardware(about.workload, about.size, about.place)
     for timing in bests[1:] or bests:
         bound = find_bound(timing)
         text = f"The {about.noun(timing)} is bound by {bound.cause}: "

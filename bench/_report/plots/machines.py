@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench._analysis.fleet import common_size, entrants, judge_fleet
+from bench._analysis.fleet import entrants, name_leader
 from bench._analysis.prices import Prices, priced_entrants
-from bench._analysis.run import Run
+from bench._analysis.run import Run, common_size
 from bench._report.plots.charts import Bar, Bars, Plot
 from bench._report.plots.colours import device_colours
 from bench._report.plots.subject import case_label
@@ -34,7 +34,7 @@ def side_by_side(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
             )
 
     for number, page in enumerate(in_pages(bars, _MOST_BARS)):
-        finding = judge_fleet(runs, workload).headline
+        finding = name_leader(field)
         if number:
             best, worst = (format_rate(1e9 * bar.value) for bar in (page[0], page[-1]))
             finding = f"the next {len(page)} machines reach {best} down to {worst}"
