@@ -10,13 +10,22 @@ from pathlib import Path
 
 import psutil
 
+from bench import _containers
 from bench._units import parse_size
 
 
-def usable_cores() -> int:
+def allowed_cores() -> list[int]:
+    """The numbers of the cores on which this process may run."""
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+@cache
+def usable_cores() -> int:
+    """More threads than a container's quota would only be stopped in turn."""
+    cores = len(allowed_cores())
+    return max(1, min(cores, int(_containers.core_quota() or cores)))
 
 
 def total_memory() -> int:

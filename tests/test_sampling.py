@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bench._analysis.statistics import Estimate, estimate
 from bench._measure.sampling import take_samples
+from bench._statistics import Estimate, estimate
 
 
 def sample(cost_s, budget_s):

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bench._analysis.statistics import estimate
 from bench._results.model import Probe, Results, Work
+from bench._statistics import estimate
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from typing import Literal, TypeVar, get_args
 
 from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run
-from bench._analysis.statistics import Estimate
 from bench._results.model import HOST, Case, Probe
+from bench._statistics import Estimate
 
 _FALSE_ALARMS = 0.01
 """The chance, for all the cases together, that normal noise alone is called a change."""

@@ -5,8 +5,8 @@ from math import floor
 from typing import Literal
 
 from bench._analysis.run import Run, fastest
-from bench._analysis.statistics import Estimate
 from bench._analysis.timings import Timing
+from bench._statistics import Estimate
 
 Outcome = Literal["wins", "loses", "undecided"]
 

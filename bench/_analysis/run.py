@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from bench._analysis.ceilings import find_ceilings, launch_latency
-from bench._analysis.statistics import estimate
 from bench._analysis.timings import Timing
 from bench._results.model import HOST, DeviceInfo, Measurement, Results
+from bench._statistics import estimate
 
 
 class Run:

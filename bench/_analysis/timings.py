@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bench._analysis.ceilings import Ceilings
-from bench._analysis.statistics import Estimate
 from bench._results.model import Case, DeviceInfo, Work
+from bench._statistics import Estimate
 
 # A ceiling is itself a measurement, so a kernel has to beat it by this much to be flagged.
 _CEILING_NOISE = 1.05

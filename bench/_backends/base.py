@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,14 @@ class CompileError(Exception):
     """The message is the compiler's."""
 
 
+class CannotRunError(Exception):
+    """A limit that shows only once the device is open. It is no fault."""
+
+    def __init__(self, status: Literal["unsupported", "skipped"], reason: str) -> None:
+        super().__init__(status, reason)
+        self.status, self.reason = status, reason
+
+
 @dataclass(frozen=True)
 class KernelSpec:
     """One kernel, in the terms that each backend needs."""
@@ -38,19 +46,30 @@ class KernelSpec:
 
 
 class Mark(Protocol):
-    """The time that one queued command took. Read it after `Stream.wait`."""
+    """One queued command, on its device's clock."""
 
-    def seconds(self) -> float: ...
+    def wait(self) -> None:
+        """Until the command is over."""
+
+    def since(self, origin: Any) -> tuple[float, float]:
+        """When it began and ended, in seconds after a command of the same backend began.
+
+        Both must be over. A driver that has no times gives NaN.
+        """
 
 
 @dataclass(frozen=True, slots=True)
 class Elapsed:
-    """The mark of a command that is already over."""
+    """The mark of a command that ran on the host, and is already over."""
 
-    duration: float
+    start: float
+    end: float
 
-    def seconds(self) -> float:
-        return self.duration
+    def wait(self) -> None:
+        pass
+
+    def since(self, origin: "Elapsed") -> tuple[float, float]:
+        return self.start - origin.start, self.end - origin.start
 
 
 @dataclass
@@ -74,11 +93,15 @@ class Stream(ABC):
     @abstractmethod
     def wait(self) -> None: ...
 
+    def after(self, mark: Mark) -> None:  # noqa: B027
+        """Hold the next command until one on another stream, which was flushed, is over."""
+
     def flush(self) -> None:  # noqa: B027
         """Start the queued commands, on a driver that would hold them back until `wait`."""
 
-    def unmap(self, shared: Shared) -> None:  # noqa: B027
+    def unmap(self, shared: Shared) -> Mark | None:
         """Hand shared memory to the device. Coherent memory needs no such step."""
+        return None
 
     def map(self, shared: Shared) -> None:  # noqa: B027
         """Take shared memory back; it is the host's after `wait`."""
@@ -118,12 +141,36 @@ class Backend(ABC):
     @abstractmethod
     def stream(self) -> Stream: ...
 
+    def borrow(self, memory: Memory) -> Shared:
+        """Share aligned host memory that already exists, if the device takes it as it is."""
+        raise CannotRunError("unsupported", "the device cannot work on an array in place")
+
+    def manage(self, nbytes: int) -> Shared:
+        """Memory that the driver moves to whichever side touches it."""
+        raise CannotRunError("unsupported", "the driver has no managed memory")
+
+    def host_memory_of(self, buffer: Buffer) -> Memory | None:
+        """What a CPU device's own buffer really is."""
+        return None
+
+    def free_memory(self) -> int | None:
+        """None where the driver does not say."""
+        return None
+
+    def activate(self) -> None:  # noqa: B027
+        """Make this the device that commands go to, where several are open."""
+
 
 def ordinary(nbytes: int) -> Memory:
     """The memory of a NumPy array, page-aligned."""
     memory = np.empty(nbytes + _ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
     return memory[start : start + nbytes]
+
+
+def padded(nbytes: int) -> int:
+    """Intel's GPUs silently copy a host buffer whose size is no multiple of 64."""
+    return max(64, nbytes + -nbytes % 64)
 
 
 def kernel_arguments(

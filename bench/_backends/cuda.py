@@ -3,6 +3,7 @@
 import atexit
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pycuda import driver as cuda
@@ -40,6 +41,7 @@ def _describe(device: cuda.Device, index: int) -> Device:
         __name__,
         largest_buffer=info.memory_bytes,
         zero_copy=ZeroCopy("pinned") if maps else ZeroCopy(None, "the card cannot map host memory"),
+        why_not_managed="" if device.managed_memory else "the card has no managed memory",
         index=(index,),
         pci=PciAddress(device.pci_domain_id, bus, device.pci_device_id),
     )
@@ -52,10 +54,15 @@ class Backend(base.Backend):
         handle = cuda.Device(*device.index)
         major, minor = handle.compute_capability()
         self._capability = 10 * major + minor
-        context = handle.retain_primary_context()
-        context.push()
-        atexit.register(context.pop)  # A context left pushed aborts the process at exit.
+        self._context = handle.retain_primary_context()
+        self._context.push()
+        atexit.register(cuda.Context.pop)  # A context left pushed aborts the process at exit.
         self._modules: dict[tuple[str, Geometry], cuda.Module] = {}
+
+    def activate(self) -> None:
+        if cuda.Context.get_current() != self._context:
+            cuda.Context.pop()
+            self._context.push()
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
         module = self._build(spec.source, spec.geometry)
@@ -72,13 +79,22 @@ class Backend(base.Backend):
         return cuda.mem_alloc(max(nbytes, 1))
 
     def pin(self, nbytes: int) -> Memory:
-        memory: Memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8)
+        for_every_card = cuda.host_alloc_flags.PORTABLE
+        memory: Memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8, mem_flags=for_every_card)
         return memory[:nbytes]
 
     def share(self, nbytes: int) -> Shared:
         mapped = cuda.host_alloc_flags.DEVICEMAP
         memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8, mem_flags=mapped)
         return Shared(memory.base.get_device_pointer(), memory)
+
+    def manage(self, nbytes: int) -> Shared:
+        flags = cuda.mem_attach_flags.GLOBAL
+        memory = cuda.managed_empty(max(nbytes, 1), np.uint8, mem_flags=flags)
+        return Shared(memory.base.get_device_pointer(), memory)
+
+    def free_memory(self) -> int:
+        return int(cuda.mem_get_info()[0])
 
     def stream(self) -> base.Stream:
         return _Stream(cuda.Stream())
@@ -114,6 +130,9 @@ class _Stream(base.Stream):
     def download(self, target: Memory, source: Buffer) -> Mark:
         return self.marked(cuda.memcpy_dtoh_async, target, source, self.handle)
 
+    def after(self, mark: Any) -> None:
+        self.handle.wait_for_event(mark.end)
+
     def wait(self) -> None:
         self.handle.synchronize()
 
@@ -130,5 +149,8 @@ class _Mark:
     start: cuda.Event
     end: cuda.Event
 
-    def seconds(self) -> float:
-        return float(self.end.time_since(self.start)) / 1e3
+    def wait(self) -> None:
+        self.end.synchronize()
+
+    def since(self, origin: "_Mark") -> tuple[float, float]:
+        return self.start.time_since(origin.start) / 1e3, self.end.time_since(origin.start) / 1e3

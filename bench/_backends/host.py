@@ -59,7 +59,9 @@ class Backend(base.Backend):
         return base.ordinary(nbytes)
 
     def share(self, nbytes: int) -> Shared:
-        memory = base.ordinary(nbytes)
+        return self.borrow(base.ordinary(nbytes))
+
+    def borrow(self, memory: Memory) -> Shared:
         return Shared(memory, memory)
 
     def stream(self) -> base.Stream:
@@ -101,4 +103,4 @@ class _Stream(base.Stream):
 def _timed(call: Callable[[], object]) -> Mark:
     start = perf_counter()
     call()
-    return Elapsed(perf_counter() - start)
+    return Elapsed(start, perf_counter())

@@ -1,8 +1,9 @@
 """OpenCL devices, through pyopencl."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from bench._workloads.workload import Geometry
 _READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
 # The GPU kernels give a block to 32 work-items of one group.
 _LEAST_GPU_GROUP = 32
+_BY_COUNTS = cl.device_partition_property.BY_COUNTS
+_NO_SVM = "the driver has no shared virtual memory (SVM)"
 
 
 def list_devices(library: str | None) -> list[Device]:
@@ -61,7 +64,11 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
         largest_buffer=device.max_mem_alloc_size,
         zero_copy=opencl_traits.zero_copy_of(properties),
         has_fp64="cl_khr_fp64" in device.extensions,
+        why_not_managed="" if _optional(device, "svm_capabilities") else _NO_SVM,
+        why_not_narrowed="" if _can_partition(device) else "the driver has no sub-devices",
+        pins_by_buffer=info.kind != "cpu",
         driver_library=library,
+        platform=_platform_name(device.platform),
         index=index,
         pci=None if bus is None or slot is None else PciAddress(domain, bus, slot),
         cure=opencl_drivers.cure_for(properties.platform),
@@ -75,12 +82,39 @@ def _optional(device: cl.Device, name: str) -> int | None:
         return None
 
 
+def _can_partition(device: cl.Device) -> bool:
+    try:
+        schemes: Any = device.partition_properties  # Its type stub says that it is no list.
+        return _BY_COUNTS in schemes
+    except cl.Error:
+        return False
+
+
+def _platform_name(platform: cl.Platform) -> str:
+    return f"{platform.name} {platform.version}"
+
+
+def prepare(devices: Sequence[Device]) -> None:
+    """Choose this process's drivers, before any of them is opened."""
+    opencl_drivers.load_only(*(device.driver_library for device in devices))
+
+
+def _find(device: Device) -> cl.Device:
+    platform_index, device_index = device.index
+    platforms = cl.get_platforms()
+    named = [platform for platform in platforms if _platform_name(platform) == device.platform]
+    whole = (named[0] if len(named) == 1 else platforms[platform_index]).get_devices()[device_index]
+    if device.first_core is None:
+        return whole
+    counts = filter(None, [device.first_core, device.info.compute_units])
+    scheme: list[Any] = [_BY_COUNTS, *counts, 0]  # The 0 ends the counts.
+    return whole.create_sub_devices(scheme)[-1]
+
+
 class Backend(base.Backend):
     def __init__(self, device: Device) -> None:
         super().__init__(device)
-        opencl_drivers.load_only(device.driver_library)
-        platform_index, device_index = device.index
-        self._handle = cl.get_platforms()[platform_index].get_devices()[device_index]
+        self._handle = _find(device)
         self._context = cl.Context([self._handle])
         self._mapping_queue = cl.CommandQueue(self._context)
         self._programs: dict[tuple[str, Geometry], cl.Program] = {}
@@ -111,18 +145,41 @@ class Backend(base.Backend):
         return self._programs[source, geometry]
 
     def allocate(self, nbytes: int) -> Buffer:
-        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, max(nbytes, 1))
+        if self.device.info.kind != "cpu":
+            return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, max(nbytes, 1))
+        # The driver would do the same, but this way the buffer can be flushed from the caches.
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
+        return cl.Buffer(self._context, flags, hostbuf=base.ordinary(base.padded(nbytes)))
+
+    def host_memory_of(self, buffer: Buffer) -> Memory | None:
+        memory: Memory | None = buffer.hostbuf
+        return memory
 
     def pin(self, nbytes: int) -> Memory:
+        if self.device.info.kind == "cpu":  # There is no link, and so nothing to pin for.
+            return base.ordinary(nbytes)
         # OpenCL has no call for it: drivers pin an ALLOC_HOST_PTR buffer, which we keep mapped.
         return self._map_new(cl.mem_flags.ALLOC_HOST_PTR, max(nbytes, 1)).memory[:nbytes]
 
     def share(self, nbytes: int) -> Shared:
-        # Intel's GPUs silently copy a buffer whose size is no multiple of 64.
-        padded = max(64, nbytes + -nbytes % 64)
         if self.device.zero_copy.starts_in == "ordinary":
-            return self._map_new(cl.mem_flags.USE_HOST_PTR, padded, base.ordinary(padded))
-        return self._map_new(cl.mem_flags.ALLOC_HOST_PTR, padded)
+            return self.borrow(base.ordinary(base.padded(nbytes)))
+        return self._map_new(cl.mem_flags.ALLOC_HOST_PTR, base.padded(nbytes))
+
+    def borrow(self, memory: Memory) -> Shared:
+        return self._map_new(cl.mem_flags.USE_HOST_PTR, len(memory), memory)
+
+    def manage(self, nbytes: int) -> Shared:
+        svm = cl.SVMAllocation(self._context, base.padded(nbytes), 0, cl.svm_mem_flags.READ_WRITE)
+        mapping = svm.map(self._mapping_queue, flags=_READ_WRITE)
+        return _Svm(svm, mapping.array.view(np.uint8), mapping)
+
+    def free_memory(self) -> int | None:
+        try:
+            free_kib: Any = self._handle.global_free_memory_amd
+        except (cl.Error, AttributeError):
+            return None
+        return 1024 * int(np.max(free_kib))
 
     def _map_new(self, flag: int, nbytes: int, memory: Memory | None = None) -> Shared:
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | flag, nbytes, hostbuf=memory)
@@ -151,27 +208,50 @@ class _Kernel:
 
         # A kernel does not keep its buffers alive, so the launch holds on to them.
         def launch(stream: _Stream, held: object = arguments) -> Mark:
-            return _Mark(cl.enqueue_nd_range_kernel(stream.queue, kernel, grid, group))
+            queue, first = stream.queue, stream.take_waits()
+            return _Mark(cl.enqueue_nd_range_kernel(queue, kernel, grid, group, None, first))
 
         return launch
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Svm(Shared):
+    """Coarse-grained, the only kind that every driver with SVM has."""
+
+    mapping: Any
+
+
 class _Stream(base.Stream):
-    queue: cl.CommandQueue
+    def __init__(self, queue: cl.CommandQueue) -> None:
+        self.queue = queue
+        self._waits: list[cl.Event] | None = None
 
     def upload(self, target: Buffer, source: Memory) -> Mark:
-        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
+        return self._copy(target, source)
 
     def download(self, target: Memory, source: Buffer) -> Mark:
-        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
+        return self._copy(target, source)
 
-    def unmap(self, shared: Shared) -> None:
-        mapping: Any = shared.memory.base
-        mapping.release(self.queue)
+    def _copy(self, target: Any, source: Any) -> Mark:
+        first = self.take_waits()
+        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False, wait_for=first))
+
+    def after(self, mark: Any) -> None:
+        self._waits = [*(self._waits or ()), mark.event]
+
+    def take_waits(self) -> list[cl.Event] | None:
+        waits, self._waits = self._waits, None
+        return waits
+
+    def unmap(self, shared: Shared) -> Mark:
+        mapping: Any = shared.mapping if isinstance(shared, _Svm) else shared.memory.base
+        return _Mark(mapping.release(self.queue))
 
     def map(self, shared: Shared) -> None:
-        shared.memory = _map(self.queue, shared.buffer)
+        if isinstance(shared, _Svm):
+            shared.mapping = shared.buffer.map(self.queue, flags=_READ_WRITE, is_blocking=False)
+        else:
+            shared.memory = _map(self.queue, shared.buffer)
 
     def flush(self) -> None:
         self.queue.flush()
@@ -184,9 +264,16 @@ class _Stream(base.Stream):
 class _Mark:
     event: cl.Event
 
-    def seconds(self) -> float:
-        self.event.wait()  # Some drivers report a failed kernel only through its event.
-        return (self.event.profile.end - self.event.profile.start) / 1e9
+    def wait(self) -> None:
+        self.event.wait()
+
+    def since(self, origin: "_Mark") -> tuple[float, float]:
+        self.wait()  # Some drivers report a failed kernel only through its event.
+        try:
+            zero, times = origin.event.profile.start, self.event.profile
+            return (times.start - zero) / 1e9, (times.end - zero) / 1e9
+        except cl.RuntimeError:
+            return nan, nan
 
 
 def _map(queue: cl.CommandQueue, buffer: cl.Buffer) -> Memory:

@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from bench import _machine
+
 INSTALL_CURE = (
     "install your GPU vendor's OpenCL driver, or PoCL for the CPU "
     "(Debian and Ubuntu: apt install pocl-opencl-icd)"
@@ -35,12 +37,17 @@ def driver_libraries() -> list[str | None]:
     return list(dict.fromkeys(libraries)) or [None]
 
 
-def load_only(library: str | None) -> None:
+def load_only(*libraries: str | None) -> None:
     """Hide every other driver. Call it after importing pyopencl and before any OpenCL call."""
-    if library is not None:
-        os.environ["OCL_ICD_VENDORS"] = library
+    if _machine.usable_cores() < (os.cpu_count() or 1):  # PoCL would count every core.
+        for variable in ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"):
+            os.environ.setdefault(variable, str(_machine.usable_cores()))
+    if named := list(dict.fromkeys(filter(None, libraries))):
+        os.environ["OCL_ICD_VENDORS"] = named[0]
         os.environ.pop("OCL_ICD_FILENAMES", None)
         os.environ.pop("PYOPENCL_HOME", None)  # Or pyopencl's loader adds PyPI's PoCL.
+        if named[1:]:
+            os.environ["OCL_ICD_FILENAMES"] = ":".join(named[1:])
 
 
 def cure_for(platform: str) -> str:

@@ -30,18 +30,11 @@ def kind_of(device: Properties) -> Kind:
 
 
 def zero_copy_of(device: Properties) -> ZeroCopy:
-    """``ordinary`` stands for ``USE_HOST_PTR``, and ``pinned`` for ``ALLOC_HOST_PTR``."""
+    """``ordinary`` stands for ``USE_HOST_PTR``, and ``pinned`` for ``ALLOC_HOST_PTR``.
+
+    Whether a discrete card then works on a copy is found by measurement.
+    """
     kind, vendor = kind_of(device), device.vendor.lower()
-    if kind == "cpu":
-        return ZeroCopy("ordinary")
-    if "nvidia" in vendor:
-        return ZeroCopy(
-            None, "NVIDIA's OpenCL copies host buffers behind the scenes; CUDA has true zero-copy"
-        )
-    if kind == "apu":
-        takes_arrays = vendor.startswith(("intel", "apple", "amd", "advanced micro"))
-        # Mali copies under USE_HOST_PTR, and so might a driver that we do not know.
-        return ZeroCopy("ordinary" if takes_arrays else "pinned")
-    if device.platform.startswith("AMD"):
-        return ZeroCopy("pinned")
-    return ZeroCopy(None, "this driver may keep a copy of host buffers on the card")
+    # Mali copies under USE_HOST_PTR, and so might a driver that we do not know.
+    takes_arrays = kind == "apu" and vendor.startswith(("intel", "apple", "amd", "advanced micro"))
+    return ZeroCopy("ordinary" if kind == "cpu" or takes_arrays else "pinned")

@@ -22,8 +22,14 @@ Pieces = Sequence[Sequence[slice]]
 
 def bind(function: Any, arrays: Arrays, pieces: Pieces, threads: int) -> Callable[[], object]:
     if is_jitted(function):
-        return _on_numba_threads(function, arrays, pieces)
+        return _on_numba_threads(function, arrays, pieces, threads)
     return _on_python_threads(function, arrays, pieces, threads)
+
+
+def use_threads(threads: int) -> None:
+    """For every parallel loop from now on."""
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    numba.set_parallel_chunksize(1)  # A thread takes the next piece when it is free.
 
 
 def _on_python_threads(
@@ -55,12 +61,14 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
 
 
-def _on_numba_threads(function: Any, arrays: Arrays, pieces: Pieces) -> Callable[[], object]:
+def _on_numba_threads(
+    function: Any, arrays: Arrays, pieces: Pieces, threads: int
+) -> Callable[[], object]:
     """These wake in microseconds. Python's threads would hand a GPU the middle sizes."""
     bounds = np.array([[(s.start, s.stop) for s in piece] for piece in pieces], np.int64)
     types = tuple(map(numba.typeof, arrays))
     function.compile(types)
-    numba.set_parallel_chunksize(1)  # A thread takes the next piece when it is free.
+    use_threads(threads)
     with warnings.catch_warnings(action="ignore", category=NumbaExperimentalFeatureWarning):
         # Called through a pointer, one loop serves any function and can stay in Numba's cache.
         pointer = numba.types.FunctionType(numba.void(*types))

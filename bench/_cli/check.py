@@ -25,7 +25,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    selection = selection_from(options, quick=False)
+    selection = selection_from(options)
     pattern, file = load_pattern(options.input)
     inventory = discover()
     own_size = file.size_bytes if file else None

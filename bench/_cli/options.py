@@ -15,9 +15,11 @@ PATH_OPTIONS = ("--input", "--out", "--like", "--template")
 def add_selection(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("selection", "Lists are comma-separated.")
     helps = {
-        "devices": "all (the default), cpu, apu, gpu, cuda, opencl, an id, or part of a name",
+        "devices": "all (the default), cpu, apu, gpu, cuda, opencl, an id, or part of a name; "
+        "threads@4 for some of the cores; cuda:0+threads for a set",
         "workloads": "all (the default), gapmap or revcomp",
-        "modes": "host, pageable, pinned or zero-copy (default: all that suit each device)",
+        "modes": "host, pageable, staged, pinned, overlap, zero-copy, managed, resident or split "
+        "(default: all that suit each device)",
         "variants": "tuned or naive (default: tuned at every size, naive at the largest)",
         "sizes": "bytes of input in powers of 1024, as in 4K,1M,256M",
     }
@@ -33,14 +35,13 @@ def add_selection(parser: ArgumentParser) -> None:
     )
 
 
-def selection_from(options: Namespace, quick: bool) -> Selection:
+def selection_from(options: Namespace) -> Selection:
     return Selection(
         devices=tuple(options.devices),
         workloads=tuple(options.workloads),
         modes=tuple(options.modes),
         variants=tuple(options.variants),
         sizes=tuple(map(parse_size, options.sizes)),
-        quick=quick,
     )
 
 
@@ -48,6 +49,9 @@ def add_presentation(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("report")
     group.add_argument(
         "--template", type=Path, metavar="FILE.pptx", help="take the slides' theme from this deck"
+    )
+    group.add_argument(
+        "--trace", action="store_true", help="also write trace.json, a timeline for Perfetto"
     )
     group.add_argument(
         "--price",

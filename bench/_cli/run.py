@@ -2,7 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from bench import _machine
 from bench._analysis.prices import resolve_prices
@@ -13,6 +15,7 @@ from bench._cli.report import present, template_from
 from bench._report import terminal
 from bench._report.document import missing_gpu
 from bench._results import store
+from bench._results.model import Cache
 from bench._results.privacy import scrub_command
 from bench._run import repeating
 from bench._run.discovery import discover
@@ -31,7 +34,16 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--label", metavar="MACHINE", help="this machine's name in reports (default: its hardware)"
     )
-    parser.add_argument("--quick", action="store_true", help="fewer sizes and samples")
+    effort = parser.add_mutually_exclusive_group()
+    effort.add_argument("--quick", action="store_true", help="fewer sizes and samples")
+    effort.add_argument(
+        "--full", action="store_true", help="more sizes and samples, and every mode at each size"
+    )
+    parser.add_argument(
+        "--cache",
+        choices=get_args(Cache),
+        help="cold (the default) empties the caches before each sample; warm leaves them",
+    )
     parser.add_argument(
         "--like", type=Path, metavar="RESULTS", help="repeat another run's plan on this machine"
     )
@@ -40,11 +52,12 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    selection = selection_from(options, options.quick)
+    effort = {"quick": options.quick, "full": options.full, "cache": options.cache or "cold"}
+    selection = replace(selection_from(options), **effort)
     pattern, file = load_pattern(options.input)
     model = store.load(options.like) if options.like else None
     if model:
-        selection = repeating.selection_like(model, selection)
+        selection = repeating.selection_like(model, selection, options.cache)
     with ThreadPoolExecutor() as pool:  # The drivers answer while the report's libraries load.
         discovery = pool.submit(discover)
         template = template_from(options)

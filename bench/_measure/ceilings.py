@@ -4,10 +4,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from time import perf_counter
 
-from bench._backends.base import Backend, Buffer, Mark, Memory
-from bench._inputs.rows import generate_row, repeat_into
-from bench._measure.probes import FMAS_PER_BYTE, arithmetic_probes, memory_probes, probe_problem
-from bench._measure.sampling import take_samples, to_nanosecond
+from bench._backends.base import Buffer, Mark, Memory
+from bench._measure import host_cache
+from bench._measure.opened import OpenedDevice
+from bench._measure.probes import (
+    FMAS_PER_BYTE,
+    Target,
+    arithmetic_probes,
+    filled,
+    memory_probes,
+    probe_problem,
+)
+from bench._measure.sampling import StopRule, take_samples, to_nanosecond
 from bench._results.model import Probe
 from bench._units import KIB, MIB
 
@@ -17,64 +25,76 @@ _ARITHMETIC_SIZES = (64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB)
 _LONG_ENOUGH_S = 0.01
 _QUEUE_AHEAD_BELOW_S = 0.005
 _HOLD_BYTES = 8 * MIB
+_SIZELESS = Target(0, "warm")
 
 
 class Prober:
-    def __init__(self, backend: Backend, sizes: Sequence[int], budget_s: float) -> None:
-        self._backend = backend
-        self._device = backend.device
-        self._stream = backend.stream()
-        self._sizes = sizes
-        self._budget_s = budget_s
-        self._nbytes = probe_problem(max(sizes)).size
-        self._pattern = generate_row(seed=0, size=MIB + 1)
+    def __init__(self, opened: OpenedDevice, targets: Sequence[Target], rule: StopRule) -> None:
+        self._opened = opened
+        self._backend = opened.backend
+        self._device = opened.device
+        self._stream = self._backend.stream()
+        self._targets = targets
+        self._rule = rule
+        # A size that the device cannot hold is bounded by the largest that it can.
+        room = min(self._device.largest_buffer, self._device.info.memory_bytes // 4) // MIB * MIB
+        self._nbytes = min(room, probe_problem(max(target.size for target in targets)).size)
 
     def measure(self, with_sizeless: bool) -> list[Probe]:
         """Each stage frees its memory before the next one starts."""
-        kind = self._device.info.kind
         probes: list[Probe] = []
-        if kind != "cpu":
+        if self._device.info.kind != "cpu":
             probes += self._in_device_memory()
-        if self._device.zero_copy.starts_in:
+        if self._device.zero_copy.starts_in and not self._opened.false_zero_copy:
             probes += self._in_host_memory()
         if with_sizeless:
             probes += self._launch_and_arithmetic()
         return probes
 
     def _in_device_memory(self) -> Iterator[Probe]:
-        source, target = self._backend.pin(self._nbytes), self._backend.pin(self._nbytes)
-        repeat_into(source, self._pattern)
+        source, target = (filled(self._backend.pin(self._nbytes)) for _ in range(2))
         buffers = {name: self._backend.allocate(self._nbytes) for name in ("source", "target")}
         for buffer in buffers.values():
             self._stream.upload(buffer, source)
         self._stream.wait()
-        yield from self._memory_kernels(buffers, over_link=False)
-        if self._device.info.kind == "gpu":
-            for size in self._sizes:
-                yield from self._transfers(buffers, source[:size], target[:size])
+        yield from self._memory_kernels(buffers, (), over_link=False)
+        for each in self._targets if self._device.info.kind == "gpu" else ():
+            if not each.kernels_only:
+                yield from self._transfers(each, buffers, source[: each.size], target[: each.size])
 
     def _in_host_memory(self) -> Iterator[Probe]:
         shared = {name: self._backend.share(self._nbytes) for name in ("source", "target")}
+        # Only memory that is ours stays where it is while the device has it.
+        stays = self._device.zero_copy.starts_in == "ordinary"
+        memories = [filled(side.memory) for side in shared.values()]
         for side in shared.values():
-            repeat_into(side.memory, self._pattern)  # An untouched page reads impossibly fast.
             self._stream.unmap(side)
         buffers = {name: side.buffer for name, side in shared.items()}
-        yield from self._memory_kernels(buffers, over_link=self._device.info.kind == "gpu")
+        over_link = self._device.info.kind == "gpu"
+        yield from self._memory_kernels(buffers, memories if stays else (), over_link)
 
-    def _memory_kernels(self, buffers: Mapping[str, Buffer], over_link: bool) -> Iterator[Probe]:
+    def _memory_kernels(
+        self, buffers: Mapping[str, Buffer], memories: Sequence[Memory], over_link: bool
+    ) -> Iterator[Probe]:
+        targets = [each for each in self._targets if not (over_link and each.kernels_only)]
         for ceiling, method, spec in memory_probes(self._device):
             kernel = self._backend.compile(spec)
+            touched = {"read": memories[:1], "write": memories[1:], "copy": memories}[ceiling]
             if over_link:
                 ceiling, method = _LINK_CEILINGS[ceiling], f"kernel, {method}"
-            for size in self._sizes:
-                problem = probe_problem(size)
+            for each in targets:
+                problem = probe_problem(min(each.size, self._nbytes))
                 launch = partial(kernel.bind(problem, buffers, problem.tiles), self._stream)
-                yield self._probe(ceiling, method, size, problem.size, self._by_events(launch))
+                run = self._by_events(launch, each, [memory[: problem.size] for memory in touched])
+                yield self._probe(ceiling, method, each, problem.size, run)
 
-    def _transfers(self, buffers: Mapping[str, Buffer], up: Memory, down: Memory) -> list[Probe]:
+    def _transfers(
+        self, target: Target, buffers: Mapping[str, Buffer], up: Memory, down: Memory
+    ) -> list[Probe]:
         other = self._backend.stream()
 
         def both_ways() -> float:
+            self._cool(target, [up, down])
             start = perf_counter()
             marks = [self._stream.upload(buffers["source"], up)]
             self._stream.flush()
@@ -83,10 +103,14 @@ class Prober:
             self._stream.wait()
             return perf_counter() - start
 
-        upload = self._by_events(partial(self._stream.upload, buffers["source"], up))
-        download = self._by_events(partial(self._stream.download, down, buffers["target"]))
-        runs = {"link_up": upload, "link_down": download, "link_both": both_ways}
-        return [self._probe(name, "copy", len(up), len(up), run) for name, run in runs.items()]
+        upload = partial(self._stream.upload, buffers["source"], up)
+        download = partial(self._stream.download, down, buffers["target"])
+        runs = {
+            "link_up": self._by_events(upload, target, [up]),
+            "link_down": self._by_events(download, target, [down]),
+            "link_both": both_ways,
+        }
+        return [self._probe(name, "copy", target, len(up), run) for name, run in runs.items()]
 
     def _launch_and_arithmetic(self) -> Iterator[Probe]:
         nbytes = min(_ARITHMETIC_SIZES[-1], self._device.largest_buffer)
@@ -94,14 +118,8 @@ class Prober:
         nothing = probe_problem(0)
         _, _, spec = memory_probes(self._device)[0]
         empty_launch = self._backend.compile(spec).bind(nothing, buffers, nothing.tiles)
-
-        def launch_and_wait() -> float:
-            start = perf_counter()
-            empty_launch(self._stream)
-            self._stream.wait()
-            return perf_counter() - start
-
-        yield self._probe("launch", "empty kernel", 0, 1, launch_and_wait)
+        launch_and_wait = partial(self._by_wall_clock, partial(empty_launch, self._stream))
+        yield self._probe("launch", "empty kernel", _SIZELESS, 1, launch_and_wait)
 
         for ceiling, spec in arithmetic_probes(self._device):
             kernel = self._backend.compile(spec)
@@ -109,38 +127,61 @@ class Prober:
             for size in (size for size in _ARITHMETIC_SIZES if size <= nbytes):
                 problem = probe_problem(size)
                 launch = partial(kernel.bind(problem, buffers, problem.tiles), self._stream)
-                run = self._by_events(launch)
+                run = self._by_events(launch, _SIZELESS, ())
                 if run() >= _LONG_ENOUGH_S:
                     break
-            yield self._probe(ceiling, "multiply-add", 0, 2 * FMAS_PER_BYTE * problem.size, run)
+            operations = 2 * FMAS_PER_BYTE * problem.size
+            yield self._probe(ceiling, "multiply-add", _SIZELESS, operations, run)
 
-    def _by_events(self, command: Callable[[], Mark]) -> Callable[[], float]:
-        """Time a command on the device's clock.
+    def _by_wall_clock(self, command: Callable[[], Mark]) -> float:
+        start = perf_counter()
+        command()
+        self._stream.wait()
+        return perf_counter() - start
+
+    def _by_events(
+        self, command: Callable[[], Mark], target: Target, memories: Sequence[Memory]
+    ) -> Callable[[], float]:
+        """Time a command on the device's clock, as far as that can be believed.
 
         On an idle GPU, events also count the time that Python takes to queue the command, which
         lowers the ceiling and so flatters every kernel. So a short command waits behind a copy,
-        as a case's kernel does, and behind itself.
+        as a case's kernel does, and if its caches are to be warm, behind itself.
         """
 
         def run(queued: bool) -> float:
+            self._cool(target, memories)
+            if self._opened.clock_fault:
+                return self._by_wall_clock(command)
+            began = perf_counter()
             if queued:
                 self._hold_stream()
-                command()
+                if target.cache == "warm":
+                    command()
             mark = command()
             self._stream.wait()
-            return mark.seconds()
+            wall_s = perf_counter() - began
+            start, end = mark.since(mark)
+            return end - start if 0 < end - start <= wall_s else self._by_wall_clock(command)
 
-        run(queued=False)  # The first launch may compile.
-        return partial(run, self._device.info.kind != "cpu" and run(False) < _QUEUE_AHEAD_BELOW_S)
+        self._by_wall_clock(command)  # The first launch may compile.
+        on_card = self._device.info.kind != "cpu"
+        return partial(run, on_card and self._by_wall_clock(command) < _QUEUE_AHEAD_BELOW_S)
+
+    def _cool(self, target: Target, memories: Sequence[Memory]) -> None:
+        if target.cache == "cold":
+            self._opened.sweep()
+            host_cache.evict(memories)
 
     @cached_property
     def _hold_stream(self) -> Callable[[], object]:
         source, target = self._backend.pin(_HOLD_BYTES), self._backend.allocate(_HOLD_BYTES)
-        return partial(self._stream.upload, target, source)
+        return partial(self._stream.upload, target, filled(source))
 
     def _probe(
-        self, ceiling: str, method: str, size: int, amount: int, run: Callable[[], float]
+        self, ceiling: str, method: str, target: Target, amount: int, run: Callable[[], float]
     ) -> Probe:
-        seconds = take_samples(run, self._budget_s, most=25)
-        device = self._device.info.id
-        return Probe(ceiling, device, method, size, amount, tuple(map(to_nanosecond, seconds)))
+        seconds = tuple(map(to_nanosecond, take_samples(run, self._rule, lambda time: (time,))))
+        return Probe(
+            ceiling, self._device.info.id, method, target.size, amount, seconds, target.cache
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench._machine import usable_cores
-from bench._measure.modes import Route
+from bench._measure.routes.route import Route
 from bench._units import MIB
 from bench._workloads.problem import Arrays, Problem
 
@@ -43,8 +43,9 @@ def check_run(route: Route, dataset: Dataset, when: str) -> None:
     for array in dataset.problem.outputs:
         expected, actual = dataset.arrays[array.name], route.arrays[array.name]
         _in_pieces(np.invert, expected.view(np.uint8), actual.view(np.uint8))
-    route.push_outputs()
+    route.push()
     route.run()
+    route.pull()
     compare_outputs(dataset, route.arrays, when)
 
 

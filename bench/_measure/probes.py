@@ -1,10 +1,15 @@
 """The kernels that probe a device's limits. No single one is best on every processor."""
 
+from dataclasses import dataclass
+from functools import cache
+
 import numpy as np
 
 from bench._backends.base import HostFunction, KernelSpec, Memory
 from bench._backends.device import Device
-from bench._units import KIB
+from bench._inputs.rows import generate_row, repeat_into
+from bench._results.model import Cache
+from bench._units import KIB, MIB
 from bench._workloads.problem import TILE_BYTES, Array, Problem, count_tiles
 from bench._workloads.reference import compile_function
 from bench._workloads.workload import Geometry
@@ -12,11 +17,32 @@ from bench._workloads.workload import Geometry
 FMAS_PER_BYTE = 768
 
 
+@dataclass(frozen=True)
+class Target:
+    """The cases that a probe is to bound."""
+
+    size: int
+    cache: Cache
+    kernels_only: bool = False
+    """The link needs no probe."""
+
+
 def probe_problem(size: int) -> Problem:
     size = count_tiles(size) * TILE_BYTES
     source = Array("source", "input", "uint8", size, per_tile=TILE_BYTES)
     target = Array("target", "output", "uint8", size, per_tile=TILE_BYTES)
     return Problem(size, (source, target))
+
+
+def filled(memory: Memory) -> Memory:
+    """With realistic text: a card may compress zeros, and untouched pages read far too fast."""
+    repeat_into(memory, _pattern())
+    return memory
+
+
+@cache
+def _pattern() -> Memory:
+    return generate_row(seed=0, size=MIB + 1)
 
 
 def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:

@@ -1,49 +1,73 @@
 """How often to run something."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from time import perf_counter
 from typing import TypeVar
+
+from bench._statistics import estimate
 
 T = TypeVar("T")
 
 _LEAST = 7
 _MOST_WARM_UPS = 20
-_WARM_UP_SHARE = 0.2
-_LEAST_SHARE_SAMPLED = 0.4
+_WARM_UP_SHARE = 0.1
+# However narrow the interval, the samples must span this much of the budget.
+_LEAST_SHARE_SAMPLED = 0.3
 # A very slow case stops after this long with only three samples, and so gets no interval.
 _PATIENCE_S = 8.0
 _LEAST_WHEN_SLOW = 3
 
 
+@dataclass(frozen=True)
+class StopRule:
+    budget_s: float
+    width: float = 0.02
+    """Of the median's interval, as a share of the median, that is narrow enough."""
+    most: int = 150
+
+
 def take_samples(
     run: Callable[[], T],
-    budget_s: float,
-    most: int = 100,
+    rule: StopRule,
+    figures: Callable[[T], Sequence[float]],
     clock: Callable[[], float] = perf_counter,
 ) -> list[T]:
-    """Warm up, then sample until the budget is spent. No sample is ever thrown away.
+    """Warm up, then sample until every figure's interval is narrow or the budget is spent.
 
-    A hundred runs of a short case would all fall into one moment of a drifting machine, and give a
-    narrow interval around the wrong value. So samples are spaced out, with warm-up runs between.
+    No sample is ever thrown away. A short case's first runs all fall into one moment of a drifting
+    machine, and would give a narrow interval around the wrong value. So samples are spaced out,
+    with warm-up runs between.
     """
     start = clock()
     for _ in range(_MOST_WARM_UPS):
         run()
-        if clock() - start >= _WARM_UP_SHARE * budget_s:
+        if clock() - start >= _WARM_UP_SHARE * rule.budget_s:
             break
 
     samples: list[T] = []
-    first, spacing = clock(), _LEAST_SHARE_SAMPLED * budget_s / most
-    while len(samples) < most:
+    found: list[Sequence[float]] = []
+    first, spacing = clock(), (1 - _WARM_UP_SHARE) * rule.budget_s / rule.most
+    while len(samples) < rule.most:
         while clock() - first < spacing * len(samples):
             run()
         samples.append(run())
-        elapsed = clock() - start
-        if elapsed >= budget_s and len(samples) >= _LEAST:
+        found.append(figures(samples[-1]))
+        now = clock()
+        if len(samples) >= _LEAST and now - start >= rule.budget_s:
             break
-        if elapsed >= max(budget_s, _PATIENCE_S) and len(samples) >= _LEAST_WHEN_SLOW:
+        if len(samples) >= _LEAST_WHEN_SLOW and now - start >= max(rule.budget_s, _PATIENCE_S):
+            break
+        may_stop = len(samples) >= _LEAST and now - first >= _LEAST_SHARE_SAMPLED * rule.budget_s
+        if may_stop and _are_narrow(found, rule.width):
             break
     return samples
+
+
+def _are_narrow(found: Sequence[Sequence[float]], width: float) -> bool:
+    """More samples would not help a figure whose clock gives nothing."""
+    estimates = map(estimate, zip(*found, strict=True))
+    return all(each is None or each.is_within(width) for each in estimates)
 
 
 def to_nanosecond(seconds: float) -> float:

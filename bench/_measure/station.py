@@ -1,66 +1,91 @@
-"""One opened device, and the jobs that the parent can give it."""
+"""A worker's device or set, and the jobs that the parent can give it."""
 
 import importlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from time import perf_counter
 
-from bench._backends.base import Backend, Kernel, KernelSpec
+from bench._backends.base import Backend, CannotRunError
+from bench._backends.derived import narrowed
 from bench._backends.device import Device
-from bench._measure.ceilings import Prober
 from bench._measure.checking import Dataset, check_run, load_inputs
-from bench._measure.modes import MODES, Route, Sample
-from bench._measure.sampling import take_samples, to_nanosecond
+from bench._measure.modes import MODES
+from bench._measure.opened import OpenedDevice, prepare_drivers
+from bench._measure.probes import Target
+from bench._measure.routes.route import Job, Route
+from bench._measure.sampling import StopRule, to_nanosecond
+from bench._measure.sensors.watch import Watch
 from bench._measure.shared import SharedDataset
-from bench._results.model import Case, Probe, Samples, Setup
+from bench._measure.stopwatch import Method, clock_fault, time_route
+from bench._measure.timeline import Log, StepwiseLog
+from bench._results.device_ids import parse_narrowed
+from bench._results.model import Case, Measurement, Probe, Setup
 from bench._workloads import reference
-from bench._workloads.problem import Problem
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.problem import TILE_BYTES, Problem
 
 DatasetKey = tuple[str, int]
 """A workload and a size."""
 
-
-@dataclass(frozen=True)
-class _Program:
-    kernel: Kernel
-    reference: reference.Reference
-    compile_s: float
+# So small that the edge rows go round the ring of slots several times.
+_EDGE_CHUNK_BYTES = 2 * TILE_BYTES
 
 
 class Station:
+    """It also serves the device narrowed to fewer cores, which is not worth a process."""
+
     def __init__(self, device: Device, datasets: Mapping[DatasetKey, SharedDataset]) -> None:
         self._datasets = datasets
-        self._programs: dict[tuple[str, str], _Program] = {}
-        module = importlib.import_module(device.module)
-        start = perf_counter()
-        self.backend: Backend = module.Backend(device)
-        self._open_s = perf_counter() - start
+        self._device = device
+        self._narrowed: dict[int, OpenedDevice] = {}
+        prepare_drivers(device.members or (device,))
+
+    def load_libraries(self) -> None:
+        """The slow part of starting that is no device's set-up, so workers may do it together."""
+        reference.start_numba()
+        importlib.import_module("bench._measure.ceilings")
+
+    @cached_property
+    def _own(self) -> list[OpenedDevice]:
+        return [OpenedDevice(member) for member in self._device.members or (self._device,)]
+
+    @property
+    def backend(self) -> Backend:
+        return self._own[0].backend
 
     def check_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
         for dataset in edges:
-            route = self.route(case, dataset.problem)
+            chunk_bytes = _EDGE_CHUNK_BYTES if len(dataset.problem.tiles) <= 64 else None
+            route = self.route(case, dataset.problem, chunk_bytes)
             load_inputs(route, dataset.arrays)
             check_run(route, dataset, "edge check")
 
-    def measure(self, case: Case, budget_s: float | None) -> tuple[Setup, Samples]:
-        """Check, time and check again. Without a budget, only check."""
+    def measure(self, blank: Measurement, method: Method | None) -> Measurement:
+        """Check, time and check again. Without a method, only check."""
+        case, devices = blank.case, self._devices(blank.case)
         dataset = self._datasets[case.workload, case.size_bytes].open()
-        program = self._program(case)
+        programs = [device.program(case.workload, case.variant) for device in devices]
+        new_log = StepwiseLog if clock_fault(devices) else Log
+        self._require(case, dataset.problem)  # What it has to find out is no part of the set-up.
+
         start = perf_counter()
         route = self.route(case, dataset.problem)
         for array in dataset.problem.outputs:
             route.arrays[array.name].fill(0)  # Memory is only really allocated when first touched.
-        times = self._open_s, program.compile_s, perf_counter() - start
-        setup = Setup(*map(to_nanosecond, times))
-
+        allocate_s = perf_counter() - start
         load_inputs(route, dataset.arrays)
+        start = perf_counter()
+        route.balance(new_log)
+        allocate_s += perf_counter() - start
+
+        open_s, compile_s = sum(d.open_s for d in devices), sum(p.compile_s for p in programs)
+        setup = Setup(*map(to_nanosecond, (open_s, compile_s, allocate_s)))
+        found = replace(blank, setup=setup, chunk_bytes=route.chunk_bytes, shares=route.shares)
         check_run(route, dataset, "before timing")
-        samples = []
-        if budget_s is not None:
-            samples = take_samples(route.run, budget_s)
+        if method is not None:
+            found = time_route(found, route, devices, method, self._watch)
             check_run(route, dataset, "after timing")
-        return setup, _by_phase(samples)
+        return found
 
     def transform(self, case: Case) -> None:
         """Run once, and leave the device's outputs in the shared dataset."""
@@ -71,40 +96,33 @@ class Station:
         for array in dataset.problem.outputs:
             dataset.arrays[array.name][:] = route.arrays[array.name]
 
-    def probe(self, sizes: Sequence[int], budget_s: float, with_sizeless: bool) -> list[Probe]:
-        return Prober(self.backend, sizes, budget_s).measure(with_sizeless)
+    def probe(self, targets: Sequence[Target], rule: StopRule, with_sizeless: bool) -> list[Probe]:
+        from bench._measure.ceilings import Prober  # It imports Numba, which is slow.
 
-    def route(self, case: Case, problem: Problem) -> Route:
-        program = self._program(case)
-        return MODES[case.mode].route(self.backend, problem, program.reference, program.kernel)
+        return Prober(self._own[0], targets, rule).measure(with_sizeless)
 
-    def _program(self, case: Case) -> _Program:
-        key = case.workload, case.variant
-        if key not in self._programs:
-            self._programs[key] = self._compile(case)
-        return self._programs[key]
+    def route(self, case: Case, problem: Problem, chunk_bytes: int | None = None) -> Route:
+        programs = [device.program(case.workload, case.variant) for device in self._devices(case)]
+        self._require(case, problem)
+        engines = tuple(program.engine for program in programs)
+        return MODES[case.mode].route(Job(problem, programs[0].reference, engines, chunk_bytes))
 
-    def _compile(self, case: Case) -> _Program:
-        workload = WORKLOADS[case.workload]
-        load = reference.interpreted if self.backend.interpreted else reference.compiled
-        on_host = load(workload.name)
-        if not self.backend.interpreted:
-            reference.start_numba()  # Loading a library is no device's set-up.
+    def _require(self, case: Case, problem: Problem) -> None:
+        device = self._devices(case)[0]
+        if case.mode == "zero-copy" and device.false_zero_copy:
+            raise CannotRunError("unsupported", device.false_zero_copy)
+        if case.mode == "managed":
+            device.require_free(sum(array.nbytes for array in problem.tiled))
 
-        start = perf_counter()
-        geometry = workload.variants[case.variant or "tuned"].on(self.backend.device.info.kind)
-        function = f"{workload.name}_{case.variant}"
-        kernel = self.backend.compile(
-            KernelSpec(workload.name, function, geometry, on_host.function)
-        )
-        # Numba and PoCL finish compiling at the first launch.
-        MODES[case.mode].route(self.backend, workload.describe(0), on_host, kernel).run()
-        return _Program(kernel, on_host, perf_counter() - start)
+    def _devices(self, case: Case) -> list[OpenedDevice]:
+        _, cores = parse_narrowed(case.device)
+        if cores is None or case.device == self._device.info.id:
+            return self._own
+        if cores not in self._narrowed:
+            self._narrowed[cores] = OpenedDevice(narrowed(self._device, cores))
+        return [self._narrowed[cores]]
 
-
-def _by_phase(samples: Sequence[Sample]) -> Samples:
-    def phase(name: str) -> tuple[float, ...]:
-        times = (getattr(sample, name) for sample in samples)
-        return tuple(to_nanosecond(time) for time in times if time is not None)
-
-    return Samples(**{name: phase(name) for name in Sample.__slots__})
+    @cached_property
+    def _watch(self) -> Watch:
+        cards = {device.device.info.hardware: device.card for device in self._own}
+        return Watch([card for card in cards.values() if card])

@@ -13,6 +13,7 @@ from bench._report.plots.catalogue import plots_across, plots_of
 from bench._report.plots.charts import Plot
 from bench._report.plots.subject import Subject
 from bench._report.tables import Table
+from bench._results.device_ids import whole_ids
 from bench._results.model import DeviceInfo
 from bench._units import format_size, listed, plural
 
@@ -130,7 +131,7 @@ def missing_gpu(
     cards = [device.id for device in found if device.kind != "cpu"]
     if not cards:
         return f"No GPU or APU was found, so only the CPU is {done}."
-    if not set(cards) & set(selected):
+    if not set(cards) & {whole for device_id in selected for whole in whole_ids(device_id)}:
         return f"No GPU or APU was selected, so only the CPU is {done}."
     return None
 

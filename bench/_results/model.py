@@ -4,17 +4,20 @@ Stored results must open in every later release: give a new field a default, and
 an existing one means. docs/results.md describes the file.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-FORMAT = 1
+FORMAT = 2
 
 Kind = Literal["cpu", "apu", "gpu"]
 Status = Literal["ok", "wrong", "failed", "unsupported", "skipped"]
 Positive = Annotated[int, Meta(gt=0)]
 Seconds = tuple[float, ...]
+Cache = Literal["cold", "warm"]
+Phase = Literal["staging", "upload", "kernel", "download", "host"]
 
 HOST = "host"
 """The hardware of every CPU device."""
@@ -45,7 +48,7 @@ class DeviceInfo:
 
     @property
     def backend(self) -> str:
-        return self.id.partition(":")[0]
+        return re.sub(r"[:@]\d+", "", self.id)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Case:
     workload: str
     size_bytes: Positive
     device: str
+    """An id. `device_ids` reads those of narrowed devices and of sets."""
     mode: str
     variant: str
     """Empty on the devices that run the reference itself."""
@@ -86,6 +90,43 @@ class Samples:
     kernel: Seconds = ()
     download: Seconds = ()
     host: Seconds = ()
+    staging: Seconds = ()
+    busy: Seconds = ()
+    """Where phases overlap: the time during which at least one was busy."""
+
+
+@dataclass(frozen=True)
+class Lane:
+    """When one phase was busy on one device, in seconds from the start of a run."""
+
+    member: int
+    """The device's place in its set."""
+    phase: Phase
+    starts: Seconds
+    ends: Seconds
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The machine while a case was timed. None where no sensor says."""
+
+    cpu_mhz: float | None = None
+    gpu_mhz: float | None = None
+    gpu_memory_mhz: float | None = None
+    other_cores: float | None = None
+    """Of the cores that the run may use, how many others kept busy on average."""
+    other_gpu_programs: int | None = None
+    throttling: tuple[str, ...] = ()
+    """The causes."""
+
+
+@dataclass(frozen=True)
+class Energy:
+    part: str
+    """What the counter covers."""
+    joules: float
+    """For one run."""
+    window_s: float
 
 
 @dataclass(frozen=True)
@@ -98,6 +139,16 @@ class Measurement:
     cache: str = "warm"
     setup: Setup | None = None
     samples: Samples = Samples()
+    clock_fault: str = ""
+    """Why the phases are timed by the wall clock, and not by the device's events."""
+    timeline: tuple[Lane, ...] = ()
+    """Of the sample with the median total."""
+    chunk_bytes: int = 0
+    """Of input, where it went through the device in chunks."""
+    shares: tuple[float, ...] = ()
+    """Of the input, for each member of a set."""
+    conditions: Conditions | None = None
+    energy: tuple[Energy, ...] = ()
 
     @property
     def is_fault(self) -> bool:
@@ -139,6 +190,9 @@ class Selection:
     variants: tuple[str, ...] = ()
     sizes: tuple[Positive, ...] = ()
     quick: bool = False
+    full: bool = False
+    cache: Cache = "warm"
+    """Format 1 knew no other."""
 
 
 @dataclass(frozen=True)

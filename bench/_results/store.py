@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from bench._errors import UsageError
+from bench._results.device_ids import members_of, whole_ids
 from bench._results.model import FORMAT, Results
 
 FILE_NAME = "results.json"
@@ -81,10 +82,16 @@ def load(path: Path) -> Results:
 
 def _find_fault(results: Results) -> str | None:
     listed = {device.id for device in results.devices}
-    used = {m.case.device for m in results.measurements} | {p.device for p in results.ceilings}
+    ids = {m.case.device for m in results.measurements} | {p.device for p in results.ceilings}
+    used = {whole for device_id in ids for whole in whole_ids(device_id)}
     if unknown := used - listed:
         return f"device {min(unknown)!r} is measured but not listed"
     for measurement in results.measurements:
         if measurement.status == "ok" and min(measurement.samples.total, default=0) <= 0:
             return f"a case on {measurement.case.device} is ok but has no valid times"
+        device_id = measurement.case.device
+        for lane in measurement.timeline:
+            known = 0 <= lane.member < len(members_of(device_id))
+            if not (known and len(lane.starts) == len(lane.ends) > 0):
+                return f"a case on {device_id} has a broken timeline"
     return None

@@ -1,22 +1,22 @@
 """Running a workload once, for its answer."""
 
 from contextlib import closing
+from dataclasses import replace
 
 from bench._backends import host
-from bench._backends.base import CompileError
 from bench._backends.device import Device
 from bench._errors import DeviceError, UsageError
 from bench._inputs.records import Row
-from bench._measure.checking import WrongOutputError
+from bench._measure.modes import MODES
 from bench._measure.station import Station
 from bench._run import datasets
 from bench._run.discovery import Inventory, discover
+from bench._run.obstacles import blank_measurement
 from bench._run.plan import native_case
 from bench._run.remote import RemoteStation
 from bench._run.runner import SEED, describe_fault
 from bench._run.selection import select_devices
-from bench._run.worker import WorkerError
-from bench._units import format_size
+from bench._run.worker import FINDINGS, WorkerError
 from bench._workloads.problem import Arrays
 from bench._workloads.workload import Workload
 
@@ -30,12 +30,12 @@ def find_device(word: str) -> Device:
 
 
 def transform(workload: Workload, row: Row, device: Device) -> Arrays:
-    if len(row) > device.largest_buffer:
-        raise UsageError(
-            f"the largest buffer of {device.info.id} is {format_size(device.largest_buffer)}, and "
-            f"the input has {format_size(len(row))}; use --device threads"
-        )
     case = native_case(workload.name, len(row), device)
+    blank = blank_measurement(case, device)
+    if blank.status == "skipped" and MODES["staged"].suits(device):
+        case = replace(case, mode="staged")
+    elif blank.status != "ok" and device.has_buffers:
+        raise UsageError(f"{device.info.id}: {blank.reason}")
     if not device.has_buffers:
         route = Station(device, {}).route(case, workload.describe(len(row)))
         workload.make_inputs(route.arrays, row, SEED)
@@ -47,7 +47,7 @@ def transform(workload: Workload, row: Row, device: Device) -> Arrays:
         with closing(RemoteStation(device, {(workload.name, len(row)): shared})) as station:
             station.call(Station.check_edges, case, datasets.edge_datasets(workload, SEED))
             station.call(Station.transform, case, size=len(row))
-    except (WrongOutputError, CompileError, WorkerError) as error:
+    except (*FINDINGS, WorkerError) as error:
         fault = describe_fault(error, device.cure)
         raise DeviceError(f"{device.info.id}, {fault.status}: {fault.reason}") from error
     return shared.open().arrays

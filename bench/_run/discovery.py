@@ -96,10 +96,9 @@ def name_devices(cuda: Sequence[Device], opencl: Sequence[Device]) -> list[Devic
 def _same_card(device: Device, cards: Sequence[Device]) -> str | None:
     if device.pci is None:
         return None
-    # NVIDIA's slot is the PCI device number on some drivers, and that number times 8 on others.
-    for slot in (device.pci.slot, device.pci.slot >> 3):
+    for address in device.pci.readings():
         for card in cards:
-            if card.pci == replace(device.pci, slot=slot):
+            if card.pci == address:
                 return card.info.hardware
     return None
 

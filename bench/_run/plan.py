@@ -1,24 +1,43 @@
 """Which cases a selection stands for."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from bench._backends.derived import narrowed
 from bench._backends.device import Device
 from bench._errors import UsageError
 from bench._measure.modes import MODES, native_mode
-from bench._results.model import Case, Measurement, Selection, Work
+from bench._measure.sampling import StopRule
+from bench._measure.stopwatch import Method
+from bench._results.device_ids import whole_ids
+from bench._results.model import Cache, Case, Selection
 from bench._run.discovery import Inventory
-from bench._run.selection import select_devices, select_names
+from bench._run.obstacles import LARGEST_INTERPRETED
+from bench._run.selection import select_devices, select_names, usual_set
 from bench._units import GIB, KIB, MIB, format_size
-from bench._workloads.problem import Problem
 from bench._workloads.registry import WORKLOADS
 
-_SIZES = (4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB)
-_SIZE_WITH_GPU = GIB
-_QUICK_SIZES = (4 * KIB, MIB, 64 * MIB)
-_LARGEST_INTERPRETED = 4 * MIB
-_BUDGET_S, _QUICK_BUDGET_S = 40.0, 2.0
-_MOST_PER_CASE_S = 1.0
+
+@dataclass(frozen=True)
+class _Effort:
+    sizes: tuple[int, ...]
+    with_gpu: tuple[int, ...]
+    """Further sizes."""
+    budget_s: float
+    """For the samples of all cases."""
+    rule: StopRule
+    """Its budget is the most for one case."""
+
+
+_QUICK = _Effort((4 * KIB, MIB, 64 * MIB), (), 2.0, StopRule(1.0))
+_USUAL = _Effort((4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (GIB,), 45.0, StopRule(1.0))
+_FULL = _Effort(
+    tuple(4**power * KIB for power in range(1, 10)), (GIB,), 600.0, StopRule(3.0, 0.005, 500)
+)
+# Page faults and single cores are slow, so their one size is no larger than this.
+_LARGEST_WHEN_SLOW = 256 * MIB
+# Below this, the energy would be that of a machine that waits for its driver.
+_LEAST_FOR_ENERGY = 16 * MIB
 # The shared dataset, a worker's host arrays and a CPU's or APU's buffers; then the processes.
 _COPIES, _OVERHEAD_BYTES = 3, GIB
 
@@ -29,12 +48,22 @@ class Plan:
     """Those that have cases or only probe ceilings."""
     sizes: tuple[int, ...]
     cases: tuple[Case, ...]
-    case_budget_s: float | None
+    rule: StopRule | None
     """None for a plan that only checks."""
+    cache: Cache
+    with_energy: frozenset[Case]
     notes: tuple[str, ...]
+
+    @property
+    def workers(self) -> list[Device]:
+        """A narrowed device is served by the worker of the whole one."""
+        return [device for device in self.devices if device.first_core is None]
 
     def device_of(self, case: Case) -> Device:
         return next(device for device in self.devices if device.info.id == case.device)
+
+    def method_for(self, case: Case) -> Method | None:
+        return Method(self.rule, self.cache, case in self.with_energy) if self.rule else None
 
 
 def make_plan(
@@ -49,40 +78,52 @@ def make_plan(
     devices = select_devices(selection.devices, inventory)
     workloads = select_names("workload", selection.workloads, WORKLOADS)
     has_gpu = any(device.info.kind != "cpu" for device in devices)
-    default = _QUICK_SIZES if selection.quick else _SIZES + (_SIZE_WITH_GPU,) * has_gpu
+    effort = _QUICK if selection.quick else _FULL if selection.full else _USUAL
     asked_for = selection.sizes or ([input_bytes] if input_bytes else [])
-    optional = () if selection.sizes else usual_sizes or default
+    optional = () if selection.sizes else usual_sizes or effort.sizes + effort.with_gpu * has_gpu
     sizes, notes = _sizes_that_fit(asked_for, optional, workloads, free_memory)
+
+    rivals = [d for d in inventory.devices if d.info.kind == "cpu" and d.info.id != "python"]
+    entries = [(device, sizes) for device in devices]
+    entries += _usual_split(selection, devices, rivals, sizes)
+    entries += _scaling(selection, devices, sizes) if timed else []
     cases = [
         case
-        for device in devices
+        for device, own_sizes in entries
         for workload in workloads
-        for case in _selected_cases(selection, device, workload, sizes)
+        for case in _selected_cases(selection, device, workload, own_sizes, device in devices)
     ]
     if not cases:
         ids = ", ".join(device.info.id for device in devices)
-        raise UsageError(f"the selection matches nothing: {ids} cannot run in the chosen modes")
+        hint = "; name a set to split between, as in --devices opencl:0+threads"
+        raise UsageError(
+            f"the selection matches nothing: {ids} cannot run in the chosen modes"
+            + hint * ("split" in selection.modes)
+        )
 
-    # A GPU is only judged against the CPU at its best, whatever was selected.
+    # A GPU is only judged against the CPU at its best, and a set against its members at theirs.
     if has_gpu and timed:
-        rivals = [d for d in inventory.devices if d.info.kind == "cpu" and d.info.id != "python"]
-        cases += [
-            native_case(w, size, device) for device in rivals for w in workloads for size in sizes
-        ]
+        cases += [native_case(w, size, d) for d in rivals for w in workloads for size in sizes]
+    known = {d.info.id: d for d in (*inventory.devices, *(device for device, _ in entries))}
+    for case in [case for case in cases if timed and case.mode == "split"]:
+        for member in known[case.device].members:
+            alone = native_case(case.workload, case.size_bytes, member)
+            cases.append(replace(alone, mode="overlap") if member.info.kind == "gpu" else alone)
+            known.setdefault(member.info.id, member)
     # The interpreter needs one size that it can manage, for the others to be scaled from.
-    if min(sizes) > _LARGEST_INTERPRETED and any(case.device == "python" for case in cases):
+    if min(sizes) > LARGEST_INTERPRETED and any(case.device == "python" for case in cases):
         cases += [Case(workload, MIB, "python", "host", "") for workload in workloads]
 
     unique = tuple(dict.fromkeys(cases))
-    used = {case.device for case in unique}
-    if any(device.info.kind == "cpu" and device.info.id in used for device in inventory.devices):
-        used |= {"serial", "threads"}  # They probe the host's ceilings, with or without OpenCL.
-    budget_s = _QUICK_BUDGET_S if selection.quick else _BUDGET_S
+    used = _used_devices(unique, known)
+    budget_s = min(effort.rule.budget_s, effort.budget_s / len(unique))
     return Plan(
-        devices=tuple(device for device in inventory.devices if device.info.id in used),
+        devices=used,
         sizes=tuple(sizes),
         cases=unique,
-        case_budget_s=min(_MOST_PER_CASE_S, budget_s / len(unique)) if timed else None,
+        rule=replace(effort.rule, budget_s=budget_s) if timed else None,
+        cache=selection.cache,
+        with_energy=frozenset(_with_energy(selection, unique, used, sizes[-1])),
         notes=tuple(notes),
     )
 
@@ -91,9 +132,9 @@ def _sizes_that_fit(
     asked_for: Sequence[int], optional: Sequence[int], workloads: Sequence[str], free_memory: int
 ) -> tuple[list[int], list[str]]:
     def memory_for(size: int) -> int:
+        largest = max(WORKLOADS[name].describe(size).nbytes for name in workloads)
         # The ceilings' probes need a source and a target, whatever the workload.
-        largest = max(2 * size, *(WORKLOADS[name].describe(size).nbytes for name in workloads))
-        return _COPIES * largest + _OVERHEAD_BYTES
+        return max(_COPIES * largest, largest + 2 * size) + _OVERHEAD_BYTES
 
     def shortage(size: int) -> str:
         needed, free = format_size(memory_for(size)), format_size(free_memory)
@@ -109,48 +150,96 @@ def _sizes_that_fit(
     return [size for size in sizes if size not in left_out], notes
 
 
+def _usual_split(
+    selection: Selection, devices: Sequence[Device], rivals: Sequence[Device], sizes: list[int]
+) -> Iterator[tuple[Device, list[int]]]:
+    """Between the selected hardware; and with the CPU, if a single card is asked to split."""
+    whole = [device for device in devices if device.first_core is None]
+    if not any(device.members for device in devices):
+        found = usual_set(whole)
+        if not found and "split" in selection.modes:
+            found = usual_set([*whole, *rivals])
+        if found:
+            yield found, sizes if _in_full(selection, "split") else sizes[-1:]
+
+
+def _scaling(
+    selection: Selection, devices: Sequence[Device], sizes: Sequence[int]
+) -> Iterator[tuple[Device, list[int]]]:
+    for device in () if selection.quick else devices:
+        if device.info.kind == "cpu" and device.first_core is None and not device.members:
+            steps = (2, 3) if selection.full else (2,)
+            counts = {1, *(step * 2**power for step in steps for power in range(12))}
+            for cores in sorted(count for count in counts if count < device.info.compute_units):
+                yield narrowed(device, cores), [_size_when_slow(sizes)]
+
+
 def _selected_cases(
-    selection: Selection, device: Device, workload: str, sizes: Sequence[int]
+    selection: Selection, device: Device, workload: str, sizes: Sequence[int], was_named: bool
 ) -> Iterator[Case]:
-    modes = select_names("mode", selection.modes, MODES)
-    modes = [mode for mode in modes if MODES[mode].needs_buffers == device.has_buffers]
+    modes = [m for m in select_names("mode", selection.modes, MODES) if MODES[m].suits(device)]
     variants = select_names("variant", selection.variants, WORKLOADS[workload].variants)
+    native = [mode for mode in modes if mode == native_mode(device)]
+    if device.first_core is not None and not was_named:
+        modes = native
     for variant in variants if device.has_buffers else [""]:
-        # Unless it is asked for, another kernel than the tuned one gets a single case.
-        briefly = variant not in ("", "tuned") and not selection.variants
-        best_mode = [mode for mode in modes if mode == native_mode(device)] or modes[:1]
-        for size in sizes[-1:] if briefly else sizes:
-            for mode in best_mode if briefly else modes:
-                yield Case(workload, size, device.info.id, mode, variant)
+        if variant in ("", "tuned") or selection.variants:
+            wanted = [(mode, size) for size in sizes for mode in modes]
+            wanted = [(m, n) for m, n in wanted if n in _sizes_of(selection, device, m, sizes)]
+        elif was_named:  # Unless it is asked for, another kernel than the tuned one gets one mode.
+            few = sizes if selection.full else sizes[-1:]
+            wanted = [(mode, size) for mode in native or modes[:1] for size in few]
+        else:
+            wanted = []
+        yield from (Case(workload, size, device.info.id, mode, variant) for mode, size in wanted)
+
+
+def _sizes_of(
+    selection: Selection, device: Device, mode: str, sizes: Sequence[int]
+) -> Sequence[int]:
+    if _in_full(selection, mode):
+        return sizes
+    # A CPU has no link to hide, so chunks only show that they work there.
+    if mode == "managed" or (mode in ("staged", "overlap") and device.info.kind == "cpu"):
+        return [_size_when_slow(sizes)]
+    if selection.quick and mode in ("staged", "overlap", "resident"):
+        return sizes[-1:]
+    return sizes
+
+
+def _in_full(selection: Selection, mode: str) -> bool:
+    return selection.full or bool({mode, "all"} & set(selection.modes))
+
+
+def _size_when_slow(sizes: Sequence[int]) -> int:
+    return max((size for size in sizes if size <= _LARGEST_WHEN_SLOW), default=sizes[0])
+
+
+def _used_devices(cases: Sequence[Case], by_id: Mapping[str, Device]) -> tuple[Device, ...]:
+    used = {name for case in cases for name in (case.device, *whole_ids(case.device))}
+    if any(by_id[name].info.kind == "cpu" for name in used):
+        used |= {"serial", "threads"}  # They probe the host's ceilings, with or without OpenCL.
+    return tuple(device for name, device in by_id.items() if name in used)
+
+
+def _with_energy(
+    selection: Selection, cases: Sequence[Case], devices: Sequence[Device], size: int
+) -> Iterator[Case]:
+    """Each takes a second, so by default one backend stands for a card, and one mode for a CPU."""
+    if selection.quick or size < _LEAST_FOR_ENERGY:
+        return
+    by_id = {device.info.id: device for device in devices}
+    leads: dict[str, str] = {}
+    for case in (case for case in cases if case.size_bytes == size):
+        device = by_id[case.device]
+        if device.info.kind == "cpu":
+            typical = case.mode == native_mode(device) and device.first_core is None
+        else:
+            typical = leads.setdefault(device.info.hardware, case.device) == case.device
+        if selection.full or (typical and case.variant != "naive"):
+            yield case
 
 
 def native_case(workload: str, size: int, device: Device) -> Case:
-    """The case in which a device is expected to do best."""
     variant = "tuned" if device.has_buffers else ""
     return Case(workload, size, device.info.id, native_mode(device), variant)
-
-
-def blank_measurement(case: Case, device: Device) -> Measurement:
-    """A case before it runs: ``ok`` if it is to run, else its final status and reason."""
-    problem = WORKLOADS[case.workload].describe(case.size_bytes)
-    work = Work(_traffic(problem, "input"), _traffic(problem, "output"), operations=problem.size)
-    starts_in = MODES[case.mode].starts_in(device)
-    if starts_in is None:
-        return Measurement(case, work, "", "unsupported", device.zero_copy.why_not)
-    obstacle = _obstacle(problem, device)
-    return Measurement(case, work, starts_in, "skipped" if obstacle else "ok", obstacle)
-
-
-def _traffic(problem: Problem, role: str) -> int:
-    return sum(array.nbytes for array in problem.tiled if array.role == role)
-
-
-def _obstacle(problem: Problem, device: Device) -> str:
-    if device.info.id == "python" and problem.size > _LARGEST_INTERPRETED:
-        limit = format_size(_LARGEST_INTERPRETED)
-        return f"the interpreter is too slow above {limit}; speedups over it are scaled"
-    if max(array.nbytes for array in problem.tiled) > device.largest_buffer:
-        return f"the device's largest buffer is {format_size(device.largest_buffer)}"
-    if sum(array.nbytes for array in problem.tiled) > device.info.memory_bytes:
-        return f"the device has only {format_size(device.info.memory_bytes)} of memory"
-    return ""

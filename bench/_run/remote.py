@@ -46,3 +46,4 @@ class RemoteStation:
     def close(self) -> None:
         if self._worker is not None:
             self._worker.close()
+            self._worker = None

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 
-from bench._results.model import Results, Selection
+from bench._results.model import Cache, Results, Selection
 
 
-def selection_like(model: Results, given: Selection) -> Selection:
+def selection_like(model: Results, given: Selection, cache: Cache | None) -> Selection:
     """What the user gave wins. The model's devices mean nothing here, and its sizes may not fit."""
     workloads = dict.fromkeys(measurement.case.workload for measurement in model.measurements)
     planned = tuple(workloads) if model.is_finished else model.selection.workloads
+    effort = given if given.quick or given.full else model.selection
     return Selection(
         devices=given.devices,
         workloads=given.workloads or planned,
         modes=given.modes or model.selection.modes,
         variants=given.variants or model.selection.variants,
         sizes=given.sizes,
-        quick=given.quick or model.selection.quick,
+        quick=effort.quick,
+        full=effort.full,
+        cache=cache or model.selection.cache,
     )
 
 

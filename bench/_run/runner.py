@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from bench._backends.base import CompileError
+from bench._backends.base import CannotRunError, CompileError
 from bench._backends.device import Device
 from bench._inputs.records import Row
 from bench._measure.checking import Dataset, WrongOutputError
+from bench._measure.probes import Target
 from bench._measure.shared import SharedDataset
 from bench._measure.station import DatasetKey, Station
+from bench._results.device_ids import parse_narrowed
 from bench._results.model import Case, Measurement, Probe, Status
 from bench._results.privacy import scrub
 from bench._run import datasets
-from bench._run.plan import Plan, blank_measurement
+from bench._run.obstacles import blank_measurement
+from bench._run.plan import Plan
 from bench._run.remote import RemoteStation
-from bench._run.worker import WorkerError
+from bench._run.worker import FINDINGS, WorkerError
 from bench._units import MIB, format_size
 from bench._workloads.registry import WORKLOADS
 
 SEED = 1
-_PROBE_SHARE_OF_CASE_BUDGET = 0.3
+_FAULTS = (*FINDINGS, WorkerError)
+_PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
+# Some drivers report a much smaller cache than their card has.
+_LEAST_CACHE = 16 * MIB
 # Up to this size, one thread may be done before the others wake, and so set the ceiling.
 _LARGEST_FOR_ONE_THREAD = MIB
 
@@ -49,7 +56,7 @@ class Runner:
         self._plan = plan
         self._pattern = pattern
         self._progress = progress
-        self._timed = plan.case_budget_s is not None
+        self._timed = plan.rule is not None
         self._edges: dict[str, list[Dataset]] = {}
         self._edge_faults: dict[Case, Fault | None] = {}
         self._probed: set[str] = set()
@@ -67,7 +74,7 @@ class Runner:
         batches = list(datasets.batches(pending))
         for batch in batches:
             self._progress.expect(sum(_dataset_cost(size) for _, size in batch))
-            for device in self._plan.devices:
+            for device in self._plan.workers:
                 cost = _probe_cost(self._probe_sizes(device, batch))
                 self._progress.expect(2 * cost if _probes_twice(device) else cost)
         for batch in batches:
@@ -87,15 +94,22 @@ class Runner:
                 reason = f"the compiled reference disagrees with the interpreted one: {error}"
                 yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
 
-        for device in self._plan.devices:
-            with closing(RemoteStation(device, shared)) as station:
-                sizes = self._probe_sizes(device, list(batch))
-                if _probes_twice(device):
-                    yield from self._probe(station, sizes)
-                for blank in (blank for key in shared for blank in batch[key]):
-                    if blank.case.device == device.info.id:
-                        yield self._run_case(station, blank)
-                yield from self._probe(station, sizes)
+        blanks = [blank for key in shared for blank in batch[key]]
+        work = [
+            (RemoteStation(device, shared), own, sizes)
+            for device in self._plan.workers
+            for own in [[b for b in blanks if parse_narrowed(b.case.device)[0] == device.info.id]]
+            for sizes in [self._probe_sizes(device, list(batch))]
+            if own or sizes
+        ]
+        with ExitStack() as stack:
+            _start_together([stack.enter_context(closing(station)) for station, _, _ in work])
+            for station, own, sizes in work:
+                if _probes_twice(station.device):
+                    yield from self._probe(station, sizes, both_states=False)
+                yield from (self._run_case(station, blank) for blank in own)
+                yield from self._probe(station, sizes, both_states=station.device.has_buffers)
+                station.close()
 
     def _run_case(self, station: RemoteStation, blank: Measurement) -> Measurement:
         case = blank.case
@@ -103,50 +117,67 @@ class Runner:
         self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
         fault = self._check_edges(station, case)
         if fault is None:
-            budget_s = self._plan.case_budget_s
+            method = self._plan.method_for(case)
             try:
-                setup, samples = station.call(Station.measure, case, budget_s, size=case.size_bytes)
-                return replace(blank, setup=setup, samples=samples)
-            except (WrongOutputError, CompileError, WorkerError) as error:
+                return station.call(Station.measure, blank, method, size=case.size_bytes)
+            except _FAULTS as error:
                 fault = describe_fault(error)
-        return replace(blank, status=fault.status, reason=fault.reason)
+        starts_in = "" if fault.status == "unsupported" else blank.starts_in
+        return replace(blank, status=fault.status, reason=fault.reason, starts_in=starts_in)
 
     def _check_edges(self, station: RemoteStation, case: Case) -> Fault | None:
-        """Once for all sizes: a kernel that fails here is timed at none."""
-        key = replace(case, size_bytes=1)
+        """Once for all sizes and numbers of cores: a kernel that fails here is timed at none."""
+        key = replace(case, size_bytes=1, device=station.device.info.id)
         if key not in self._edge_faults:
             try:
-                station.call(Station.check_edges, case, self._edges[case.workload])
+                station.call(Station.check_edges, key, self._edges[case.workload])
                 self._edge_faults[key] = None
-            except (WrongOutputError, CompileError, WorkerError) as error:
+            except _FAULTS as error:
                 self._edge_faults[key] = describe_fault(error, station.device.cure)
         return self._edge_faults[key]
 
     def _probe_sizes(self, device: Device, batch: Sequence[DatasetKey]) -> list[int]:
         """A machine's speed drifts, so each batch has ceilings measured next to its cases."""
-        if not self._timed or device.info.id == "python":
+        if not self._timed or device.info.id == "python" or device.members:
             return []
-        limit = min(device.largest_buffer, device.info.memory_bytes // 2)
+        sizes = {size for _, size in batch}
         if device.info.id == "serial":
-            limit = _LARGEST_FOR_ONE_THREAD
-        return sorted({size for _, size in batch if size <= limit})
+            return sorted(size for size in sizes if size <= _LARGEST_FOR_ONE_THREAD)
+        return sorted(sizes)
 
-    def _probe(self, station: RemoteStation, sizes: Sequence[int]) -> Iterator[Finding]:
-        if not (sizes and self._plan.case_budget_s):
+    def _probe(
+        self, station: RemoteStation, sizes: Sequence[int], both_states: bool
+    ) -> Iterator[Finding]:
+        if not (sizes and self._plan.rule):
             return
-        device_id = station.device.info.id
-        self._progress.begin(f"ceilings: {device_id}", _probe_cost(sizes))
-        first_time = device_id not in self._probed
-        self._probed.add(device_id)
-        budget_s = _PROBE_SHARE_OF_CASE_BUDGET * self._plan.case_budget_s
+        info = station.device.info
+        self._progress.begin(f"ceilings: {info.id}", _probe_cost(sizes))
+        first_time = info.id not in self._probed
+        self._probed.add(info.id)
+        targets = [Target(size, self._plan.cache) for size in sizes]
+        if both_states and self._plan.cache == "cold":
+            # However cold a run starts, its kernel may find in the cache what an upload left there.
+            fitting = (size for size in sizes if size <= max(info.cache_bytes, _LEAST_CACHE))
+            targets += [Target(size, "warm", kernels_only=True) for size in fitting]
+        budget_s = _PROBE_SHARE_OF_CASE_BUDGET * self._plan.rule.budget_s
+        rule = replace(self._plan.rule, budget_s=budget_s, most=_MOST_PROBE_SAMPLES)
         try:
-            yield station.call(Station.probe, sizes, budget_s, first_time, size=sum(sizes))
-        except (CompileError, WorkerError) as error:
-            yield f"No ceilings from {device_id}: {describe_fault(error).reason}"
+            yield station.call(Station.probe, targets, rule, first_time, size=sum(sizes))
+        except _FAULTS as error:
+            yield f"No ceilings from {info.id}: {describe_fault(error).reason}"
 
     def _case_cost(self, case: Case) -> float:
         runs = 10 if self._timed else 2
         return 0.1 + runs * case.size_bytes / 4e9
+
+
+def _start_together(stations: Sequence[RemoteStation]) -> None:
+    def start(station: RemoteStation) -> None:
+        with suppress(WorkerError):  # Its first case will meet the same fault, and report it.
+            station.call(Station.load_libraries)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(start, stations))
 
 
 def _probes_twice(device: Device) -> bool:
@@ -165,6 +196,8 @@ def _probe_cost(sizes: Sequence[int]) -> float:
 def describe_fault(error: Exception, cure: str = "") -> Fault:
     if isinstance(error, WrongOutputError):
         return Fault("wrong", str(error))
+    if isinstance(error, CannotRunError):
+        return Fault(error.status, error.reason)
     reason = str(error)
     if isinstance(error, CompileError):
         errors = [line for line in reason.splitlines() if re.search(r"\berror\b", line)]

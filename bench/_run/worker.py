@@ -11,11 +11,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from bench._backends.base import CompileError
+from bench._backends.base import CannotRunError, CompileError
 from bench._measure.checking import WrongOutputError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+FINDINGS = (WrongOutputError, CompileError, CannotRunError)
+"""These pass from a worker to its caller, and leave it running."""
 
 _EXIT_GRACE_S = 5.0
 
@@ -43,7 +46,6 @@ class Worker(Generic[T]):
         theirs.close()
 
     def call(self, method: Callable[..., R], *arguments: object, timeout_s: float) -> R:
-        """`WrongOutputError` and `CompileError` pass through, and leave the worker running."""
         try:
             self._connection.send((method, arguments))
             if not self._connection.poll(timeout_s):
@@ -103,7 +105,7 @@ def _serve(
         try:
             target = build(*arguments) if target is None else target
             connection.send((method(target, *method_arguments), None))
-        except (WrongOutputError, CompileError) as error:
+        except FINDINGS as error:
             connection.send((None, error))
         except Exception as error:
             connection.send((None, WorkerError(f"{type(error).__name__}: {error}")))

@@ -5,7 +5,7 @@ job. That is all the harness needs in order to run any range of tiles anywhere.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -65,6 +65,12 @@ class Problem:
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
+
+    def part(self, tiles: range) -> "Problem":
+        """The kernel's job on a range of tiles, as a problem of its own."""
+        spans = ((array, array.span(tiles)) for array in self.tiled)
+        arrays = tuple(replace(array, length=span.stop - span.start) for array, span in spans)
+        return Problem(min(self.size, tiles.stop * TILE_BYTES) - tiles.start * TILE_BYTES, arrays)
 
     def slices(self, arrays: Arrays, tiles: range) -> list[NDArray[Any]]:
         """The kernel's arguments for a range of tiles."""

@@ -7,8 +7,8 @@ from bench._analysis.contest import Crossover, Duel, crossover, duel
 from bench._analysis.run import fastest
 from bench._analysis.sentences.question import PLACES, Question
 from bench._analysis.speedups import speedups
-from bench._analysis.statistics import Estimate
 from bench._analysis.timings import Timing
+from bench._statistics import Estimate
 from bench._units import format_ratio, format_share, format_size, format_time, listed
 
 

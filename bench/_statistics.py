@@ -18,9 +18,13 @@ class Estimate:
 
     @property
     def is_noisy(self) -> bool:
+        return not self.is_within(_NOISY_WIDTH)
+
+    def is_within(self, width: float) -> bool:
+        """Whether there is an interval, no wider than this share of the median."""
         if self.low is None or self.high is None:
-            return True
-        return self.high - self.low > _NOISY_WIDTH * self.median
+            return False
+        return self.high - self.low <= width * self.median
 
     def is_below(self, other: "Estimate") -> bool:
         """Only intervals that do not overlap decide anything."""

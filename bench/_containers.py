@@ -1,0 +1,39 @@
+"""What this process's control group allows. Without one, as outside Linux, there is no limit."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+ROOT = Path("/")
+
+
+def core_quota() -> float | None:
+    """The tightest limit on CPU time, in cores."""
+    quotas = []
+    for folder in _folders("cpu"):
+        words = _words(folder / "cpu.max")
+        words = words or _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
+        if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
+            quotas.append(int(words[0]) / int(words[1]))
+    return min(quotas, default=None)
+
+
+def times_throttled() -> int:
+    """How often the quota has stopped this group or one above it."""
+    stats = (_words(folder / "cpu.stat") for folder in _folders("cpu"))
+    return sum(int(s[s.index("nr_throttled") + 1]) for s in stats if "nr_throttled" in s)
+
+
+def _folders(controller: str) -> Iterator[Path]:
+    """The group's own, then each above it, in either version of the interface."""
+    for line in _words(ROOT / "proc/self/cgroup", "\n"):
+        _, controllers, group = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            mount, own = ROOT / "sys/fs/cgroup" / controllers, Path(group.lstrip("/"))
+            yield from (mount / level for level in (own, *own.parents))
+
+
+def _words(path: Path, separator: str | None = None) -> list[str]:
+    with suppress(OSError, UnicodeError):
+        return [word for word in path.read_text().split(separator) if word]
+    return []

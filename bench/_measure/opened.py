@@ -1,0 +1,123 @@
+"""An opened device, with what has been found out about it."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from time import perf_counter
+
+from bench._backends.base import Backend, Buffer, CannotRunError, KernelSpec, Launch, ordinary
+from bench._backends.device import Device
+from bench._measure import events
+from bench._measure.false_zero_copy import find_false_zero_copy
+from bench._measure.probes import filled, memory_probes, probe_problem
+from bench._measure.routes.copied import Pageable
+from bench._measure.routes.route import Engine, Job
+from bench._measure.sensors.card import Card, find_card
+from bench._units import MIB, format_size
+from bench._workloads import reference
+from bench._workloads.registry import WORKLOADS
+
+# Drivers understate their caches: NVIDIA's OpenCL says 4 MB of 50, and AMD's omits the largest.
+_LEAST_SWEEP = 256 * MIB
+# Of a card's memory, where nobody says how much of it is free.
+_PRESUMED_FREE = 0.5
+
+
+@dataclass(frozen=True)
+class Program:
+    engine: Engine
+    reference: reference.Reference
+    compile_s: float
+
+
+def prepare_drivers(devices: Sequence[Device]) -> None:
+    for name in dict.fromkeys(device.module for device in devices):
+        if prepare := getattr(importlib.import_module(name), "prepare", None):
+            prepare([device for device in devices if device.module == name])
+
+
+class OpenedDevice:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self._programs: dict[tuple[str, str], Program] = {}
+        module = importlib.import_module(device.module)
+        start = perf_counter()
+        self.backend: Backend = module.Backend(device)
+        self.open_s = perf_counter() - start
+
+    def program(self, workload: str, variant: str) -> Program:
+        variant = variant if self.device.has_buffers else ""
+        if (workload, variant) not in self._programs:
+            self.backend.activate()
+            self._programs[workload, variant] = self._compile(workload, variant)
+        return self._programs[workload, variant]
+
+    def _compile(self, name: str, variant: str) -> Program:
+        workload = WORKLOADS[name]
+        on_host = (reference.interpreted if self.backend.interpreted else reference.compiled)(name)
+        if not self.backend.interpreted:
+            reference.start_numba()  # Loading a library is no device's set-up.
+
+        start = perf_counter()
+        geometry = workload.variants[variant or "tuned"].on(self.device.info.kind)
+        spec = KernelSpec(name, f"{name}_{variant}", geometry, on_host.function)
+        engine = Engine(self.backend, self.backend.compile(spec))
+        # Numba and PoCL finish compiling at the first launch.
+        Pageable(Job(workload.describe(0), on_host, (engine,))).run()
+        return Program(engine, on_host, perf_counter() - start)
+
+    @cached_property
+    def card(self) -> Card | None:
+        return find_card(self.device.pci) if self.device.pci else None
+
+    @cached_property
+    def clock_fault(self) -> str:
+        self.backend.activate()
+        return events.time_base_fault(self.backend) if self.device.has_buffers else ""
+
+    @cached_property
+    def false_zero_copy(self) -> str:
+        """Why the device's zero-copy is none; empty if it is."""
+        if self.device.info.kind != "gpu":
+            return ""
+        return find_false_zero_copy(self.backend, self._bind_read, self.sweep)
+
+    def require_free(self, nbytes: int) -> None:
+        """More managed memory than is free can hang a card."""
+        if self.device.info.kind == "cpu":
+            return
+        answers = self.backend.free_memory(), self.card.free_memory() if self.card else None
+        known = [answer for answer in answers if answer is not None]
+        free = min(known, default=_PRESUMED_FREE * self.device.info.memory_bytes)
+        if nbytes > free:
+            limit = f"it needs {format_size(nbytes)}, and the card has {format_size(free)} free"
+            raise CannotRunError("skipped", f"{limit}; staged can stream the input through it")
+
+    def sweep(self) -> None:
+        """Fill a card's caches with other data."""
+        if self.device.info.kind != "cpu":
+            self.backend.activate()
+            self._sweep()
+
+    @cached_property
+    def _sweep(self) -> Callable[[], None]:
+        info, stream = self.device.info, self.backend.stream()
+        wanted = max(2 * info.cache_bytes, _LEAST_SWEEP)
+        nbytes = min(wanted, self.device.largest_buffer, info.memory_bytes // 8) // MIB * MIB
+        scratch = self.backend.allocate(nbytes)
+        stream.upload(scratch, filled(ordinary(nbytes)))
+        launch = self._bind_read(scratch, nbytes)
+
+        def sweep() -> None:
+            launch(stream)
+            stream.wait()
+
+        return sweep
+
+    def _bind_read(self, source: Buffer, nbytes: int) -> Launch:
+        """It leaves no dirty lines, which the next kernel would have to write back."""
+        _, _, spec = memory_probes(self.device)[0]
+        problem, buffers = probe_problem(nbytes), {"source": source}
+        buffers["target"] = self.backend.allocate(64)
+        return self.backend.compile(spec).bind(problem, buffers, problem.tiles)

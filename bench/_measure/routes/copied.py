@@ -1,0 +1,65 @@
+"""Routes that keep a whole copy of each array on the device."""
+
+from collections.abc import Callable
+
+from bench._backends.base import Memory, ordinary
+from bench._measure.routes.route import Job, Route
+from bench._measure.timeline import Log, Sample
+
+
+class Pageable(Route):
+    """Copy in, run, copy back."""
+
+    def __init__(self, job: Job, allocate_host: Callable[[int], Memory] = ordinary) -> None:
+        super().__init__(job)
+        tiled = self.problem.tiled
+        memories = {array.name: allocate_host(array.nbytes) for array in tiled}
+        self._buffers = {array.name: self._backend.allocate(array.nbytes) for array in tiled}
+        self._adopt(memories)
+        self._stream = self._backend.stream()
+        self._launch = self._kernel.bind(self.problem, self._buffers, self.problem.tiles)
+        # An empty copy is an error.
+        moved = [(a.role, self._buffers[a.name], memories[a.name]) for a in tiled if a.length]
+        self._inputs = [(buffer, memory) for role, buffer, memory in moved if role == "input"]
+        self._outputs = [(buffer, memory) for role, buffer, memory in moved if role == "output"]
+
+    def _work(self, log: Log) -> None:
+        stream = self._stream
+        for buffer, memory in self._inputs:
+            log.add("upload", stream.upload(buffer, memory))
+        log.add("kernel", self._launch(stream))
+        for buffer, memory in self._outputs:
+            log.add("download", stream.download(memory, buffer))
+        stream.wait()
+
+    def push(self) -> None:
+        for buffer, memory in self._outputs:
+            self._stream.upload(buffer, memory)
+        self._stream.wait()
+
+
+class Pinned(Pageable):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, job.engines[0].backend.pin)
+
+
+class Resident(Pageable):
+    """The kernel alone. The copies and the finishing step serve only to check it."""
+
+    def run(self, new_log: type[Log] = Log) -> Sample:
+        log = new_log()
+        log.add("kernel", self._launch(self._stream))
+        self._stream.wait()
+        return log.stop()
+
+    def push(self) -> None:
+        for buffer, memory in self._inputs:
+            self._stream.upload(buffer, memory)
+        super().push()
+
+    def pull(self) -> None:
+        for buffer, memory in self._outputs:
+            self._stream.download(memory, buffer)
+        self._stream.wait()
+        if self._finish:
+            self._finish()

@@ -1,0 +1,98 @@
+"""Routes on which the harness copies nothing."""
+
+import mmap
+
+import numpy as np
+
+from bench._backends.base import Memory, Shared
+from bench._measure.routes.route import Job, Route
+from bench._measure.timeline import Log, Sample
+
+
+class ZeroCopy(Route):
+    """The kernel reads and writes host memory. So does the reference, in the mode `host`.
+
+    Handing the memory over and taking it back count towards the total. They move nothing, so they
+    are no upload or download.
+    """
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._shared = {array.name: self._allocate(array.nbytes) for array in self.problem.tiled}
+        self._stream = self._backend.stream()
+        self._follow_addresses()
+        buffers = {name: shared.buffer for name, shared in self._shared.items()}
+        self._launch = self._kernel.bind(self.problem, buffers, self.problem.tiles)
+
+    def _allocate(self, nbytes: int) -> Shared:
+        return self._backend.share(nbytes)
+
+    def _follow_addresses(self) -> None:
+        self._adopt({name: shared.memory for name, shared in self._shared.items()})
+
+    def _work(self, log: Log) -> None:
+        stream, moved = self._stream, False
+        for shared in self._shared.values():
+            stream.unmap(shared)
+        log.add("kernel", self._launch(stream))
+        for shared in self._shared.values():
+            before = shared.memory
+            stream.map(shared)
+            moved |= shared.memory is not before
+        if moved:
+            self._follow_addresses()
+        stream.wait()
+
+
+class Host(ZeroCopy):
+    """There is nothing to hand over, and nothing to wait for."""
+
+    def _work(self, log: Log) -> None:
+        log.add("kernel", self._launch(self._stream))
+
+
+class Managed(ZeroCopy):
+    """The driver migrates the pages: to a card as its kernel needs them, and back for the host."""
+
+    def __init__(self, job: Job) -> None:
+        self._has_link = job.engines[0].backend.device.info.kind == "gpu"
+        super().__init__(job)
+        self._outputs = [self._shared[a.name] for a in self.problem.tiled if a.role == "output"]
+        # The finishing step may read the inputs. Otherwise they come back after the clock stops.
+        inputs = [self._shared[a.name] for a in self.problem.tiled if a.role == "input"]
+        self._needed, self._later = (inputs, []) if self._finish else ([], inputs)
+
+    def _allocate(self, nbytes: int) -> Shared:
+        return self._backend.manage(nbytes)
+
+    def _work(self, log: Log) -> None:
+        for shared in self._shared.values():
+            if (mark := self._stream.unmap(shared)) and self._has_link:
+                log.add("upload", mark)
+        log.add("kernel", self._launch(self._stream))
+        if self._has_link:
+            self._stream.wait()
+            log.on_host("download", self._take_back)
+        else:
+            self._take_back()
+
+    def _take_back(self) -> None:
+        for shared in (*self._outputs, *self._needed):
+            self._stream.map(shared)
+        self._stream.wait()
+        for shared in self._outputs if self._has_link else ():
+            shared.memory[:: mmap.PAGESIZE].max()
+
+    def run(self, new_log: type[Log] = Log) -> Sample:
+        sample = super().run(new_log)
+        for shared in self._later:
+            self._stream.map(shared)
+        self._stream.wait()
+        for shared in self._shared.values():
+            _write_every_page(shared.memory)  # The next run must find none of them on the card.
+        return sample
+
+
+def _write_every_page(memory: Memory) -> None:
+    pages = memory[:: mmap.PAGESIZE]
+    np.bitwise_or(pages, 0, out=pages)

@@ -1,0 +1,109 @@
+"""Tiles through a device in chunks: while one is computed, others go up and come down.
+
+The device holds only a small ring of slots, so the input may be larger than its memory.
+"""
+
+from dataclasses import dataclass
+
+from bench._backends.base import Buffer, Launch, Mark, Memory
+from bench._measure.routes.route import Engine
+from bench._measure.timeline import Log
+from bench._units import MIB
+from bench._workloads.problem import TILE_BYTES, Arrays, Problem
+
+SLOTS = 4
+# The first upload and the last download overlap with nothing, which asks for many chunks. Each
+# costs tens of microseconds to queue, which asks for large ones.
+_CHUNKS, _LEAST_CHUNK, _MOST_CHUNK = 16, MIB, 16 * MIB
+
+
+def usual_chunk_bytes(size: int) -> int:
+    wanted = min(max(size // _CHUNKS, _LEAST_CHUNK), _MOST_CHUNK)
+    return 1 << wanted.bit_length() - 1
+
+
+@dataclass(frozen=True)
+class Chunk:
+    slot: int
+    launch: Launch
+    inputs: dict[str, Memory]
+    outputs: dict[str, Memory]
+    """With `inputs`, the host's side of each array."""
+
+
+class Pipeline:
+    def __init__(
+        self,
+        engine: Engine,
+        problem: Problem,
+        arrays: Arrays,
+        tiles: range,
+        chunk_bytes: int,
+        member: int = 0,
+    ) -> None:
+        self._member = member
+        step = chunk_bytes // TILE_BYTES
+        cuts = [tiles[start : start + step] for start in range(0, len(tiles), step)]
+        parts = [problem.part(cut) for cut in cuts]
+        self.slot_bytes = {
+            array.name: max((part.arrays[n].nbytes for part in parts), default=0)
+            for n, array in enumerate(problem.tiled)
+        }
+        backend = engine.backend
+        self._slots: list[dict[str, Buffer]] = [
+            {name: backend.allocate(nbytes) for name, nbytes in self.slot_bytes.items()}
+            for _ in cuts[:SLOTS]
+        ]
+        self._up = backend.stream()
+        # A single chunk overlaps with nothing, and passing it between streams takes time.
+        self._compute = backend.stream() if cuts[1:] else self._up
+        self._down = backend.stream() if cuts[1:] else self._up
+        self._emptied: dict[int, Mark] = {}
+
+        launches: dict[tuple[int, Problem], Launch] = {}
+        self.chunks: list[Chunk] = []
+        for number, (cut, part) in enumerate(zip(cuts, parts, strict=True)):
+            slot = number % SLOTS
+            if (slot, part) not in launches:
+                launches[slot, part] = engine.kernel.bind(part, self._slots[slot], part.tiles)
+            sides: dict[str, dict[str, Memory]] = {"input": {}, "output": {}}
+            for array, piece in zip(problem.tiled, problem.slices(arrays, cut), strict=True):
+                if len(piece):  # An empty copy is an error.
+                    sides[array.role][array.name] = piece.view("uint8")
+            self.chunks.append(Chunk(slot, launches[slot, part], sides["input"], sides["output"]))
+
+    def start(self, log: Log) -> None:
+        for chunk in self.chunks:
+            self.send(log, chunk)
+
+    def send(self, log: Log, chunk: Chunk) -> Mark:
+        """Queue a chunk's commands, and give the mark of the last."""
+        up, compute, down, buffers = self._up, self._compute, self._down, self._slots[chunk.slot]
+        if mark := self._emptied.get(chunk.slot):
+            up.after(mark)
+        for name, memory in chunk.inputs.items():
+            mark = log.add("upload", up.upload(buffers[name], memory), self._member)
+        if mark and compute is not up:
+            up.flush()
+            compute.after(mark)
+        mark = log.add("kernel", chunk.launch(compute), self._member)
+        if down is not compute:
+            compute.flush()
+            down.after(mark)
+        for name, memory in chunk.outputs.items():
+            mark = log.add("download", down.download(memory, buffers[name]), self._member)
+        down.flush()
+        self._emptied[chunk.slot] = mark
+        return mark
+
+    def wait(self) -> None:
+        for mark in self._emptied.values():
+            mark.wait()
+        self._emptied.clear()
+
+    def push(self) -> None:
+        """Each slot gets the host's outputs of the first chunk that uses it."""
+        for chunk in self.chunks[:SLOTS]:
+            for name, memory in chunk.outputs.items():
+                self._up.upload(self._slots[chunk.slot][name], memory)
+        self._up.wait()

@@ -1,0 +1,136 @@
+"""Several devices share one input, each in proportion to the rate that it reaches."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from statistics import median
+
+from bench._backends.base import Shared, padded
+from bench._backends.device import Device
+from bench._measure.routes.pipeline import Pipeline, usual_chunk_bytes
+from bench._measure.routes.route import Engine, Job, Route
+from bench._measure.timeline import Log, Sample
+from bench._workloads.problem import TILE_BYTES, Problem
+
+_ROUNDS, _RUNS_PER_ROUND = 4, 3
+# So many tiles keep two devices from writing to the same cache line.
+_GRAIN = 64
+
+
+def works_in_place(device: Device) -> bool:
+    """Otherwise its share is copied to it in chunks."""
+    return device.zero_copy.starts_in == "ordinary"
+
+
+class _InPlace:
+    """The share of a device that works on the host's arrays as they are."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        problem: Problem,
+        shared: Mapping[str, Shared],
+        tiles: range,
+        member: int,
+    ) -> None:
+        self._shared, self._member = list(shared.values()), member
+        self._stream = engine.backend.stream()
+        buffers = {name: each.buffer for name, each in shared.items()}
+        self._launch = engine.kernel.bind(problem, buffers, tiles)
+
+    def start(self, log: Log) -> None:
+        for shared in self._shared:
+            self._stream.unmap(shared)
+        log.add("kernel", self._launch(self._stream), self._member)
+        for shared in self._shared:
+            self._stream.map(shared)
+        self._stream.flush()
+
+    def wait(self) -> None:
+        self._stream.wait()
+
+    def push(self) -> None:
+        pass
+
+
+class Split(Route):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        backends = [engine.backend for engine in job.engines]
+        in_place = [works_in_place(backend.device) for backend in backends]
+        # Cards start first and work by themselves. The reference blocks, so it starts last.
+        self._order = sorted(
+            range(len(backends)), key=lambda n: (in_place[n], not backends[n].device.has_buffers)
+        )
+        pinner = backends[self._order[0]]
+        pinner.activate()
+        memories = {array.name: pinner.pin(padded(array.nbytes)) for array in self.problem.tiled}
+        self._adopt(memories)
+        self._borrowed = {
+            member: {name: backend.borrow(memory) for name, memory in memories.items()}
+            for member, backend in enumerate(backends)
+            if in_place[member]
+        }
+        self._divide([1.0] * len(backends))
+
+    def _divide(self, rates: Sequence[float]) -> None:
+        problem, count = self.problem, len(self.problem.tiles)
+        self._tiles = divide(count, rates)
+        self.shares = tuple(len(tiles) / max(1, count) for tiles in self._tiles)
+        self._legs: list[tuple[Engine, Pipeline | _InPlace]] = []
+        for member in self._order:
+            engine, tiles = self._job.engines[member], self._tiles[member]
+            if not tiles:
+                continue
+            engine.backend.activate()
+            leg: Pipeline | _InPlace
+            if member in self._borrowed:
+                leg = _InPlace(engine, problem, self._borrowed[member], tiles, member)
+            else:
+                # Few chunks, since the CPU starts only when all are queued.
+                usual = 2 * usual_chunk_bytes(len(tiles) * TILE_BYTES)
+                chunk_bytes = self._job.chunk_bytes or usual
+                leg = Pipeline(engine, problem, self.arrays, tiles, chunk_bytes, member)
+            self._legs.append((engine, leg))
+
+    def _work(self, log: Log) -> None:
+        for engine, leg in self._legs:
+            engine.backend.activate()
+            leg.start(log)
+        # A card's driver may spin while it waits, on a core that the CPU's share needs.
+        for engine, leg in reversed(self._legs):
+            engine.backend.activate()
+            leg.wait()
+
+    def push(self) -> None:
+        for engine, leg in self._legs:
+            engine.backend.activate()
+            leg.push()
+
+    def balance(self, new_log: type[Log]) -> None:
+        """Rates are measured with all members at work, since they compete for host memory."""
+        for _ in range(_ROUNDS if all(self._tiles) else 0):
+            samples = [self.run(new_log) for _ in range(_RUNS_PER_ROUND)]
+            seconds = [
+                median(_done_after(sample, member, new_log is Log) for sample in samples)
+                for member in range(len(self._tiles))
+            ]
+            if all(time > 0 for time in seconds):
+                self._divide([len(t) / time for t, time in zip(self._tiles, seconds, strict=True)])
+
+
+def divide(count: int, rates: Sequence[float]) -> list[range]:
+    """Consecutive ranges of tiles in proportion to the rates. None is empty if that can be."""
+    grain = _GRAIN if count >= 16 * _GRAIN * len(rates) else 1
+    least = min(grain, count // len(rates))
+    spare = (count - least * len(rates)) // grain
+    inner = [
+        least * members + grain * round(spare * rate / sum(rates))
+        for members, rate in enumerate(accumulate(rates[:-1]), 1)
+    ]
+    return [range(start, stop) for start, stop in pairwise([0, *inner, count])]
+
+
+def _done_after(sample: Sample, member: int, together: bool) -> float:
+    lanes = [lane for lane in sample.lanes if lane.member == member and lane.phase != "host"]
+    began = 0.0 if together else min(lane.starts[0] for lane in lanes)
+    return max(lane.ends[-1] for lane in lanes) - began

@@ -1,0 +1,83 @@
+"""Timing one route that has passed its check."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import get_args
+
+from bench._measure import events
+from bench._measure.modes import MODES
+from bench._measure.opened import OpenedDevice
+from bench._measure.routes.route import Route
+from bench._measure.sampling import StopRule, take_samples, to_nanosecond
+from bench._measure.sensors.energy import measure_energy
+from bench._measure.sensors.watch import Watch
+from bench._measure.timeline import Log, Sample, StepwiseLog
+from bench._results.intervals import busy_s
+from bench._results.model import Cache, Lane, Measurement, Phase, Samples, Seconds
+
+
+@dataclass(frozen=True)
+class Method:
+    rule: StopRule
+    cache: Cache
+    with_energy: bool = False
+
+
+def time_route(
+    blank: Measurement,
+    route: Route,
+    devices: Sequence[OpenedDevice],
+    method: Method,
+    watch: Watch,
+) -> Measurement:
+    from bench._measure import host_cache  # It imports Numba, which is slow.
+
+    def run(new_log: type[Log]) -> Sample:
+        watch.look()
+        if method.cache == "cold":
+            for device in devices:
+                device.sweep()
+            host_cache.evict(route.host_memory())
+        return route.run(new_log)
+
+    def sample(new_log: type[Log]) -> list[Sample]:
+        return take_samples(
+            partial(run, new_log), method.rule, lambda s: (s.total, s.phase("kernel") or 0)
+        )
+
+    route.run()
+    watch.begin()
+    samples = sample(Log)
+    conditions = watch.end()
+    # Totals never rest on events, so they stay. Waiting after each command would lengthen them.
+    fault = clock_fault(devices) or events.sample_fault(samples)
+    phased = sample(StepwiseLog) if fault else samples
+    counters = watch.energy_counters() if method.with_energy else []
+    overlaps = MODES[blank.case.mode].overlaps
+    typical = sorted(samples, key=lambda each: each.total)[len(samples) // 2]
+    return replace(
+        blank,
+        cache=method.cache,
+        samples=Samples(
+            total=_stored(each.total for each in samples),
+            busy=_stored(busy_s(each.lanes) for each in samples if overlaps and not fault),
+            **{name: _stored(each.phase(name) for each in phased) for name in get_args(Phase)},
+        ),
+        clock_fault=fault,
+        timeline=() if fault else tuple(map(_stored_lane, typical.lanes)),
+        conditions=conditions,
+        energy=measure_energy(lambda: route.run().total, counters),
+    )
+
+
+def clock_fault(devices: Sequence[OpenedDevice]) -> str:
+    return next((device.clock_fault for device in devices if device.clock_fault), "")
+
+
+def _stored(times: Iterable[float | None]) -> Seconds:
+    return tuple(to_nanosecond(time) for time in times if time is not None)
+
+
+def _stored_lane(lane: Lane) -> Lane:
+    return replace(lane, starts=_stored(lane.starts), ends=_stored(lane.ends))
