@@ -1,20 +1,27 @@
 """CUDA devices, through pycuda."""
 
 import atexit
+import mmap
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from cuda.bindings import driver as bindings
 from pycuda import driver as cuda
 
 from bench._backends import base, nvrtc
 from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
 from bench._backends.device import Device, PciAddress, ZeroCopy
 from bench._results.model import DeviceInfo
+from bench._units import MIB
 from bench._workloads.problem import Problem
 from bench._workloads.sources import read_source
 from bench._workloads.workload import Geometry
+
+# NumPy asks for huge pages from this size up.
+_LEAST_REGISTERED = 4 * MIB
 
 
 def list_devices() -> list[Device]:
@@ -79,14 +86,14 @@ class Backend(base.Backend):
         return cuda.mem_alloc(max(nbytes, 1))
 
     def pin(self, nbytes: int) -> Memory:
-        for_every_card = cuda.host_alloc_flags.PORTABLE
-        memory: Memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8, mem_flags=for_every_card)
-        return memory[:nbytes]
+        return _pinned(nbytes)[:nbytes]
 
     def share(self, nbytes: int) -> Shared:
-        mapped = cuda.host_alloc_flags.DEVICEMAP
-        memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8, mem_flags=mapped)
-        return Shared(memory.base.get_device_pointer(), memory)
+        memory = _pinned(nbytes)
+        error, pointer = bindings.cuMemHostGetDevicePointer(memory.ctypes.data, 0)
+        if error != bindings.CUresult.CUDA_SUCCESS:
+            raise base.CannotRunError("unsupported", f"mapping host memory gave {error.name}")
+        return Shared(int(pointer), memory)
 
     def manage(self, nbytes: int) -> Shared:
         flags = cuda.mem_attach_flags.GLOBAL
@@ -98,6 +105,21 @@ class Backend(base.Backend):
 
     def stream(self) -> base.Stream:
         return _Stream(cuda.Stream())
+
+
+def _pinned(nbytes: int) -> Memory:
+    """For every card, and mapped. An array of our own has huge pages, which the driver's lacks."""
+    if nbytes >= _LEAST_REGISTERED:
+        # Not by register_host_memory, which raises SystemError in pycuda 2026.1.
+        pages = base.ordinary(nbytes + -nbytes % mmap.PAGESIZE)
+        flags = bindings.CU_MEMHOSTREGISTER_PORTABLE | bindings.CU_MEMHOSTREGISTER_DEVICEMAP
+        (error,) = bindings.cuMemHostRegister(pages.ctypes.data, len(pages), flags)
+        if error == bindings.CUresult.CUDA_SUCCESS:  # Some Jetsons refuse.
+            weakref.finalize(pages.base, bindings.cuMemHostUnregister, pages.ctypes.data)
+            return pages
+    flags = cuda.host_alloc_flags.PORTABLE | cuda.host_alloc_flags.DEVICEMAP
+    memory: Memory = cuda.pagelocked_empty(max(nbytes, 1), np.uint8, mem_flags=flags)
+    return memory
 
 
 @dataclass(frozen=True)

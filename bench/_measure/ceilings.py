@@ -170,8 +170,8 @@ class Prober:
 
     def _cool(self, target: Target, memories: Sequence[Memory]) -> None:
         if target.cache == "cold":
-            self._opened.sweep()
             host_cache.evict(memories)
+            self._opened.sweep()
 
     @cached_property
     def _hold_stream(self) -> Callable[[], object]:

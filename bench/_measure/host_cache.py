@@ -5,18 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import binding, ir
-from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic
+from llvmlite import binding
 
 from bench._backends.base import Memory
 from bench._machine import cache_bytes, usable_cores
+from bench._measure.intrinsics import LINE, fence, flush_line
 from bench._units import MIB
 from bench._workloads.reference import compile_function
 
-_LINE = 64
 _LEAST_PER_THREAD = 4 * MIB
 _LEAST_SWEEP = 64 * MIB
 
@@ -25,7 +22,7 @@ def evict(memories: Sequence[Memory]) -> None:
     if can_flush():
         for memory in memories:
             _on_all_cores(_FLUSH, memory)
-    else:
+    elif memories:
         sweep()
 
 
@@ -39,7 +36,7 @@ def can_flush() -> bool:
 
 
 def sweep() -> None:
-    _on_all_cores(lambda piece: piece[::_LINE].max(), _scratch())
+    _on_all_cores(lambda piece: piece[::LINE].max(), _scratch())
 
 
 @cache
@@ -61,32 +58,11 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(usable_cores())
 
 
-@intrinsic
-def _flush_line(typing_context, address):  # type: ignore[no-untyped-def]
-    def generate(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
-        pointer = ir.IntType(8).as_pointer()
-        shape = ir.FunctionType(ir.VoidType(), [pointer])
-        flush = get_or_insert_function(builder.module, shape, "llvm.x86.clflushopt")
-        builder.call(flush, [builder.inttoptr(arguments[0], pointer)])
-
-    return numba.void(numba.uintp), generate
-
-
-@intrinsic
-def _fence(typing_context):  # type: ignore[no-untyped-def]
-    def generate(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
-        shape = ir.FunctionType(ir.VoidType(), [])
-        builder.call(get_or_insert_function(builder.module, shape, "llvm.x86.sse2.mfence"), [])
-
-    return numba.void(), generate
-
-
 def _flush(memory: Memory) -> None:
-    start = memory.ctypes.data
-    for offset in range(0, len(memory), _LINE):
-        _flush_line(start + np.uintp(offset))
-    _flush_line(start + np.uintp(len(memory) - 1))
-    _fence()
+    start = np.intp(memory.ctypes.data)
+    for address in range(start - start % LINE, start + len(memory), LINE):
+        flush_line(address)
+    fence()
 
 
 _FLUSH: Any = compile_function(_flush)

@@ -36,9 +36,9 @@ def time_route(
     def run(new_log: type[Log]) -> Sample:
         watch.look()
         if method.cache == "cold":
+            host_cache.evict(route.host_memory())
             for device in devices:
                 device.sweep()
-            host_cache.evict(route.host_memory())
         return route.run(new_log)
 
     def sample(new_log: type[Log]) -> list[Sample]:

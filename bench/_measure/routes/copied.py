@@ -37,6 +37,13 @@ class Pageable(Route):
             self._stream.upload(buffer, memory)
         self._stream.wait()
 
+    def host_memory(self) -> list[Memory]:
+        return super().host_memory() + self._behind_buffers()
+
+    def _behind_buffers(self) -> list[Memory]:
+        behind = map(self._backend.host_memory_of, self._buffers.values())
+        return [memory for memory in behind if memory is not None]
+
 
 class Pinned(Pageable):
     def __init__(self, job: Job) -> None:
@@ -63,3 +70,6 @@ class Resident(Pageable):
         self._stream.wait()
         if self._finish:
             self._finish()
+
+    def host_memory(self) -> list[Memory]:
+        return self._behind_buffers()

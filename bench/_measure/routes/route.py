@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bench._backends.base import Backend, Buffer, Kernel, Memory, ordinary
+from bench._backends.base import Backend, Kernel, Memory, ordinary
 from bench._measure.timeline import Log, Sample
 from bench._workloads.problem import Arrays, Problem
 from bench._workloads.reference import Reference
@@ -40,7 +40,6 @@ class Route(ABC):
         self.problem = job.problem
         self._job = job
         self._backend, self._kernel = job.engines[0].backend, job.engines[0].kernel
-        self._buffers: dict[str, Buffer] = {}
         self._untiled = {a.name: ordinary(a.nbytes) for a in job.problem.arrays if not a.per_tile}
 
     @abstractmethod
@@ -65,9 +64,7 @@ class Route(ABC):
 
     def host_memory(self) -> list[Memory]:
         """The case's data that a CPU's cache could hold."""
-        behind = map(self._backend.host_memory_of, self._buffers.values())
-        own = [array.view("uint8") for array in self.arrays.values()]
-        return own + [memory for memory in behind if memory is not None]
+        return [array.view("uint8") for array in self.arrays.values()]
 
     def _adopt(self, tiled: Mapping[str, Memory]) -> None:
         memories = {**tiled, **self._untiled}

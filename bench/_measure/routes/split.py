@@ -8,10 +8,11 @@ from bench._backends.base import Shared, padded
 from bench._backends.device import Device
 from bench._measure.routes.pipeline import Pipeline, usual_chunk_bytes
 from bench._measure.routes.route import Engine, Job, Route
-from bench._measure.timeline import Log, Sample
+from bench._measure.timeline import Log
+from bench._results.intervals import busy_s
 from bench._workloads.problem import TILE_BYTES, Problem
 
-_ROUNDS, _RUNS_PER_ROUND = 4, 3
+_ROUNDS, _RUNS_PER_ROUND = 4, 5
 # So many tiles keep two devices from writing to the same cache line.
 _GRAIN = 64
 
@@ -86,9 +87,7 @@ class Split(Route):
             if member in self._borrowed:
                 leg = _InPlace(engine, problem, self._borrowed[member], tiles, member)
             else:
-                # Few chunks, since the CPU starts only when all are queued.
-                usual = 2 * usual_chunk_bytes(len(tiles) * TILE_BYTES)
-                chunk_bytes = self._job.chunk_bytes or usual
+                chunk_bytes = self._job.chunk_bytes or _chunk_bytes(problem, tiles)
                 leg = Pipeline(engine, problem, self.arrays, tiles, chunk_bytes, member)
             self._legs.append((engine, leg))
 
@@ -97,9 +96,11 @@ class Split(Route):
             engine.backend.activate()
             leg.start(log)
         # A card's driver may spin while it waits, on a core that the CPU's share needs.
+        self._waited_s = []
         for engine, leg in reversed(self._legs):
             engine.backend.activate()
             leg.wait()
+            self._waited_s.append(log.elapsed())
 
     def push(self) -> None:
         for engine, leg in self._legs:
@@ -109,13 +110,22 @@ class Split(Route):
     def balance(self, new_log: type[Log]) -> None:
         """Rates are measured with all members at work, since they compete for host memory."""
         for _ in range(_ROUNDS if all(self._tiles) else 0):
-            samples = [self.run(new_log) for _ in range(_RUNS_PER_ROUND)]
-            seconds = [
-                median(_done_after(sample, member, new_log is Log) for sample in samples)
-                for member in range(len(self._tiles))
-            ]
+            runs = [self._seconds_needed(new_log) for _ in range(_RUNS_PER_ROUND)]
+            seconds = [median(times) for times in zip(*runs, strict=True)]
             if all(time > 0 for time in seconds):
                 self._divide([len(t) / time for t, time in zip(self._tiles, seconds, strict=True)])
+
+    def _seconds_needed(self, new_log: type[Log]) -> list[float]:
+        timeline, seconds = self.run(new_log).lanes, []
+        for member in range(len(self._tiles)):
+            lanes = [lane for lane in timeline if lane.member == member and lane.phase != "host"]
+            if new_log is not Log:  # Step by step, each member runs alone.
+                seconds.append(busy_s(lanes))
+            elif member == self._order[-1]:  # It is waited for first, so its driver's lag shows.
+                seconds.append(self._waited_s[0])
+            else:
+                seconds.append(max(lane.ends[-1] for lane in lanes))
+        return seconds
 
 
 def divide(count: int, rates: Sequence[float]) -> list[range]:
@@ -130,7 +140,8 @@ def divide(count: int, rates: Sequence[float]) -> list[range]:
     return [range(start, stop) for start, stop in pairwise([0, *inner, count])]
 
 
-def _done_after(sample: Sample, member: int, together: bool) -> float:
-    lanes = [lane for lane in sample.lanes if lane.member == member and lane.phase != "host"]
-    began = 0.0 if together else min(lane.starts[0] for lane in lanes)
-    return max(lane.ends[-1] for lane in lanes) - began
+def _chunk_bytes(problem: Problem, tiles: range) -> int:
+    """The CPU starts only when a card's chunks are queued, so they are few if little comes back."""
+    usual = usual_chunk_bytes(len(tiles) * TILE_BYTES)
+    returned = sum(array.nbytes for array in problem.tiled if array.role == "output")
+    return 8 * usual if 8 * returned < problem.size else 2 * usual
