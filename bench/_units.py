@@ -43,6 +43,10 @@ def format_rate(bytes_per_second: float) -> str:
     return f"{format_number(bytes_per_second / 1e9, trim=True)} GB/s"
 
 
+def format_energy(joules: float) -> str:
+    return f"{format_number(joules * 1e9)} nJ"
+
+
 def format_price(price: float) -> str:
     return format_number(price, 9, trim=True)
 

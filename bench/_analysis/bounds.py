@@ -10,12 +10,16 @@ HALF_OF_CEILING = 0.5
 
 @dataclass(frozen=True)
 class Breakdown:
-    """Seconds by cause. Each command's first moments are latency, whatever it goes on to do."""
+    """Seconds by cause. Each command's first moments are latency, whatever it goes on to do.
+
+    Where phases overlap, the causes come to more than the total.
+    """
 
     latency: float
     transfer: float
     kernel: float
     host: float
+    staging: float
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,13 @@ def break_down(timing: Timing) -> Breakdown:
         for phase in (timing.upload_s, timing.kernel_s, timing.download_s)
     )
     transfer, host = upload + download, timing.host_s or 0
+    staging = timing.staging_s or 0
     if timing.kernel_crosses_link:
-        transfer, kernel = kernel, 0
-    rest = max(0.0, timing.total.median - transfer - kernel - host)
-    return Breakdown(rest, transfer, kernel, host)
+        transfer, kernel = transfer + kernel, 0
+    accounted = (transfer + kernel + host + staging) * (1 - (timing.hidden_share or 0))
+    if timing.overlaps:
+        transfer = max(upload, download)
+    return Breakdown(max(0.0, timing.total.median - accounted), transfer, kernel, host, staging)
 
 
 def find_bound(timing: Timing) -> Bound:
@@ -43,6 +50,7 @@ def find_bound(timing: Timing) -> Bound:
         "the link" if timing.device.kind == "gpu" else "copies in memory": parts.transfer,
         _kernel_bound(timing): parts.kernel,
         "the finishing step on the host": parts.host,
+        "staging in host memory": parts.staging,
     }
     cause = max(seconds, key=seconds.__getitem__)
     return Bound(cause, min(1.0, seconds[cause] / timing.total.median))

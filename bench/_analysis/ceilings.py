@@ -13,6 +13,9 @@ class Ceilings:
 
     rates: Mapping[str, float]
 
+    def or_higher(self, other: "Ceilings") -> "Ceilings":
+        return Ceilings({name: max(r, other.rates.get(name, 0)) for name, r in self.rates.items()})
+
     def memory_s(self, work: Work) -> float | None:
         return self._traffic_s(work, "read", "write", "copy")
 
@@ -43,16 +46,14 @@ def probe_rate(probe: Probe) -> float | None:
     return probe.amount / seconds.median if seconds else None
 
 
-def find_ceilings(results: Results, hardware: str, size: int) -> Ceilings:
+def find_ceilings(results: Results, hardware: str, size: int, cache: str = "") -> Ceilings:
     """The best that any backend reached, or a weak driver would earn a high efficiency."""
     devices = {device.id for device in results.devices if device.hardware == hardware}
+    wanted = size, cache or results.selection.cache
     rates: dict[str, float] = {}
     for probe in results.ceilings:
-        if (
-            probe.device in devices
-            and probe.size_bytes in (0, size)
-            and (rate := probe_rate(probe))
-        ):
+        applies = probe.size_bytes == 0 or (probe.size_bytes, probe.cache) == wanted
+        if applies and probe.device in devices and (rate := probe_rate(probe)):
             rates[probe.ceiling] = max(rate, rates.get(probe.ceiling, 0))
     return Ceilings(rates)
 

@@ -15,6 +15,7 @@ from typing import Literal, TypeVar, get_args
 
 from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run
+from bench._analysis.timings import Timing
 from bench._results.model import HOST, Case, Probe
 from bench._statistics import Estimate
 
@@ -24,6 +25,7 @@ _LEAST_NOISE = 0.02
 _ENOUGH_CASES = 16
 # Fewer cases run within a few seconds, and may all meet the same busy neighbour.
 _LEAST_KIN = 6
+_CACHE_REACH = 4
 _SIGMA_PER_MEDIAN_GAP = 1.0483
 _SIGMA_PER_IQR = 0.7413
 
@@ -56,11 +58,21 @@ def compare(old: Run, new: Run, threshold: float) -> Iterator[Change]:
     for case in (case for case in new.timings if case not in common):
         yield Change(case, None, new.timings[case].total.median, "only in new")
 
+    # Cold against warm says nothing of the code, wherever a cache can hold much of the data.
+    unlike = [case for case in common if _caches_differ(old.timings[case], new.timings[case])]
+    for case in unlike:
+        yield Change(
+            case, old.timings[case].total.median, new.timings[case].total.median, "undecided"
+        )
+    common = [case for case in common if case not in unlike]
+
     # Behind a transfer, a kernel can get ten times slower and hardly move the total.
     hidden = [
         case
         for case in common
-        if new.timings[case].transfer_s and old.timings[case].kernel and new.timings[case].kernel
+        if new.timings[case].transfer_s
+        and not new.timings[case].overlaps
+        and all(run.timings[case].kernel for run in (old, new))
     ]
     sigmas = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(1, len(common) + len(hidden)))
     judge = partial(_judge, old, new, sigmas, log1p(threshold))
@@ -68,6 +80,12 @@ def compare(old: Run, new: Run, threshold: float) -> Iterator[Change]:
     for total in judge(common, "total"):
         both = total, kernels.get(total.case, total)
         yield min(both, key=lambda change: get_args(Result).index(change.result))
+
+
+def _caches_differ(old: Timing, new: Timing) -> bool:
+    touched = new.work.bytes_read + new.work.bytes_written
+    matters = not new.cache_bytes or touched <= _CACHE_REACH * new.cache_bytes
+    return matters and old.measurement.cache != new.measurement.cache
 
 
 def _judge(
@@ -89,7 +107,8 @@ def _judge(
         kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
         for case, shift in own.items():
             # One case alone is open to any hiccup, the host's too if that stages its array.
-            staged = phase == "total" and new.timings[case].starts_in == "ordinary"
+            staged = phase == "total" and new.timings[case].starts_in in ("ordinary", "managed")
+            staged |= new.timings[case].is_split
             on_host = controls.get((HOST, case.size_bytes), []) if staged else []
             alone = sigmas * max(
                 noise, at_any_size, _probe_noise(probes[case]), _probe_noise(on_host)
@@ -115,11 +134,15 @@ def _control_shifts(old: Run, new: Run) -> dict[tuple[str, int], list[float]]:
     def identity(probe: Probe) -> Hashable:
         return probe.device, probe.size_bytes, probe.ceiling, probe.method
 
-    before = _grouped((identity(p), rate) for p in old.results.ceilings if (rate := probe_rate(p)))
+    def probes(run: Run) -> Iterator[Probe]:
+        state = run.results.selection.cache
+        return (p for p in run.results.ceilings if p.cache == state or not p.size_bytes)
+
+    before = _grouped((identity(p), rate) for p in probes(old) if (rate := probe_rate(p)))
     return _grouped(
         # A probe that was repeated meets its own counterpart.
         ((new.devices[p.device].hardware, p.size_bytes), log(before[identity(p)].pop(0) / rate))
-        for p in new.results.ceilings
+        for p in probes(new)
         if (rate := probe_rate(p)) and before.get(identity(p))
     )
 

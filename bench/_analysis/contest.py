@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from math import floor
 from typing import Literal
 
-from bench._analysis.run import Run, fastest
+from bench._analysis.run import Run, fastest, fastest_kernel
 from bench._analysis.timings import Timing
+from bench._results.model import HOST
 from bench._statistics import Estimate
 
 Outcome = Literal["wins", "loses", "undecided"]
@@ -27,17 +28,28 @@ class Duel:
         return self.challenger.case.size_bytes
 
     @property
+    def rival_time(self) -> Estimate:
+        """Resident data gets no finishing step, so the CPU is spared it too."""
+        return (self.challenger.is_resident and self.rival.kernel) or self.rival.total
+
+    @property
     def speedup(self) -> Estimate:
-        return self.rival.total.over(self.challenger.total)
+        return self.rival_time.over(self.challenger.total)
 
     @property
     def outcome(self) -> Outcome:
-        return outcome(self.challenger.total, self.rival.total)
+        return outcome(self.challenger.total, self.rival_time)
 
 
 def duel(run: Run, workload: str, size: int, hardware: str, starts_in: str) -> Duel | None:
-    challenger = fastest(run.select(workload, size, hardware=hardware, starts_in=starts_in))
-    rival = run.best_cpu(workload, size)
+    if starts_in == "device":
+        challenger = fastest(
+            t for t in run.every(workload, size, hardware=hardware) if t.is_resident
+        )
+        rival = fastest_kernel(run.every(workload, size, hardware=HOST))
+    else:
+        challenger = fastest(run.select(workload, size, hardware=hardware, starts_in=starts_in))
+        rival = run.best_cpu(workload, size)
     return Duel(challenger, rival) if challenger and rival else None
 
 

@@ -8,6 +8,7 @@ from statistics import harmonic_mean
 from bench._analysis.run import Run, common_size, fastest_kernel
 from bench._analysis.timings import Timing
 from bench._analysis.verdict import Point, Verdict
+from bench._results.device_ids import is_set
 from bench._results.model import HOST, Results
 from bench._units import format_rate, format_size, listed, plural
 
@@ -110,6 +111,7 @@ def _traits(results: Results) -> dict[str, str]:
         if file
         else f"generated rows (seed {results.seed})",
         **{f"kernels in {path}": digest[:8] for path, digest in results.source_hashes.items()},
+        "caches": results.selection.cache,
         **{f"versions of {name}": version for name, version in results.versions.items()},
     }
 
@@ -143,12 +145,12 @@ def portability(runs: Sequence[Run]) -> Iterator[Portability]:
 
 def _tried(run: Run, workload: str) -> list[str]:
     cases = (m.case for m in run.measurements if m.case.workload == workload)
-    return list(dict.fromkeys(run.devices[case.device].hardware for case in cases))
+    return list(dict.fromkeys(run.device(c.device).hardware for c in cases if not is_set(c.device)))
 
 
 def _efficiency(run: Run, workload: str, hardware: str, backend: str) -> float | None:
     ids = [d.id for d in run.devices.values() if (d.hardware, d.backend) == (hardware, backend)]
-    timings = [timing for timing in run.select(workload) if timing.device.id in ids]
+    timings = [timing for timing in run.every(workload) if timing.device.id in ids]
     if not timings:
         failed = any(f.case.device in ids and f.case.workload == workload for f in run.faults)
         return 0.0 if failed or not ids else None

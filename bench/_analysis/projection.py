@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bench._analysis.bounds import break_down
 from bench._analysis.run import Run, fastest, fastest_kernel
 from bench._analysis.timings import Timing
+from bench._results.model import HOST
 from bench._units import MIB, format_rate
 
 # Below this, latency hides the rates.
@@ -38,8 +39,11 @@ class GpuModel:
     kernel: float
     pinned: float
     pageable: float
-    mapped: float | None
-    """Zero-copy, in which the kernel hides behind the link."""
+    hidden: float | None
+    """The better of zero-copy and overlap, in which the kernel hides behind the link."""
+    staged: float | None
+    host_copy: float | None
+    """The memory rate of the host that did the staging."""
 
     def describe(self, what_if: WhatIf) -> str:
         return f"a GPU with {what_if}" if str(what_if) else f"the {self.name}"
@@ -53,18 +57,21 @@ class GpuModel:
         if what_if.shared:
             return self.launch_s + kernel_s + host_s
         slower = self.link / (what_if.link or self.link)
-        if starts_in == "ordinary":  # The driver's staging copy gains nothing from a faster link.
-            routes = [size * max(self.pinned * slower, self.pageable) + kernel_s]
+        copied_s = size * self.pinned * slower
+        hidden_s = max(size * self.hidden * slower, kernel_s) if self.hidden else None
+        if starts_in == "ordinary":  # Staging, ours or the driver's, gains nothing from a link.
+            routes = [max(copied_s, size * self.pageable) + kernel_s]
+            if self.staged and self.host_copy and (copy := cpu.ceilings.rates.get("copy")):
+                routes.append(max(size * self.staged * self.host_copy / copy, hidden_s or copied_s))
         else:
-            routes = [size * self.pinned * slower + kernel_s]
-            routes += [size * self.mapped * slower] if self.mapped else []
+            routes = [copied_s + kernel_s, *filter(None, [hidden_s])]
         return self.round_trip_s + min(routes) + host_s
 
     def link_to_win(self, cpu: Timing) -> float | None:
         """With pinned data; None if no link is fast enough."""
         size = cpu.case.size_bytes
         spare_s = cpu.total.median - (cpu.host_s or 0) - self.round_trip_s
-        routes = (self.pinned, spare_s - size * self.kernel), (self.mapped, spare_s)
+        routes = (self.pinned, spare_s - size * self.kernel), (self.hidden, spare_s)
         needs = (self.link * size * cost / left_s for cost, left_s in routes if cost and left_s > 0)
         return min(needs, default=None)
 
@@ -87,7 +94,8 @@ def fit_model(run: Run, workload: str) -> GpuModel | None:
             continue
         trips = [t for t in run.select(workload, hardware=hardware) if t.case.mode == "pinned"]
         smallest = min(trips, key=lambda t: (t.case.size_bytes, t.total.median))
-        mapped = fastest(timing for timing in timings if timing.kernel_crosses_link)
+        hidden = fastest(t for t in timings if t.case.mode in ("zero-copy", "overlap"))
+        staged = fastest(t for t in timings if t.case.mode == "staged")
         return GpuModel(
             name=pinned.device.name,
             link=rates["link_up"],
@@ -97,6 +105,14 @@ def fit_model(run: Run, workload: str) -> GpuModel | None:
             kernel=(kernel.kernel_s or 0) / sizes[-1],
             pinned=break_down(pinned).transfer / sizes[-1],
             pageable=break_down(pageable).transfer / sizes[-1],
-            mapped=break_down(mapped).transfer / sizes[-1] if mapped else None,
+            hidden=_on_the_way_s(hidden) / sizes[-1] if hidden else None,
+            staged=_on_the_way_s(staged) / sizes[-1] if staged else None,
+            host_copy=run.ceilings(HOST, sizes[-1]).rates.get("copy"),
         )
     return None
+
+
+def _on_the_way_s(timing: Timing) -> float:
+    if timing.overlaps:
+        return timing.total.median - (timing.host_s or 0)
+    return break_down(timing).transfer

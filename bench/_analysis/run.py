@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from bench._analysis.ceilings import find_ceilings, launch_latency
 from bench._analysis.timings import Timing
+from bench._results.device_ids import info_of, is_set, members_of, whole_ids
 from bench._results.model import HOST, DeviceInfo, Measurement, Results
 from bench._statistics import estimate
 
@@ -15,16 +17,16 @@ class Run:
         self.results = results
         self.label = label or results.machine.label
         self.devices = {device.id: device for device in results.devices}
+        """Those that were found. `device` also knows narrowed ones and sets."""
+        self.device = cache(partial(info_of, found=self.devices))
         self.ceilings = cache(partial(find_ceilings, results))
-        """By hardware and size."""
+        """By hardware, size and, unless it is the run's own, cache state."""
         self._launch_s = {device: launch_latency(results, device) for device in self.devices}
-        order = list(self.devices)
-        self.measurements = sorted(
-            results.measurements,
-            key=lambda m: (m.case.workload, m.case.size_bytes, order.index(m.case.device)),
-        )
+        self.measurements = sorted(results.measurements, key=self._reading_order)
         self.workloads = list(dict.fromkeys(m.case.workload for m in self.measurements))
         self.timings = {m.case: self._summarise(m) for m in self.measurements if m.status == "ok"}
+        for timing in [timing for timing in self.timings.values() if timing.is_split]:
+            self.timings[timing.case] = replace(timing, members_s=self._members_s(timing))
         self.faults = [m for m in self.measurements if m.is_fault]
 
     @property
@@ -33,6 +35,23 @@ class Run:
             return None
         done, planned = len(self.measurements), self.results.planned_cases
         return f"This run stopped early: it has {done} of its {planned} cases."
+
+    def every(
+        self,
+        workload: str,
+        size: int | None = None,
+        *,
+        hardware: str | None = None,
+        device: str | None = None,
+    ) -> list[Timing]:
+        return [
+            timing
+            for case, timing in self.timings.items()
+            if case.workload == workload
+            and size in (None, case.size_bytes)
+            and hardware in (None, timing.device.hardware)
+            and device in (None, case.device)
+        ]
 
     def select(
         self,
@@ -43,32 +62,33 @@ class Run:
         device: str | None = None,
         starts_in: str | None = None,
     ) -> list[Timing]:
-        """A CPU reads ordinary and pinned memory alike, so it matches any starting place."""
+        """The cases in which one device does the whole job: neither resident nor split.
+
+        A CPU reads ordinary and pinned memory alike, so it matches either starting place.
+        """
         return [
             timing
-            for case, timing in self.timings.items()
-            if case.workload == workload
-            and size in (None, case.size_bytes)
-            and hardware in (None, timing.device.hardware)
-            and device in (None, case.device)
-            and (starts_in in (None, timing.starts_in) or timing.device.kind == "cpu")
+            for timing in self.every(workload, size, hardware=hardware, device=device)
+            if not (timing.is_resident or timing.is_split)
+            and (starts_in in (None, timing.starts_in) or _alike(timing, starts_in))
         ]
 
     def best_cpu(self, workload: str, size: int) -> Timing | None:
         return fastest(self.select(workload, size, hardware=HOST))
 
     def sizes(self, workload: str, hardware: str | None = None) -> list[int]:
-        return sorted({t.case.size_bytes for t in self.select(workload, hardware=hardware)})
+        return sorted({t.case.size_bytes for t in self.every(workload, hardware=hardware)})
 
     def hardware(self, workload: str) -> list[str]:
-        return list(dict.fromkeys(timing.device.hardware for timing in self.select(workload)))
+        singles = (timing for timing in self.every(workload) if not timing.is_split)
+        return list(dict.fromkeys(timing.device.hardware for timing in singles))
 
     def accelerators(self, workload: str) -> list[str]:
         """The GPUs and APUs that have times. A card counts once, whatever drives it."""
         return [hardware for hardware in self.hardware(workload) if hardware != HOST]
 
     def headline_size(self, workload: str) -> int | None:
-        return common_size([self], workload)
+        return common_size([self], workload) or max(self.sizes(workload), default=None)
 
     def best_of_each_hardware(self, workload: str, size: int, starts_in: str) -> list[Timing]:
         """Fastest first."""
@@ -87,27 +107,47 @@ class Run:
         of_kind = {device.hardware for device in self.devices.values() if device.kind == kind}
         return kind.upper() if len(of_kind) == 1 else f"{kind.upper()} {hardware}"
 
+    def _reading_order(self, measurement: Measurement) -> tuple[object, ...]:
+        case, order = measurement.case, list(self.devices)
+        places = [order.index(whole) for whole in whole_ids(case.device)]
+        cores = self.device(case.device).compute_units
+        return case.workload, case.size_bytes, len(places), places, -cores
+
     def _summarise(self, measurement: Measurement) -> Timing:
         case, samples, setup = measurement.case, measurement.samples, measurement.setup
-        device, total = self.devices[case.device], estimate(samples.total)
+        device, total = self.device(case.device), estimate(samples.total)
         assert total is not None
-        same_hardware = [d for d in self.devices.values() if d.hardware == device.hardware]
+        hardware = HOST if is_set(case.device) else device.hardware
+        same_hardware = [d for d in self.devices.values() if d.hardware == hardware]
+        ceilings = self.ceilings(hardware, case.size_bytes, measurement.cache)
+        if samples.upload and not is_set(case.device):
+            # The kernel may find in the cache what the upload has just left there.
+            uploaded = min(measurement.chunk_bytes or case.size_bytes, case.size_bytes)
+            ceilings = ceilings.or_higher(self.ceilings(hardware, uploaded, "warm"))
         return Timing(
-            case,
+            measurement,
             device,
-            measurement.starts_in,
-            measurement.work,
-            self.ceilings(device.hardware, case.size_bytes),
+            ceilings,
             # NVIDIA's OpenCL reports a smaller cache than the card has.
-            cache_bytes=max(other.cache_bytes for other in same_hardware),
-            launch_s=self._launch_s[device.id],
+            cache_bytes=max(other.cache_bytes for other in (device, *same_hardware)),
+            machine_cores=self.results.machine.cores,
+            launch_s=max(self._launch_s[whole] for whole in whole_ids(case.device)),
             setup_s=setup.open_s + setup.compile_s + setup.allocate_s if setup else 0.0,
             total=total,
             kernel=estimate(samples.kernel),
+            staging_s=_phase(samples.staging),
             upload_s=_phase(samples.upload),
             download_s=_phase(samples.download),
             host_s=_phase(samples.host),
         )
+
+    def _members_s(self, timing: Timing) -> float | None:
+        case = timing.case
+        alone = [
+            self.select(case.workload, case.size_bytes, device=m) for m in members_of(case.device)
+        ]
+        rates = [1 / best.total.median for best in map(fastest, alone) if best]
+        return 1 / sum(rates) if len(rates) == len(alone) else None
 
 
 def common_size(runs: Sequence[Run], workload: str) -> int | None:
@@ -126,15 +166,19 @@ def fastest(timings: Iterable[Timing]) -> Timing | None:
 
 
 def fastest_kernel(timings: Iterable[Timing]) -> Timing | None:
-    """Among the kernels that work on their device's own memory.
+    """Among the kernels that work in one launch on their device's own memory.
 
     Each comes from its fastest mode, since the luckiest of several timings would flatter it.
     """
     kernels: dict[tuple[str, str], Timing] = {}
     for timing in sorted(timings, key=lambda timing: timing.total.median):
-        if timing.kernel and not timing.kernel_crosses_link:
+        if timing.kernel and not (timing.kernel_crosses_link or timing.overlaps):
             kernels.setdefault((timing.device.id, timing.case.variant), timing)
     return min(kernels.values(), key=lambda timing: timing.kernel_s or 0, default=None)
+
+
+def _alike(timing: Timing, place: str | None) -> bool:
+    return timing.device.kind == "cpu" and {timing.starts_in, place} == {"ordinary", "pinned"}
 
 
 def _phase(samples: tuple[float, ...]) -> float | None:

@@ -1,9 +1,10 @@
 """A case against its baselines, always on the same machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench._analysis.run import Run, fastest
 from bench._analysis.timings import Timing
+from bench._results.device_ids import parse_narrowed
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ def speedups(run: Run, timing: Timing) -> Speedups:
     workload, size, total = timing.case.workload, timing.case.size_bytes, timing.total.median
     serial = fastest(run.select(workload, size, device="serial"))
     over_serial = serial.total.median / total if serial else None
-    per_unit = over_serial and over_serial / timing.device.compute_units
+    units, alone = timing.device.compute_units, one_thread(run, timing)
+    on_one_card = timing.device.kind != "cpu" and not timing.is_split
     best_cpu = run.best_cpu(workload, size)
 
     smaller = [t for t in run.select(workload, device="python") if t.case.size_bytes <= size]
@@ -35,7 +37,14 @@ def speedups(run: Run, timing: Timing) -> Speedups:
         python_scaled_from=scaled_from,
         serial=over_serial,
         best_cpu=best_cpu.total.median / total if best_cpu else None,
-        # Only `threads` runs the same code as `serial`; a vector kernel would score far above 1.
-        parallel_efficiency=per_unit if timing.device.id == "threads" else None,
-        per_compute_unit=per_unit if timing.device.kind != "cpu" else None,
+        parallel_efficiency=alone.total.median / total / units if alone else None,
+        per_compute_unit=over_serial / units if over_serial and on_one_card else None,
     )
+
+
+def one_thread(run: Run, timing: Timing) -> Timing | None:
+    """The same code on one core. Against `serial`, a vector kernel would score far above 1."""
+    whole, _ = parse_narrowed(timing.case.device)
+    ids = ["serial"] * (whole == "threads") + [f"{whole}@1"]
+    found = (run.timings.get(replace(timing.case, device=device)) for device in ids)
+    return next(filter(None, found), None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bench._analysis.projection import WhatIf
 from bench._analysis.run import Run
-from bench._analysis.sentences import costs, outlook, winners
+from bench._analysis.sentences import costs, machine, outlook, routes, winners
 from bench._analysis.sentences.question import Question
 from bench._units import plural
 
@@ -37,10 +37,15 @@ def judge(run: Run, workload: str, what_ifs: Sequence[WhatIf] = ()) -> Verdict:
         Point("Winner", lead),
         *faults,
         *_points("Caution", winners.cautions(about)),
+        *_points("Conditions", machine.conditions(about)),
         *_points("Already pinned", winners.if_pinned(about)),
+        *_points("Together", routes.together(about)),
         *_points("Already on the device", costs.if_resident(about)),
         *_points("Crossover", winners.crossovers(about)),
+        *_points("Routes", routes.by_mode(about)),
         *_points("Bound", costs.bounds(about)),
+        *_points("Scaling", machine.scaling(about)),
+        *_points("Energy", machine.energy(about)),
         *_points("Your file", winners.at_file_size(about)),
         *_points("Run once", costs.run_once(about)),
         *_points("Projection", outlook.projections(about, what_ifs)),

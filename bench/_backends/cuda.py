@@ -166,7 +166,7 @@ class _Stream(base.Stream):
         return _Mark(start, end)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Mark:
     start: cuda.Event
     end: cuda.Event

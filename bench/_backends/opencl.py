@@ -116,7 +116,8 @@ class Backend(base.Backend):
         super().__init__(device)
         self._handle = _find(device)
         self._context = cl.Context([self._handle])
-        self._mapping_queue = cl.CommandQueue(self._context)
+        # Every queue names its device: PoCL's context would give the whole one for a sub-device.
+        self._mapping_queue = cl.CommandQueue(self._context, self._handle)
         self._programs: dict[tuple[str, Geometry], cl.Program] = {}
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
@@ -189,7 +190,7 @@ class Backend(base.Backend):
 
     def stream(self) -> base.Stream:
         profiling = cl.command_queue_properties.PROFILING_ENABLE
-        return _Stream(cl.CommandQueue(self._context, properties=profiling))
+        return _Stream(cl.CommandQueue(self._context, self._handle, profiling))
 
 
 @dataclass(frozen=True)
@@ -208,8 +209,7 @@ class _Kernel:
 
         # A kernel does not keep its buffers alive, so the launch holds on to them.
         def launch(stream: _Stream, held: object = arguments) -> Mark:
-            queue, first = stream.queue, stream.take_waits()
-            return _Mark(cl.enqueue_nd_range_kernel(queue, kernel, grid, group, None, first))
+            return _Mark(cl.enqueue_nd_range_kernel(stream.queue, kernel, grid, group))
 
         return launch
 
@@ -221,27 +221,18 @@ class _Svm(Shared):
     mapping: Any
 
 
+@dataclass(frozen=True)
 class _Stream(base.Stream):
-    def __init__(self, queue: cl.CommandQueue) -> None:
-        self.queue = queue
-        self._waits: list[cl.Event] | None = None
+    queue: cl.CommandQueue
 
     def upload(self, target: Buffer, source: Memory) -> Mark:
-        return self._copy(target, source)
+        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
 
     def download(self, target: Memory, source: Buffer) -> Mark:
-        return self._copy(target, source)
-
-    def _copy(self, target: Any, source: Any) -> Mark:
-        first = self.take_waits()
-        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False, wait_for=first))
+        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
 
     def after(self, mark: Any) -> None:
-        self._waits = [*(self._waits or ()), mark.event]
-
-    def take_waits(self) -> list[cl.Event] | None:
-        waits, self._waits = self._waits, None
-        return waits
+        cl.enqueue_barrier(self.queue, wait_for=[mark.event])
 
     def unmap(self, shared: Shared) -> Mark:
         mapping: Any = shared.mapping if isinstance(shared, _Svm) else shared.memory.base
@@ -260,7 +251,7 @@ class _Stream(base.Stream):
         self.queue.finish()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Mark:
     event: cl.Event
 

@@ -41,7 +41,7 @@ def execute(options: Namespace) -> int:
     changes = list(compare(old, new, options.threshold))
     counts: Counter[str] = Counter(change.result for change in changes)
     margins = [change.margin for change in changes if change.margin]
-    if not margins and not counts["broken"]:
+    if not any(counts[name] for name in ("broken", "slower", "faster", "undecided")):
         raise UsageError("the two runs have no timed case in common")
 
     same_machine = len({(r.results.machine.cpu, r.results.machine.cores) for r in (old, new)}) == 1
@@ -55,6 +55,8 @@ def execute(options: Namespace) -> int:
         terminal.say(f"With this machine's noise, one case alone had to change by about {typical}.")
     for difference in differences([old, new]):
         terminal.say(difference)
+    if (state := old.results.selection.cache) != new.results.selection.cache:
+        terminal.say(f"Sizes that a cache could hold are undecided; --cache {state} compares them.")
     for device in new.devices.values():
         was, now = (f"{d.name} ({d.driver})" for d in (old.devices.get(device.id, device), device))
         if was != now:

@@ -11,6 +11,7 @@ from bench._analysis.run import Run
 from bench._cli.options import add_presentation
 from bench._report import terminal
 from bench._report.document import compose
+from bench._report.trace import trace_json
 from bench._results import store
 from bench._units import plural
 
@@ -61,8 +62,14 @@ def present(
 
     report = compose(runs, resolve_prices(runs, options.price), options.what_if)
     warnings = write_report(report, folder, template)
+    if options.trace:
+        store.write_whole(folder / "trace.json", trace_json(runs))
+        if not any(m.timeline for run in runs for m in run.measurements):
+            warnings.append("The trace is empty: these results hold no timeline.")
     terminal.show_report(report, already_said)
     for warning in warnings:
         terminal.warn(warning)
     terminal.say(f"Report: {folder / 'report.html'}")
     terminal.say(f"Slides: {folder / 'slides.pptx'}")
+    if options.trace:
+        terminal.say(f"Trace, for Perfetto: {folder / 'trace.json'}")

@@ -26,7 +26,6 @@ class Mode:
     """Whether each array has to fit in one of the device's buffers."""
     streams: bool = False
     """Whether the device's own memory holds only a few chunks at a time."""
-    overlaps: bool = False
 
 
 MODES = {
@@ -37,7 +36,6 @@ MODES = {
         lambda device: "ordinary",
         whole_buffers=lambda device: False,
         streams=True,
-        overlaps=True,
     ),
     "pinned": Mode(Pinned, lambda device: "pinned"),
     "overlap": Mode(
@@ -45,7 +43,6 @@ MODES = {
         lambda device: "pinned",
         whole_buffers=lambda device: device.pins_by_buffer,
         streams=True,
-        overlaps=True,
     ),
     "zero-copy": Mode(
         ZeroCopy,
@@ -60,7 +57,6 @@ MODES = {
         suits=lambda device: bool(device.members),
         whole_buffers=lambda device: device.pins_by_buffer or works_in_place(device),
         streams=True,
-        overlaps=True,
     ),
 }
 

@@ -6,14 +6,12 @@ from functools import partial
 from typing import get_args
 
 from bench._measure import events
-from bench._measure.modes import MODES
 from bench._measure.opened import OpenedDevice
 from bench._measure.routes.route import Route
 from bench._measure.sampling import StopRule, take_samples, to_nanosecond
 from bench._measure.sensors.energy import measure_energy
 from bench._measure.sensors.watch import Watch
 from bench._measure.timeline import Log, Sample, StepwiseLog
-from bench._results.intervals import busy_s
 from bench._results.model import Cache, Lane, Measurement, Phase, Samples, Seconds
 
 
@@ -54,14 +52,12 @@ def time_route(
     fault = clock_fault(devices) or events.sample_fault(samples)
     phased = sample(StepwiseLog) if fault else samples
     counters = watch.energy_counters() if method.with_energy else []
-    overlaps = MODES[blank.case.mode].overlaps
     typical = sorted(samples, key=lambda each: each.total)[len(samples) // 2]
     return replace(
         blank,
         cache=method.cache,
         samples=Samples(
             total=_stored(each.total for each in samples),
-            busy=_stored(busy_s(each.lanes) for each in samples if overlaps and not fault),
             **{name: _stored(each.phase(name) for each in phased) for name in get_args(Phase)},
         ),
         clock_fault=fault,

@@ -7,8 +7,9 @@ from bench._analysis import fleet
 from bench._analysis.prices import Prices
 from bench._analysis.projection import WhatIf
 from bench._analysis.run import Run
+from bench._analysis.sentences.machine import describe_clocks
 from bench._analysis.verdict import Verdict, judge
-from bench._report import tables
+from bench._report import detail_tables, tables
 from bench._report.plots.catalogue import plots_across, plots_of
 from bench._report.plots.charts import Plot
 from bench._report.plots.subject import Subject
@@ -19,12 +20,17 @@ from bench._units import format_size, listed, plural
 
 # Beyond this many machines, a dozen plots of each would bury the comparison.
 _MOST_IN_DETAIL = 4
+_CACHES = {
+    "cold": "cold: the data is taken out of them before each sample",
+    "warm": "warm: each sample finds what the last one left",
+}
 
 METHOD = (
     "Every case is checked against the serial Python reference before it is timed, and again "
     "after. Outputs are poisoned first. A case that fails has no time.",
-    "Upload, kernel and download are timed by device events; the total is one wall clock around "
-    "them and the finishing step on the host. Compiling, allocating and pinning are set-up.",
+    "Upload, kernel and download are timed by device events, which are checked against the wall "
+    "clock. The total is one wall clock around them and the finishing step on the host. Compiling, "
+    "allocating and pinning are set-up.",
     "Times are medians after a warm-up, with a 95% interval. Where intervals overlap, the result "
     "is undecided.",
     "A speedup's rival is the best CPU case of the same machine at the same size, unless another "
@@ -45,6 +51,7 @@ class Section:
     tables: tuple[Table, ...]
     """At the size of each verdict."""
     other_sizes: tuple[Table, ...]
+    details: tuple[Table, ...]
     ceilings: Table
     devices: Table
     facts: tuple[tuple[str, str], ...]
@@ -153,6 +160,7 @@ def _section(subject: Subject, what_ifs: Sequence[WhatIf], detailed: bool) -> Se
         tuple(plots_of(subject, what_ifs)) if detailed else (),
         tuple(main),
         tuple(others),
+        tuple(detail_tables.tables_of(run)) if detailed else (),
         tables.ceilings_table(run),
         tables.devices_table(run.devices.values()),
         tuple(_facts(run)),
@@ -178,6 +186,9 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
         yield "Input", f"{file.name} ({size}), joined, then repeated or cut to each size"
     else:
         yield "Input", f"generated rows with realistic runs of gaps (seed {results.seed})"
+    yield "Caches", _CACHES[results.selection.cache]
+    if clocks := describe_clocks(run):
+        yield "Clocks", clocks
     yield "Versions", listed(f"{name} {version}" for name, version in results.versions.items())
     for note in results.notes:
         yield "Note", note

@@ -17,7 +17,9 @@ COLUMNS = """
     variant cache status reason flags samples setup_s upload_s kernel_s download_s host_s total_s
     total_low_s total_high_s speedup_python speedup_serial speedup_best_cpu kernel_efficiency
     total_efficiency python_scaled_from_bytes parallel_efficiency speedup_per_compute_unit
-    bytes_per_s price bytes_per_s_per_price
+    bytes_per_s price bytes_per_s_per_price staging_s hidden_share chunk_bytes shares
+    joules_per_byte energy_covers cpu_mhz gpu_mhz gpu_memory_mhz other_cores throttled_by
+    clock_fault
 """.split()
 
 
@@ -45,7 +47,7 @@ def _cell(value: Cell) -> Cell:
 
 def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
     case = measurement.case
-    device = run.devices[case.device]
+    device = run.device(case.device)
     row: dict[str, Cell] = {
         "machine": run.label,
         "workload": case.workload,
@@ -88,4 +90,16 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "bytes_per_s": timing.rate,
         "price": price,
         "bytes_per_s_per_price": price and timing.rate / price,
+        "staging_s": timing.staging_s,
+        "hidden_share": timing.hidden_share or None,
+        "chunk_bytes": measurement.chunk_bytes or None,
+        "shares": "; ".join(f"{share:.3f}" for share in measurement.shares),
+        "joules_per_byte": timing.joules_per_byte,
+        "energy_covers": "; ".join(each.part for each in measurement.energy),
+        "cpu_mhz": timing.conditions.cpu_mhz,
+        "gpu_mhz": timing.conditions.gpu_mhz,
+        "gpu_memory_mhz": timing.conditions.gpu_memory_mhz,
+        "other_cores": timing.conditions.other_cores or None,
+        "throttled_by": "; ".join(timing.conditions.throttling),
+        "clock_fault": measurement.clock_fault,
     }

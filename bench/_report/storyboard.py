@@ -15,7 +15,12 @@ _FILLED_TO = 10
 _MOST_ROWS = 11
 _TITLE_LINE = 62
 _ALWAYS, _FILLER = -1, 20
+# Plots and tables show these, so a slide has them only in its notes.
+_SPOKEN_TOPICS = ("Routes", "Scaling", "Energy")
 _LATER_TOPICS = (
+    *_SPOKEN_TOPICS,
+    "Conditions",
+    "Together",
     "Already on the device",
     "Crossover",
     "Your file",
@@ -110,7 +115,8 @@ def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
         own = [plot for plot in remaining if plot.title.startswith(verdict.workload)]
         remaining = [plot for plot in remaining if plot not in own]
         yield from (replace(_plot_slide(plot), rank=plot.rank + later) for plot in own)
-        points = [point for point in verdict.points if merged or point.topic != "Winner"]
+        said = _SPOKEN_TOPICS if merged else (*_SPOKEN_TOPICS, "Winner")
+        points = [point for point in verdict.points if point.topic not in said]
         title, notes = f"{verdict.workload}{on}: {verdict.headline}", [_spoken(verdict), *METHOD]
         rank = 1 if merged else 3
         yield Slide(title, _pairs(points), "\n".join(notes), rank if own else _FILLER)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from bench._analysis.fleet import Portability, workloads_of
 from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.run import Run
+from bench._analysis.scaling import without_scaling
 from bench._analysis.speedups import speedups
 from bench._analysis.timings import Timing
+from bench._report.plots.subject import kind_label
 from bench._results.model import DeviceInfo, Measurement
 from bench._units import (
     format_number,
@@ -50,10 +52,13 @@ class Table:
 
 
 def timings_table(run: Run, workload: str, size: int) -> Table:
-    timings = sorted(run.select(workload, size), key=lambda timing: timing.total.median)
+    # Resident data is another question than the rest, so it does not head the table.
+    timings = without_scaling(run, run.every(workload, size))
+    timings.sort(key=lambda timing: (timing.is_resident, timing.total.median))
     columns = (
-        *("kind", "case", "total", "95% interval", "upload", "kernel", "download", "host"),
-        *("vs best CPU", "vs serial", "vs python", "kernel eff.", "total eff.", "flags"),
+        *("kind", "case", "total", "95% interval", "staging", "upload", "kernel", "download"),
+        *("host", "hidden", "vs best CPU", "vs serial", "vs python", "kernel eff.", "total eff."),
+        "flags",
     )
     rows = tuple(_timing_row(run, timing) for timing in timings)
     scaled = {speedups(run, timing).python_scaled_from for timing in timings} - {None}
@@ -62,23 +67,24 @@ def timings_table(run: Run, workload: str, size: int) -> Table:
         if scaled
         else ""
     )
-    table = Table(f"{workload} at {format_size(size)}", columns, rows, range(2, 13), note)
+    table = Table(f"{workload} at {format_size(size)}", columns, rows, range(2, 15), note)
     return table.without_empty_columns()
 
 
 def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
     total, gains = timing.total, speedups(run, timing)
-    times = timing.upload_s, timing.kernel_s, timing.download_s, timing.host_s
+    times = timing.staging_s, timing.upload_s, timing.kernel_s, timing.download_s, timing.host_s
     interval = ""
     if total.low and total.high:
         interval = f"−{1 - total.low / total.median:.1%} +{total.high / total.median - 1:.1%}"
     shares = timing.kernel_efficiency, timing.total_efficiency
     return (
-        timing.device.kind.upper(),
+        kind_label(timing),
         timing.name,
         format_time(total.median),
         interval,
         *(format_time(seconds) if seconds else "" for seconds in times),
+        format_share(timing.hidden_share) if timing.hidden_share else "",
         *(format_ratio(ratio) if ratio else "" for ratio in (gains.best_cpu, gains.serial)),
         "≈" * bool(gains.python_scaled_from) + (format_ratio(gains.python) if gains.python else ""),
         *(format_share(share) if share else "" for share in shares),

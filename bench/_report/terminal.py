@@ -16,8 +16,8 @@ from bench._report.text import plain
 
 _MOST_TEXT_COLUMNS = 100
 _SHORT_COLUMNS = (
-    *("kind", "case", "upload", "kernel", "download", "host", "total", "vs best CPU"),
-    *("kernel eff.", "flags"),
+    *("kind", "case", "staging", "upload", "kernel", "download", "host", "total", "vs best CPU"),
+    *("hidden", "kernel eff.", "flags"),
 )
 
 

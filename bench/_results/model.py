@@ -83,7 +83,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Samples:
-    """Every timed run, in order. A phase that the case does not have is empty."""
+    """Every timed run, in order. A phase has its busy time, and is empty if there is none."""
 
     total: Seconds = ()
     upload: Seconds = ()
@@ -91,8 +91,6 @@ class Samples:
     download: Seconds = ()
     host: Seconds = ()
     staging: Seconds = ()
-    busy: Seconds = ()
-    """Where phases overlap: the time during which at least one was busy."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class _Effort:
 
 
 _QUICK = _Effort((4 * KIB, MIB, 64 * MIB), (), 2.0, StopRule(1.0))
-_USUAL = _Effort((4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (GIB,), 45.0, StopRule(1.0))
+_USUAL = _Effort((4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (GIB,), 40.0, StopRule(1.0))
 _FULL = _Effort(
     tuple(4**power * KIB for power in range(1, 10)), (GIB,), 600.0, StopRule(3.0, 0.005, 500)
 )
@@ -170,6 +170,8 @@ def _scaling(
         if device.info.kind == "cpu" and device.first_core is None and not device.members:
             steps = (2, 3) if selection.full else (2,)
             counts = {1, *(step * 2**power for step in steps for power in range(12))}
+            if device.info.id == "threads" and any(d.info.id == "serial" for d in devices):
+                counts.remove(1)  # That is `serial`.
             for cores in sorted(count for count in counts if count < device.info.compute_units):
                 yield narrowed(device, cores), [_size_when_slow(sizes)]
 

@@ -28,18 +28,21 @@ def bounds(about: Question) -> Iterator[str]:
 
 
 def if_resident(about: Question) -> Iterator[str]:
-    cpu = fastest_kernel(about.run.select(about.workload, about.size, hardware=HOST))
-    for hardware in about.accelerators:
-        timings = about.run.select(about.workload, about.size, hardware=hardware)
-        best = fastest_kernel(timings)
+    """A kernel's phase stands in for the mode `resident`, where that was not measured."""
+    cpu = fastest_kernel(about.run.every(about.workload, about.size, hardware=HOST))
+    for hardware in about.accelerators if about.place != "device" else ():
+        timings = about.run.every(about.workload, about.size, hardware=hardware)
+        best = fastest(t for t in timings if t.is_resident) or fastest_kernel(timings)
         if not (best and best.kernel and cpu and cpu.kernel):
             continue
-        result, name = outcome(best.kernel, cpu.kernel), about.noun(best)
-        standing = against(result, cpu.kernel.over(best.kernel).median, "the CPU's")
-        yield f"The {name}'s kernel alone {standing}, at {format_time(best.kernel.median)}."
+        time = best.total if best.is_resident else best.kernel
+        result, name = outcome(time, cpu.kernel), about.noun(best)
+        standing = against(result, cpu.kernel.over(time).median, "the CPU's")
+        case = f" ({best.name})" if best.is_resident else ""
+        yield f"The {name}'s kernel alone {standing}, at {format_time(time.median)}{case}."
         copied = [timing for timing in timings if timing.transfer_s]
         if best.device.kind == "gpu" and result == "wins":
-            yield from _passes(copied, cpu.kernel.median - best.kernel.median)
+            yield from _passes(copied, cpu.kernel.median - time.median, time.median)
         elif best.device.kind == "gpu" and result == "loses":
             yield "No number of passes over resident data repays the transfer."
 
@@ -73,11 +76,12 @@ def run_once(about: Question) -> Iterator[str]:
             yield f"The {about.noun(timing)} never repays its set-up."
 
 
-def _passes(copied: Sequence[Timing], gain_s: float) -> Iterator[str]:
+def _passes(copied: Sequence[Timing], gain_s: float, pass_s: float) -> Iterator[str]:
     counts = []
     for place, words in PLACES.items():
         if route := fastest(timing for timing in copied if timing.starts_in == place):
-            cost_s = route.total.median - (route.kernel_s or 0) - (route.host_s or 0)
+            kernel_s = pass_s if route.overlaps else route.kernel_s or 0
+            cost_s = route.total.median - kernel_s - (route.host_s or 0)
             counts.append(
                 f"{plural(repeats_to_repay(cost_s, gain_s), 'pass', 'passes')} from {words}"
             )

@@ -5,6 +5,8 @@ from bench._analysis.run import Run
 from bench._analysis.timings import Timing
 
 PLACES = {"ordinary": "an ordinary array", "pinned": "pinned memory"}
+"""Where data usually starts."""
+ALL_PLACES = {**PLACES, "managed": "managed memory", "device": "the device's own memory"}
 
 
 class Question:
@@ -14,8 +16,7 @@ class Question:
         self.size = size
         self.cpu = run.best_cpu(workload, size)
         self.accelerators = run.accelerators(workload)
-        only_pinned = self.duels(size, "pinned") and not self.duels(size, "ordinary")
-        self.place = "pinned" if only_pinned else "ordinary"
+        self.place = next((place for place in ALL_PLACES if self.duels(size, place)), "ordinary")
         file = run.results.input
         self.file = file if file and file.size_bytes in run.sizes(workload) else None
         """The input file, if its own size was measured."""

@@ -1,13 +1,14 @@
 """Who wins, by how much, and from what size."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from bench._analysis.bounds import HALF_OF_CEILING
 from bench._analysis.contest import Crossover, Duel, crossover, duel
-from bench._analysis.run import fastest
-from bench._analysis.sentences.question import PLACES, Question
+from bench._analysis.sentences.question import ALL_PLACES, PLACES, Question
 from bench._analysis.speedups import speedups
 from bench._analysis.timings import Timing
+from bench._results.device_ids import parse_narrowed
 from bench._statistics import Estimate
 from bench._units import format_ratio, format_share, format_size, format_time, listed
 
@@ -19,15 +20,18 @@ def standing(about: Question, size: int) -> tuple[str, str | None, str]:
         return _without_contest(about, size)
     first, cpu = duels[0], duels[0].rival
     name, ratio = about.noun(first.challenger), first.speedup.median
-    lead = f"For {format_size(size)} in {PLACES[about.place]}"
-    times = f"{_takes(first.challenger)}, and the best CPU case, {_takes(cpu, ',')}"
+    lead = f"For {format_size(size)} in {ALL_PLACES[about.place]}"
+    rival, cpu_takes = "the best CPU case, ", partial(_takes, cpu)
+    if first.challenger.is_resident:
+        rival, cpu_takes = "the CPU's best kernel, ", partial(_takes, cpu, time=first.rival_time)
+    times = f"{_takes(first.challenger)}, and {rival}{cpu_takes(',')}"
     winner: str = first.challenger.device.kind
     if first.outcome == "undecided":
         headline, winner = f"undecided between the {name} and the CPU {at}", "undecided"
         lead += f" it is undecided: {times}; {_why_undecided(first.speedup)}."
     elif first.outcome == "loses":
         headline, winner = f"the CPU wins by {format_ratio(1 / ratio)} {at}", "cpu"
-        lead += f" the CPU wins by {format_ratio(1 / ratio)}: {_takes(cpu)}, "
+        lead += f" the CPU wins by {format_ratio(1 / ratio)}: {cpu_takes()}, "
         lead += f"and the {name}'s best, {_takes(first.challenger, ',')}."
     elif duels[1:] and not first.challenger.total.is_below(duels[1].challenger.total):
         headline = f"the {name} beats the CPU by {format_ratio(ratio)} {at}"
@@ -38,13 +42,13 @@ def standing(about: Question, size: int) -> tuple[str, str | None, str]:
         headline = f"the {name} wins by {format_ratio(ratio)} {at}"
         lead += f" the {name} wins by {format_ratio(ratio)}: {times}."
     if about.place != "ordinary":
-        headline += ", from pinned memory"
+        headline += f", from {ALL_PLACES[about.place]}"
     others = [f"{_against_cpu(about, each)} ({each.challenger.name})." for each in duels[1:]]
     return headline, winner, " ".join([lead, *map(_capital, others)])
 
 
 def _without_contest(about: Question, size: int) -> tuple[str, None, str]:
-    best, *others = sorted(_best_of_each_device(about, size), key=lambda t: t.total.median)
+    best, *others = _best_of_each_device(about, size)
     at, gains = f"at {format_size(size)}", speedups(about.run, best)
     over = []
     if gains.serial and best.device.id != "serial":
@@ -53,8 +57,9 @@ def _without_contest(about: Question, size: int) -> tuple[str, None, str]:
         scaled = gains.python_scaled_from
         note = f" (scaled from {format_size(scaled)})" if scaled else ""
         over.append(f"{format_ratio(gains.python)} the speed of interpreted Python{note}")
-    place = "ordinary" if best.device.kind == "cpu" else best.starts_in
-    lead = f"For {format_size(size)} in {PLACES[place]}, {_takes(best)}"
+    anywhere = best.device.kind == "cpu" and best.starts_in in PLACES and not best.is_split
+    place = "ordinary" if anywhere else best.starts_in
+    lead = f"For {format_size(size)} in {ALL_PLACES[place]}, {_takes(best)}"
     lead += f": {listed(over)}." if over else "."
     if not others:
         return f"only {best.device.id} has a time {at}", None, lead
@@ -75,7 +80,7 @@ def at_file_size(about: Question) -> Iterator[str]:
 
 
 def if_pinned(about: Question) -> Iterator[str]:
-    for each in about.duels(about.size, "pinned") if about.place != "pinned" else ():
+    for each in about.duels(about.size, "pinned") if about.place == "ordinary" else ():
         ordinary = duel(
             about.run, about.workload, about.size, each.challenger.device.hardware, "ordinary"
         )
@@ -86,14 +91,14 @@ def if_pinned(about: Question) -> Iterator[str]:
 
 def crossovers(about: Question) -> Iterator[str]:
     for hardware in about.accelerators:
-        found = {p: crossover(about.run, about.workload, hardware, p) for p in PLACES}
+        found = {p: crossover(about.run, about.workload, hardware, p) for p in ALL_PLACES}
         if about.run.describe(hardware).kind == "apu" and found["ordinary"]:
             del found["pinned"]
         places: dict[str, list[str]] = {}
         for place, result in found.items():
-            if result:
+            if result and (place in PLACES or result.sizes[1:]):
                 text = describe_crossover(result, about.run.noun(hardware))
-                places.setdefault(text, []).append(PLACES[place])
+                places.setdefault(text, []).append(ALL_PLACES[place])
         for text, names in places.items():
             yield f"From {' or '.join(names)}, {text}."
 
@@ -137,10 +142,15 @@ def cautions(about: Question) -> Iterator[str]:
         yield f"The best CPU case reaches only {shares}, which {flatters}."
 
 
-def _best_of_each_device(about: Question, size: int) -> Iterator[Timing]:
-    for device in about.run.devices:
-        if best := fastest(about.run.select(about.workload, size, device=device)):
-            yield best
+def _best_of_each_device(about: Question, size: int) -> list[Timing]:
+    """A device on fewer cores is still that device."""
+    run, workload = about.run, about.workload
+    usual = [timing for timing in run.select(workload, size) if timing.starts_in in PLACES]
+    timings = usual or run.select(workload, size) or run.every(workload, size)
+    bests: dict[str, Timing] = {}
+    for timing in sorted(timings, key=lambda timing: timing.total.median):
+        bests.setdefault(parse_narrowed(timing.device.id)[0], timing)
+    return list(bests.values())
 
 
 def _against_cpu(about: Question, each: Duel) -> str:
@@ -164,8 +174,8 @@ def _gains(pinned: Duel, ordinary: Duel) -> bool:
     return pinned.challenger.total.is_below(ordinary.challenger.total)
 
 
-def _takes(timing: Timing, comma: str = "") -> str:
-    return f"{timing.name}{comma} takes {format_time(timing.total.median)}"
+def _takes(timing: Timing, comma: str = "", time: Estimate | None = None) -> str:
+    return f"{timing.name}{comma} takes {format_time((time or timing.total).median)}"
 
 
 def _capital(text: str) -> str:

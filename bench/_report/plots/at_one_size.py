@@ -7,7 +7,8 @@ from bench._analysis.contest import outcome
 from bench._analysis.projection import WhatIf
 from bench._analysis.published import model_for
 from bench._analysis.run import fastest, fastest_kernel
-from bench._analysis.sentences.question import PLACES
+from bench._analysis.scaling import without_scaling
+from bench._analysis.sentences.question import ALL_PLACES, PLACES
 from bench._report.plots.charts import Bar, Bars, Plot, Stack, Stacks
 from bench._report.plots.colours import GREY
 from bench._report.plots.subject import Subject, case_label, device_label, without_naive
@@ -16,7 +17,10 @@ from bench._units import format_ratio, format_share, format_size
 
 
 def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
-    everything = without_naive(subject.run.select(workload, size))
+    # Phases that overlap do not add up; the timeline shows those.
+    in_turn = [timing for timing in subject.run.select(workload, size) if not timing.overlaps]
+    if not (everything := without_naive(without_scaling(subject.run, in_turn))):
+        return
     # The interpreter's bar would flatten all the others.
     timings = [timing for timing in everything if timing.device.id != "python"] or everything
     stacks = tuple(
@@ -54,13 +58,14 @@ def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
 def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
     run, contest = subject.run, bool(subject.run.accelerators(workload))
     on_cpu = run.select(workload, size, hardware=HOST, device=None if contest else "serial")
-    rival, kernel_rival = fastest(on_cpu), fastest_kernel(on_cpu)
+    kernels = run.every(workload, size, hardware=HOST) if contest else on_cpu
+    rival, kernel_rival = fastest(on_cpu), fastest_kernel(kernels)
     if not (rival and kernel_rival and kernel_rival.kernel):
         return
     bars, findings = [], []
     for device in run.devices.values():
         timings = run.select(workload, size, device=device.id)
-        best = fastest_kernel(timings)
+        best = fastest_kernel(run.every(workload, size, device=device.id))
         if not best or not best.kernel or device.id in ("python", "serial"):
             continue
         if contest and device.kind == "cpu":
@@ -79,6 +84,9 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
             findings.append((rival.total.over(total.total).median, alone, total))
     if not findings:
         return
+    for timing in without_naive([t for t in run.every(workload, size) if t.is_split]):
+        ratio, group = rival.total.over(timing.total).median, device_label(timing)
+        bars.append(Bar("end to end, split", ratio, format_ratio(ratio), GREY, group))
 
     whole, alone, timing = max(findings, key=lambda finding: finding[0])
     baseline = "the best CPU case" if contest else "one compiled thread"
@@ -87,13 +95,13 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
     title += f"{'the CPU' if contest else 'one thread'}'s speed in the kernel, {joint} "
     title += f"{format_ratio(whole)} end to end"
     if timing.device.kind != "cpu" and timing.starts_in != "ordinary":
-        title += f" from {PLACES[timing.starts_in]}"
+        title += f" from {ALL_PLACES[timing.starts_in]}"
     axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
     chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
     method = (
         f"Kernels are set against the CPU's kernel ({kernel_rival.device.id}), and totals against "
-        f"its total ({rival.name}). Pageable starts in an ordinary array; pinned, and zero-copy "
-        "on a discrete card, start in pinned memory."
+        f"its total ({rival.name}). Pageable and staged start in an ordinary array. Pinned, "
+        "overlap, split, and zero-copy on a discrete card, start in pinned memory."
     )
     yield subject.plot(f"{workload}-kernel-and-total", title, chart, method, rank=1)
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from bench._analysis.contest import crossover
 from bench._analysis.run import Run, fastest, fastest_kernel
-from bench._analysis.sentences.question import PLACES
+from bench._analysis.sentences.question import ALL_PLACES, PLACES
 from bench._analysis.sentences.winners import describe_crossover
 from bench._analysis.timings import Timing
 from bench._report.plots.charts import Lines, LineStyle, Plot, Series, Span
 from bench._report.plots.colours import GREY
 from bench._report.plots.subject import Subject, device_label, without_naive
+from bench._results.device_ids import parse_narrowed
 from bench._results.model import HOST
 from bench._units import format_rate, format_ratio, format_size
 
@@ -82,7 +83,7 @@ def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
 
     best = fastest(run.select(workload, size, starts_in="ordinary")) or routes[0][-1]
     title = f"{workload}: {device_label(best)} gets through {format_rate(best.rate)} "
-    title += f"at {format_size(best.case.size_bytes)}, from {PLACES[best.starts_in]}"
+    title += f"at {format_size(best.case.size_bytes)}, from {ALL_PLACES[best.starts_in]}"
     chart = Lines(tuple(series), _SIZE_AXIS, "GB/s of input", tuple(_file_span(run, workload)))
     method = (
         "Input bytes over the end-to-end time of each device's best mode. A dotted line is the "
@@ -94,8 +95,10 @@ def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
 
 def _kernel_and_ceilings(subject: Subject, lead: Timing) -> Iterator[Series]:
     run, workload = subject.run, lead.case.workload
-    by_size = [run.select(workload, size, device=lead.device.id) for size in run.sizes(workload)]
-    timings = [each[0] for each in by_size if each]
+    whole_id, _ = parse_narrowed(lead.device.id)
+    by_size = [run.every(workload, size, device=whole_id) for size in run.sizes(workload)]
+    # A case without an upload has the ceilings of the run's own cache state.
+    timings = [min(each, key=lambda timing: timing.transfer_s) for each in by_size if each]
     noun = run.noun(lead.device.hardware)
     limits = {f"{noun} memory ceiling": [t.ceilings.kernel_s(t.work) for t in timings]}
     if lead.device.kind == "gpu":

@@ -6,7 +6,7 @@ from bench._analysis.fleet import workloads_of
 from bench._analysis.prices import Prices
 from bench._analysis.projection import WhatIf
 from bench._analysis.run import Run
-from bench._report.plots import at_one_size, by_size, kernels, machines
+from bench._report.plots import at_one_size, by_size, kernels, machines, threads, timeline
 from bench._report.plots.charts import Plot
 from bench._report.plots.subject import Subject
 
@@ -22,10 +22,12 @@ def plots_of(subject: Subject, what_ifs: Sequence[WhatIf]) -> Iterator[Plot]:
         if size := subject.run.headline_size(workload):
             yield from at_one_size.kernel_and_total(subject, workload, size)
             yield from at_one_size.phases(subject, workload, size)
+            yield from timeline.overlapped(subject, workload)
             yield from by_size.speedup_by_size(subject, workload)
             yield from by_size.throughput_by_size(subject, workload)
             yield from at_one_size.projections(subject, workload, size, what_ifs)
     yield from kernels.efficiency(subject)
+    yield from threads.scaling(subject)
     yield from kernels.roofline(subject)
     yield from kernels.cuda_and_opencl(subject)
     yield from kernels.naive_and_tuned(subject)

@@ -1,4 +1,4 @@
-"""Three kinds of chart. Each labels its marks directly, so none needs a key."""
+"""Four kinds of chart. Each labels its marks directly, so none needs a key."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -60,11 +60,11 @@ class Lines:
     x_axis: str
     y_axis: str
     spans: tuple[Span, ...] = ()
-    x_is_size: bool = True
+    x_holds: Literal["sizes", "counts", "numbers"] = "sizes"
     y_suffix: str = ""
 
     def records(self) -> list[Record]:
-        x_name = "size_bytes" if self.x_is_size else self.x_axis
+        x_name = "size_bytes" if self.x_holds == "sizes" else self.x_axis
         return [
             {
                 "series": series.label,
@@ -103,12 +103,39 @@ class Stacks:
 
 
 @dataclass(frozen=True)
+class Track:
+    group: str
+    label: str
+    colour: str
+    starts: tuple[float, ...]
+    ends: tuple[float, ...]
+    text: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Seconds from the start of each group's own run."""
+
+    tracks: tuple[Track, ...]
+
+    def records(self) -> list[Record]:
+        return [
+            {"case": track.group, "phase": track.label, "start_s": start, "end_s": end}
+            for track in self.tracks
+            for start, end in zip(track.starts, track.ends, strict=True)
+        ]
+
+
+Chart = Bars | Lines | Stacks | Timeline
+
+
+@dataclass(frozen=True)
 class Plot:
     name: str
     """The stem of its files."""
     title: str
     """The finding."""
-    chart: Bars | Lines | Stacks
+    chart: Chart
     method: str
     source: str
     """The machine and its hardware, printed under the chart."""

@@ -1,8 +1,10 @@
 """One colour for each device, from Okabe and Ito's and Paul Tol's colour-blind-safe sets."""
 
+from collections.abc import Mapping
 from itertools import cycle
 
 from bench._analysis.run import Run
+from bench._results.device_ids import parse_narrowed
 
 GREY = "#555555"
 _BY_ROLE = {
@@ -25,3 +27,8 @@ def device_colours(run: Run) -> dict[str, str]:
         device.id: unused.pop((device.kind, device.backend), "") or next(spare)
         for device in run.devices.values()
     }
+
+
+def colour_of(colours: Mapping[str, str], device_id: str) -> str:
+    """A narrowed device has the colour of the whole one, and a set has none of its own."""
+    return colours.get(parse_narrowed(device_id)[0], GREY)

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
-from bench._report.plots.charts import Bars, Lines, Series, Stacks
+from bench._report.plots.charts import Bars, Chart, Lines, Series, Stacks, Timeline
 from bench._report.plots.colours import GREY
 from bench._report.text import plain, shorten
 from bench._units import format_number, format_size, format_time
@@ -27,12 +27,14 @@ _ON_WHITE = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
 Colour = tuple[float, float, float]
 
 
-def draw(chart: Bars | Lines | Stacks) -> Figure:
+def draw(chart: Chart) -> Figure:
     figure = Figure((WIDTH_INCHES, _HEIGHT_INCHES), layout="constrained")
     if isinstance(chart, Bars):
         _draw_bars(figure, chart)
     elif isinstance(chart, Lines):
         _draw_lines(figure.subplots(), chart)
+    elif isinstance(chart, Timeline):
+        _draw_timeline(figure, chart)
     else:
         _draw_stacks(figure, chart)
     return figure
@@ -45,18 +47,7 @@ def _draw_bars(figure: Figure, chart: Bars) -> None:
     for bar in chart.bars:
         if bar.group != group:
             group = bar.group
-            axes.annotate(
-                _label(group, 70),
-                (0, row + 0.1),
-                xycoords=("figure fraction", "data"),
-                xytext=(6, 0),
-                textcoords="offset points",
-                va="center",
-                weight="bold",
-                bbox=_ON_WHITE,
-                in_layout=False,
-                annotation_clip=False,
-            )
+            _name_group(axes, group, row)
             row += 1
         face = {"solid": bar.colour, "light": _mix(bar.colour, 1, 0.6), "hatched": "white"}
         hatch = "//" if bar.fill == "hatched" else None
@@ -111,6 +102,45 @@ def _draw_stacks(figure: Figure, chart: Stacks) -> None:
     totals.spines["bottom"].set_visible(False)
 
 
+def _draw_timeline(figure: Figure, chart: Timeline) -> None:
+    axes, last = figure.subplots(), max(max(track.ends) for track in chart.tracks)
+    unit, scale = ("ms", 1e3) if last >= 1e-3 else ("µs", 1e6)
+    ticks: dict[int, str] = {}
+    row, group = 0, ""
+    for track in chart.tracks:
+        if track.group != group:
+            group = track.group
+            _name_group(axes, group, row)
+            row += 1
+        spans = [
+            (scale * a, scale * (b - a)) for a, b in zip(track.starts, track.ends, strict=True)
+        ]
+        # Chunks that follow each other closely are told apart by their shade.
+        shades = [_mix(track.colour, 1, 0.3 * (number % 2)) for number in range(len(spans))]
+        axes.broken_barh(spans, (row - 0.36, 0.72), facecolors=shades, edgecolors=shades, lw=0.4)
+        _annotate_bar(axes, track.text, scale * last, row)
+        ticks[row] = _label(track.label)
+        row += 1
+    axes.set(xlim=(0, scale * last), xlabel=f"{unit} from the start of the run")
+    _label_rows(figure, axes, ticks, row)
+    axes.spines["left"].set_visible(False)
+
+
+def _name_group(axes: Axes, name: str, row: int) -> None:
+    axes.annotate(
+        _label(name, 70),
+        (0, row + 0.1),
+        xycoords=("figure fraction", "data"),
+        xytext=(6, 0),
+        textcoords="offset points",
+        va="center",
+        weight="bold",
+        bbox=_ON_WHITE,
+        in_layout=False,
+        annotation_clip=False,
+    )
+
+
 def _annotate_bar(axes: Axes, text: str, end: float, row: int) -> None:
     axes.annotate(
         plain(text), (end, row), (6, 0), textcoords="offset points", va="center", bbox=_ON_WHITE
@@ -142,12 +172,13 @@ def _draw_lines(axes: Axes, chart: Lines) -> None:
     xs = sorted({x for series in chart.series for x in series.xs})
     axes.set_xlim(xs[0] / 1.3, xs[-1] * 1.15)
     _log_ticks(axes.yaxis, chart.y_suffix)
-    if chart.x_is_size:
-        ticks = _spaced(xs)
-        axes.set_xticks(ticks, [format_size(size) for size in ticks])
-        axes.xaxis.set_minor_locator(NullLocator())
-    else:
+    if chart.x_holds == "numbers":
         _log_ticks(axes.xaxis, "")
+    else:
+        ticks = _spaced(xs)
+        name = format_size if chart.x_holds == "sizes" else "{:.0f}".format
+        axes.set_xticks(ticks, [name(tick) for tick in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
 
     for level, span in enumerate(chart.spans):
         if span.start == span.stop:

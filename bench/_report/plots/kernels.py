@@ -45,7 +45,7 @@ def roofline(subject: Subject) -> Iterator[Plot]:
     points, roofs, under_slope = [], {}, []
     for workload in run.workloads:
         for hardware in run.hardware(workload):
-            timings = run.select(workload, run.headline_size(workload), hardware=hardware)
+            timings = run.every(workload, run.headline_size(workload), hardware=hardware)
             best = fastest_kernel(timings)
             if not (best and best.kernel_s and best.ceilings.memory_s(best.work)):
                 continue
@@ -71,7 +71,7 @@ def roofline(subject: Subject) -> Iterator[Plot]:
         (*roofs.values(), *points),
         "operations per byte of memory traffic (log scale)",
         "billion operations a second",
-        x_is_size=False,
+        x_holds="numbers",
     )
     method = (
         "Each processor's best kernel under its roof: the measured memory rate, then the measured "
@@ -131,7 +131,7 @@ def naive_and_tuned(subject: Subject) -> Iterator[Plot]:
 
 def _at_headline(run: Run, workload: str, device: str) -> list[Timing]:
     size = run.headline_size(workload)
-    return run.select(workload, size, device=device) if size else []
+    return run.every(workload, size, device=device) if size else []
 
 
 def _group(timing: Timing) -> str:

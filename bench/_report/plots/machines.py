@@ -6,7 +6,7 @@ from bench._analysis.fleet import entrants, name_leader
 from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.run import Run, common_size
 from bench._report.plots.charts import Bar, Bars, Plot
-from bench._report.plots.colours import device_colours
+from bench._report.plots.colours import colour_of, device_colours
 from bench._report.plots.subject import case_label
 from bench._report.text import in_pages
 from bench._units import format_number, format_price, format_rate, format_size
@@ -30,7 +30,13 @@ def side_by_side(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
                 (run.label, f"{rate}, {case}", "") if crowded else (case, rate, run.label)
             )
             bars.append(
-                Bar(label, timing.rate / 1e9, text, device_colours(run)[timing.device.id], group)
+                Bar(
+                    label,
+                    timing.rate / 1e9,
+                    text,
+                    colour_of(device_colours(run), timing.device.id),
+                    group,
+                )
             )
 
     for number, page in enumerate(in_pages(bars, _MOST_BARS)):
@@ -59,7 +65,9 @@ def per_price(runs: Sequence[Run], workload: str, prices: Prices) -> Iterator[Pl
         noun, value = each.run.noun(each.timing.device.hardware), each.megabytes_per_s_per_price
         names.append(f"{noun} of {each.run.label}" if runs[1:] else noun)
         text = f"{format_number(value)} (price {format_price(each.price)})"
-        bars.append(Bar(names[-1], value, text, device_colours(each.run)[each.timing.device.id]))
+        bars.append(
+            Bar(names[-1], value, text, colour_of(device_colours(each.run), each.timing.device.id))
+        )
     size = format_size(field[0].timing.case.size_bytes)
     yield Plot(
         f"{workload}-price",

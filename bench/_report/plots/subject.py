@@ -6,8 +6,9 @@ from functools import cached_property
 
 from bench._analysis.run import Run
 from bench._analysis.timings import Timing
-from bench._report.plots.charts import Bars, Lines, Plot, Stacks
-from bench._report.plots.colours import device_colours
+from bench._report.plots.charts import Chart, Plot
+from bench._report.plots.colours import colour_of, device_colours
+from bench._results.device_ids import whole_ids
 from bench._results.labels import hardware_label
 from bench._results.model import HOST
 
@@ -23,16 +24,15 @@ class Subject:
         return device_colours(self.run)
 
     def colour(self, timing: Timing) -> str:
-        return self.colours[timing.device.id]
+        return colour_of(self.colours, timing.device.id)
 
-    def plot(
-        self, name: str, title: str, chart: Bars | Lines | Stacks, method: str, rank: int
-    ) -> Plot:
+    def plot(self, name: str, title: str, chart: Chart, method: str, rank: int) -> Plot:
         return Plot(f"{self.prefix}{name}", title, chart, method, self._source(), rank)
 
     def _source(self) -> str:
         run, machine = self.run, self.run.results.machine
-        used = dict.fromkeys(timing.device.hardware for timing in run.timings.values())
+        ids = (whole for case in run.timings for whole in whole_ids(case.device))
+        used = dict.fromkeys(run.devices[device].hardware for device in ids)
         names = [
             f"{run.noun(h)}: {machine.cpu} ×{machine.cores}"
             if h == HOST
@@ -43,12 +43,16 @@ class Subject:
         return " · ".join(names if unnamed else [run.label, *names])
 
 
+def kind_label(timing: Timing) -> str:
+    return "set" if timing.is_split else timing.device.kind.upper()
+
+
 def device_label(timing: Timing) -> str:
-    return f"{timing.device.kind.upper()} {timing.device.id}"
+    return f"{kind_label(timing)} {timing.device.id}"
 
 
 def case_label(timing: Timing) -> str:
-    return f"{timing.device.kind.upper()} {timing.name}"
+    return f"{kind_label(timing)} {timing.name}"
 
 
 def without_naive(timings: Sequence[Timing]) -> list[Timing]:

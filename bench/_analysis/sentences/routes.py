@@ -1,0 +1,49 @@
+"""What each way to a device reaches, and what several devices reach together."""
+
+from collections.abc import Iterator
+
+from bench._analysis.contest import outcome
+from bench._analysis.run import fastest
+from bench._analysis.sentences.question import Question
+from bench._analysis.sentences.winners import against
+from bench._analysis.timings import Timing
+from bench._results.device_ids import members_of
+from bench._results.model import HOST
+from bench._units import format_number, format_share, format_size, format_time, listed
+
+
+def by_mode(about: Question) -> Iterator[str]:
+    """Of each card, or else of the CPU's kernels. Rates, since some modes ran at another size."""
+    for hardware in about.accelerators or [HOST]:
+        timings = about.run.every(about.workload, hardware=hardware)
+        usable = [t for t in timings if t.case.variant and t.case.size_bytes <= about.size]
+        bests: dict[str, Timing] = {}
+        for timing in sorted(usable, key=lambda t: (-t.case.size_bytes, t.total.median)):
+            bests.setdefault(timing.case.mode, timing)
+        if len(bests) > 1:
+            ranked = sorted(bests.values(), key=lambda timing: -timing.rate)
+            rates = listed(_mode_and_rate(timing, about.size) for timing in ranked)
+            yield f"In GB/s on the {about.run.noun(hardware)}: {rates}."
+
+
+def together(about: Question) -> Iterator[str]:
+    run, workload = about.run, about.workload
+    splits = [timing for timing in run.every(workload) if timing.is_split]
+    for device in dict.fromkeys(timing.device.id for timing in splits):
+        own = (timing for timing in splits if timing.device.id == device)
+        split = min(own, key=lambda timing: (-timing.case.size_bytes, timing.total.median))
+        size = split.case.size_bytes
+        shares = zip(members_of(device), split.measurement.shares, strict=False)
+        parts = listed(f"{format_share(share)} on {member}" for member, share in shares)
+        at = f" of {format_size(size)}" if size != about.size else ""
+        text = f"A split{at} from pinned memory, {parts}, takes {format_time(split.total.median)}"
+        if single := fastest(run.select(workload, size)):
+            result, ratio = outcome(split.total, single.total), single.total.over(split.total)
+            text += f" and {against(result, ratio.median, f'{single.name} alone')}"
+        yield f"{text}."
+
+
+def _mode_and_rate(timing: Timing, size: int) -> str:
+    own_size = timing.case.size_bytes
+    note = f" (at {format_size(own_size)})" if own_size != size else ""
+    return f"{timing.case.mode} {format_number(timing.rate / 1e9)}{note}"

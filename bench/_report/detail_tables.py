@@ -1,0 +1,83 @@
+"""Tables of what only some cases have: overlap, several numbers of threads, and energy."""
+
+from collections.abc import Iterator
+
+from bench._analysis.run import Run
+from bench._analysis.scaling import scalings
+from bench._analysis.sentences.machine import covered_parts
+from bench._report.plots.timeline import lane_label, ordered_lanes
+from bench._report.tables import Table
+from bench._results.intervals import busy_s, hidden_share
+from bench._units import (
+    format_energy,
+    format_number,
+    format_ratio,
+    format_share,
+    format_size,
+    format_time,
+)
+
+
+def tables_of(run: Run) -> Iterator[Table]:
+    return (table for table in (_overlap(run), _scaling(run), _energy(run)) if table.rows)
+
+
+def _overlap(run: Run) -> Table:
+    largest = {
+        (case.workload, case.device, case.mode, case.variant): timing
+        for case, timing in run.timings.items()
+        if timing.overlaps
+    }
+    rows = tuple(
+        (
+            f"{timing.case.workload} at {format_size(timing.case.size_bytes)}",
+            timing.name,
+            lane_label(timing, lane),
+            format_time(busy_s([lane])),
+            format_share(hidden_share(lane, timing.measurement.timeline)),
+        )
+        for timing in largest.values()
+        for lane in ordered_lanes(timing)
+    )
+    note = "Of the sample with the median total. A phase is hidden while another is busy too."
+    columns = "workload", "case", "phase", "busy", "hidden"
+    return Table("Phases that overlap", columns, rows, range(3, 5), note)
+
+
+def _scaling(run: Run) -> Table:
+    rows = tuple(
+        (
+            f"{workload} at {format_size(each.case.size_bytes)}",
+            each.device,
+            str(timing.device.compute_units),
+            format_time(timing.total.median),
+            format_ratio(each.speedup(timing).median),
+            format_share(each.efficiency(timing)),
+        )
+        for workload in run.workloads
+        for each in scalings(run, workload)
+        for timing in each.timings
+    )
+    columns = "workload", "device", "threads", "total", "vs one thread", "parallel eff."
+    return Table("Scaling on the CPU", columns, rows, range(2, 6))
+
+
+def _energy(run: Run) -> Table:
+    rows = tuple(
+        (
+            f"{case.workload} at {format_size(case.size_bytes)}",
+            timing.name,
+            format_energy(timing.joules_per_byte),
+            f"{format_number(timing.joules_per_byte * timing.rate)} W",
+            format_time(min(each.window_s for each in timing.measurement.energy)),
+            covered_parts(timing),
+        )
+        for case, timing in run.timings.items()
+        if timing.joules_per_byte
+    )
+    note = (
+        "From runs back to back, idle power included. Parts of the machine that are not named "
+        "have no counter, and are left out."
+    )
+    columns = "workload", "case", "for each byte", "power", "window", "covers"
+    return Table("Energy", columns, rows, range(2, 5), note)

@@ -1,0 +1,123 @@
+"""A 4 KiB `pinned` total against a bare script: ``python -m benchmarks.overhead DEVICE``.
+
+The bare script makes the same copies and the same launch, once with the driver's events and once
+without. The three take turns, so that they meet the same machine.
+"""
+
+import sys
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+
+from bench._inputs.rows import generate_row
+from bench._measure.checking import check_run, load_inputs
+from bench._measure.station import Station
+from bench._results.model import Case
+from bench._run import datasets
+from bench._run.applying import find_device
+from bench._units import KIB, format_time
+from bench._workloads.registry import WORKLOADS
+from bench._workloads.sources import read_source
+
+SIZE, ROUNDS, RUNS = 4 * KIB, 20, 100
+REVCOMP = WORKLOADS["revcomp"]
+
+
+def bare_cuda(device, geometry, with_events):
+    from pycuda import driver as cuda
+
+    from bench._backends.nvrtc import compile_image
+
+    major, minor = cuda.Context.get_device().compute_capability()
+    source = read_source("cuda", "revcomp")
+    image = compile_image(source, "revcomp.cu", geometry.options(), 10 * major + minor)
+    kernel = cuda.module_from_buffer(image).get_function("revcomp_tuned")
+    kernel.prepare("PQQPQQ")
+    row, out = (cuda.pagelocked_empty(SIZE, np.uint8) for _ in range(2))
+    buffers, stream = [cuda.mem_alloc(SIZE) for _ in range(2)], cuda.Stream()
+    shape = (geometry.groups(range(1)), 1, 1), (geometry.group_size, 1, 1), stream
+    arguments = int(buffers[0]), 0, SIZE, int(buffers[1]), 0, SIZE
+    events = [cuda.Event() for _ in range(4)]
+    mark = (lambda n: events[n].record(stream)) if with_events else (lambda n: None)
+
+    def run():
+        mark(0)
+        cuda.memcpy_htod_async(buffers[0], row, stream)
+        mark(1)
+        kernel.prepared_async_call(*shape, *arguments)
+        mark(2)
+        cuda.memcpy_dtoh_async(out, buffers[1], stream)
+        mark(3)
+        stream.synchronize()
+
+    return row, out, run
+
+
+def bare_opencl(device, geometry, with_events):
+    import pyopencl as cl
+
+    platform, number = device.index
+    context = cl.Context([cl.get_platforms()[platform].get_devices()[number]])
+    profiling = cl.command_queue_properties.PROFILING_ENABLE
+    queue = cl.CommandQueue(context, properties=profiling if with_events else 0)
+    options = [*geometry.options(), f"-DCPU_SHAPE={int(device.info.kind == 'cpu')}"]
+    kernel = cl.Program(context, read_source("opencl", "revcomp")).build(options).revcomp_tuned
+    pinned = [cl.Buffer(context, cl.mem_flags.ALLOC_HOST_PTR, SIZE) for _ in range(2)]
+    both = cl.map_flags.READ | cl.map_flags.WRITE
+    row, out = (cl.enqueue_map_buffer(queue, each, both, 0, SIZE, np.uint8)[0] for each in pinned)
+    buffers = [cl.Buffer(context, cl.mem_flags.READ_WRITE, SIZE) for _ in range(2)]
+    span = np.uint64(0), np.uint64(SIZE)
+    kernel.set_args(buffers[0], *span, buffers[1], *span)
+    shape = (geometry.groups(range(1)) * geometry.group_size,), (geometry.group_size,)
+
+    def run():
+        events = [  # An event of a copy waits for it when it is dropped.
+            cl.enqueue_copy(queue, buffers[0], row, is_blocking=False),
+            cl.enqueue_nd_range_kernel(queue, kernel, *shape),
+            cl.enqueue_copy(queue, out, buffers[1], is_blocking=False),
+        ]
+        queue.finish()
+        return events
+
+    return row, out, run
+
+
+def timed(run):
+    def sample():
+        start = perf_counter()
+        kept = run()  # noqa: F841
+        return perf_counter() - start
+
+    return sample
+
+
+def main(word):
+    device = find_device(word)
+    dataset = datasets.interpreted_dataset(REVCOMP, generate_row(1, SIZE), seed=1)
+    case = Case("revcomp", SIZE, device.info.id, "pinned", "tuned")
+    route = Station(device, {}).route(case, dataset.problem)
+    load_inputs(route, dataset.arrays)
+    check_run(route, dataset, "before timing")
+
+    bare = {"cuda": bare_cuda, "opencl": bare_opencl}[device.info.backend]
+    contenders = {"the harness": lambda: route.run().total}
+    for name, with_events in (("bare, with events", True), ("bare, without events", False)):
+        row, out, run = bare(device, REVCOMP.variants["tuned"].on(device.info.kind), with_events)
+        row[:] = dataset.arrays["row"]
+        run()
+        assert np.array_equal(out, dataset.arrays["out"])
+        contenders[name] = timed(run)
+
+    seconds = {name: [] for name in contenders}
+    for _ in range(ROUNDS):
+        for name, sample in contenders.items():
+            seconds[name] += [sample() for _ in range(RUNS)]
+    ours = median(seconds["the harness"])
+    for name, times in seconds.items():
+        print(f"{device.info.id:9} {name:21} {format_time(median(times)):>8}", end="")
+        print(f"  ours over it: {ours / median(times):.2f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
