@@ -6,6 +6,8 @@ import pytest
 
 from bench._analysis.ceilings import probe_rate
 from bench._inputs.rows import generate_row
+from bench._measure.probes import Target
+from bench._measure.sampling import StopRule
 from bench._measure.station import Station
 from bench._run import datasets
 from bench._run.discovery import discover
@@ -63,7 +65,7 @@ def station_of(size):
         if name not in devices():
             pytest.skip(f"there is no {name} device")
         station = Station(devices()[name], {})
-        for probe in station.probe([size], 0.2, False):
+        for probe in station.probe([Target(size, "warm")], StopRule(0.2, most=25), False):
             key = f"{name} {probe.ceiling} ceiling"
             RATES[key] = max(probe_rate(probe), RATES.get(key, 0))
         return station

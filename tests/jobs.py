@@ -1,5 +1,6 @@
 """What tests ask of a worker. It runs in another process, so it has to be importable."""
 
+import itertools
 import os
 import time
 
@@ -30,6 +31,78 @@ def hide_avx2(station):
 
     read = opencl.read_source
     opencl.read_source = lambda *names: "#undef __AVX2__\n" + read(*names)
+
+
+def false_zero_copy(station):
+    return station._own[0].false_zero_copy
+
+
+def distort_events(station, scale, backwards_after=None):
+    """As on Apple's time base; or as on ROCm, where a command may end before it starts."""
+    from bench._backends import opencl
+
+    since, calls = opencl._Mark.since, itertools.count()
+
+    def distorted(mark, origin):
+        times = [scale * time for time in since(mark, origin)]
+        return times[:: -1 if next(calls) == backwards_after else 1]
+
+    opencl._Mark.since = distorted
+
+
+def throttle(station):
+    from bench._measure.sensors import processor
+
+    counts = itertools.count()
+    processor.throttle_counts = lambda: {"the CPU's temperature": next(counts)}
+
+
+def set_free_memory(station, nbytes):
+    station.backend.free_memory = lambda: nbytes
+
+
+def record_memory(station, blank, method):
+    """What each timed run found: its evictions since the last one, and its first input."""
+    from bench._measure import host_cache
+    from bench._measure.routes.route import Route
+
+    seen, evicted, evict, run = [], [], host_cache.evict, Route.run
+
+    def recording_run(route, *arguments):
+        addresses = {memory.ctypes.data for memory in evicted}
+        cooled = all(array.ctypes.data in addresses for array in route.arrays.values())
+        seen.append((cooled, route.arrays["row"].copy()))
+        evicted.clear()
+        return run(route, *arguments)
+
+    host_cache.evict = lambda memories: (evicted.extend(memories), evict(memories))
+    Route.run = recording_run
+    try:
+        return station.measure(blank, method), seen
+    finally:
+        host_cache.evict, Route.run = evict, run
+
+
+def probed_sources(station, size):
+    """What the link's and the memory's probes upload, and what their kernels read in place."""
+    from bench._measure.probes import Target
+    from bench._measure.sampling import StopRule
+
+    kind, found = type(station.backend.stream()), []
+    upload, unmap = kind.upload, kind.unmap
+    kind.upload = lambda s, to, memory: (found.append(memory.copy()), upload(s, to, memory))[1]
+    kind.unmap = lambda s, shared: (found.append(shared.memory.copy()), unmap(s, shared))[1]
+    station.probe([Target(size, "warm")], StopRule(0), False)
+    return [memory for memory in found if len(memory) == size]
+
+
+def busy_cores(station, case, dataset):
+    route = station.route(case, dataset.problem)
+    route.run()
+    wall, own = time.perf_counter(), time.process_time()
+    for _ in range(5):
+        route.run()
+    return (time.process_time() - own) / (time.perf_counter() - wall)
 
 
 def run_tiles(station, case, dataset, tiles):

@@ -4,11 +4,13 @@ from dataclasses import replace
 from uuid import uuid4
 
 from bench._results import store
+from bench._results.device_ids import whole_ids
 from bench._results.model import (
     FORMAT,
     HOST,
     Case,
     DeviceInfo,
+    Lane,
     Machine,
     Measurement,
     Probe,
@@ -30,26 +32,37 @@ DEVICES = (
     DeviceInfo("opencl:2", "cpu", "pthread-Test CPU", "PoCL", 8 * GIB, 8, 8 * MIB, HOST),
 )
 SIZES = (4 * KIB, MIB, 16 * MIB, GIB)
+_STORED = ("cache", "clock_fault", "timeline", "chunk_bytes", "shares", "conditions", "energy")
+_PLACES = {"managed": "managed", "resident": "device"} | dict.fromkeys(
+    ("pinned", "overlap", "split"), "pinned"
+)
 
 
 def timed(device, total, size=GIB, mode=None, *, spread=0.01, count=9, setup=0.0, **more):
-    """`more` holds phases, or a workload and a variant. The kernel defaults to the whole total."""
-    on_host = ":" not in device
+    """`more` holds phases, or other fields. The kernel defaults to the whole total."""
+    on_host = ":" not in device and "+" not in device
+    stored = {name: more.pop(name) for name in _STORED if name in more}
     mode = mode or ("host" if on_host else "pageable")
     workload = more.pop("workload", "gapmap")
     case = Case(workload, size, device, mode, more.pop("variant", "" if on_host else "tuned"))
     steps = [1 + spread * (2 * n / (count - 1) - 1) for n in range(count)]
     phases = {"total": total, "kernel": total, **more}
     samples = {name: tuple(ms / 1e3 * step for step in steps) for name, ms in phases.items()}
-    pinned = mode == "pinned" or (mode == "zero-copy" and device == "cuda:0")
+    place = "pinned" if (mode, device) == ("zero-copy", "cuda:0") else _PLACES.get(mode, "ordinary")
     return Measurement(
         case,
         Work(size, size if workload == "revcomp" else 0, size),
-        "pinned" if pinned else "ordinary",
+        place,
         "ok",
         setup=Setup(0, setup / 1e3, 0),
         samples=Samples(**samples),
+        **stored,
     )
+
+
+def lane(phase, *spans, member=0):
+    starts, ends = (tuple(ms / 1e3 for ms in side) for side in zip(*spans, strict=True))
+    return Lane(member, phase, starts, ends)
 
 
 def broken(device, status="failed", reason="it broke", **more):
@@ -73,7 +86,8 @@ def link(device, ms, size=GIB):
 
 
 def results(*measurements, probes=(), label="test", **fields):
-    used = {m.case.device for m in measurements} | {probe.device for probe in probes}
+    used = {whole for m in measurements for whole in whole_ids(m.case.device)}
+    used |= {probe.device for probe in probes}
     made = Results(
         format=FORMAT,
         run_id=uuid4().hex,

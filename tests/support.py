@@ -5,12 +5,20 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from bench._inputs.rows import generate_row
+from bench._run import datasets
 from bench._run.discovery import discover
+from bench._run.obstacles import blank_measurement
+from bench._run.plan import native_case
+from bench._run.remote import RemoteStation
+from bench._workloads.registry import WORKLOADS
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 
@@ -29,6 +37,15 @@ def opencl_cpu():
         if device.info.kind == "cpu":
             return device
     pytest.skip("there is no OpenCL CPU device")
+
+
+@contextmanager
+def station_for(device, workload="gapmap", size=1 << 20, mode=None):
+    """A worker with one dataset, and the blank measurement of a case on it."""
+    shared = datasets.shared_dataset(WORKLOADS[workload], size, generate_row(1), seed=1)
+    case = native_case(workload, size, device)
+    with closing(RemoteStation(device, {(workload, size): shared})) as station:
+        yield station, blank_measurement(replace(case, mode=mode or case.mode), device)
 
 
 def bench(*arguments, cwd=CHECKOUT, python=sys.executable, **environment):

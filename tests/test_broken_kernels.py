@@ -33,6 +33,7 @@ def test_a_broken_kernel_gets_no_time_and_the_rest_are_measured(tmp_path, fault)
     edit(copy_checkout(tmp_path) / "kernels/opencl/revcomp.cl", STORE, code)
     devices = f"serial,{opencl_cpu().info.id}"
     selection = "--devices", devices, "--sizes", "4K,1M", "--variants", "all"
+    selection += "--modes", "host,pinned,zero-copy,staged"
     done = bench("run", "--quick", *selection, "--out", "out", cwd=tmp_path)
     assert done.returncode == 1
 
@@ -51,11 +52,14 @@ def test_check_alone_finds_a_broken_kernel_and_writes_nothing(tmp_path):
     checkout = copy_checkout(tmp_path)
     selection = "--devices", opencl_cpu().info.id, "--sizes", "64K", "--workloads", "revcomp"
     done = bench("check", *selection, cwd=checkout)
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "4 ok")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "8 ok")
 
     edit(checkout / "kernels/opencl/revcomp.cl", STORE, FAULTS["writes nothing"][0])
-    done = bench("check", *selection, cwd=checkout)
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "3 ok, 1 wrong")
+    done = bench("check", *selection, "--variants", "all", cwd=checkout)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "7 ok, 7 wrong")
+    split = "--devices", f"{opencl_cpu().info.id}+threads", "--variants", "all"
+    done = bench("check", *selection[2:], *split, cwd=checkout)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "1 ok, 1 wrong")
     assert not (checkout / "reports").exists()
 
 

@@ -9,7 +9,8 @@ from bench._backends.opencl_traits import Properties, kind_of, zero_copy_of
 from bench._errors import UsageError
 from bench._results.model import Selection
 from bench._run.discovery import Inventory, name_devices, without_duplicates
-from bench._run.plan import blank_measurement, make_plan
+from bench._run.obstacles import blank_measurement
+from bench._run.plan import make_plan
 from bench._run.selection import select_devices
 from bench._units import GIB, KIB, MIB
 
@@ -22,9 +23,12 @@ POCL = "Portable Computing Language", "GenuineIntel"
 
 
 def as_device(info):
-    zero_copy = {"opencl:0": ZeroCopy(None, "it copies"), "cuda:0": ZeroCopy("pinned")}
+    zero_copy = {"opencl:0": ZeroCopy(None, "it cannot map"), "cuda:0": ZeroCopy("pinned")}
     route = zero_copy.get(info.id, ZeroCopy("ordinary"))
-    return Device(info, "", 2 * GIB, route, has_buffers=":" in info.id, index=(0, 0))
+    device = Device(info, "", 2 * GIB, route, has_buffers=":" in info.id, index=(0, 0))
+    if info.id == "opencl:0":
+        return replace(device, why_not_managed="it has no SVM", pins_by_buffer=True)
+    return device
 
 
 LAPTOP = Inventory(tuple(map(as_device, made_up.DEVICES)), ())
@@ -38,22 +42,25 @@ def plan_for(free_memory=64 * GIB, input_bytes=None, usual=(), **selection):
 @pytest.mark.parametrize(
     ("properties", "kind", "starts_in"),
     [
-        (("NVIDIA CUDA", "NVIDIA Corporation", "NVIDIA H100 80GB HBM3", False, False), "gpu", None),
+        (
+            ("NVIDIA CUDA", "NVIDIA Corporation", "NVIDIA H100 80GB HBM3", False, False),
+            "gpu",
+            "pinned",
+        ),
         ((*POCL, "cpu-skylake-avx512-Intel(R) Xeon(R) Processor", True, True), "cpu", "ordinary"),
         ((*AMD, "gfx1103", False, True), "apu", "ordinary"),
         ((*AMD, "gfx90c:xnack-", False, False), "apu", "ordinary"),
         ((*AMD, "gfx1100", False, False), "gpu", "pinned"),
         ((*INTEL, "Intel(R) Iris(R) Xe Graphics", False, True), "apu", "ordinary"),
-        ((*INTEL, "Intel(R) Arc(TM) A770 Graphics", False, False), "gpu", None),
+        ((*INTEL, "Intel(R) Arc(TM) A770 Graphics", False, False), "gpu", "pinned"),
         (("Apple", "Apple", "Apple M1 Pro", False, True), "apu", "ordinary"),
         (("ARM Platform", "ARM", "Mali-G610 MC6 r0p0", False, True), "apu", "pinned"),
-        (("Unknown", "Unknown", "Refuses the query", False, None), "gpu", None),
+        (("Unknown", "Unknown", "Refuses the query", False, None), "gpu", "pinned"),
     ],
 )
 def test_kind_and_zero_copy_follow_from_a_devices_properties(properties, kind, starts_in):
     recorded = Properties(*properties)
     assert (kind_of(recorded), zero_copy_of(recorded).starts_in) == (kind, starts_in)
-    assert bool(zero_copy_of(recorded).why_not) == (starts_in is None)
 
 
 def test_a_driver_registered_twice_is_listed_once_but_twin_cards_stay():
@@ -117,16 +124,76 @@ def test_a_size_that_does_not_fit_is_refused_if_asked_for_and_else_left_out():
         assert "Left out: 1 GiB" in plan.notes[0]
 
 
-def test_false_zero_copy_is_unsupported_and_an_oversized_buffer_is_skipped():
-    plan = plan_for(devices=("opencl:0",), sizes=(MIB, 3 * GIB), workloads=("gapmap",))
-    blanks = [blank_measurement(case, plan.device_of(case)) for case in plan.cases]
-    found = {(b.case.mode, b.case.size_bytes): b for b in blanks if b.case.device == "opencl:0"}
-    assert (found["zero-copy", MIB].status, found["zero-copy", MIB].reason) == (
-        "unsupported",
-        "it copies",
-    )
-    assert found["pinned", 3 * GIB].reason == "the device's largest buffer is 2 GiB"
-    assert found["pinned", MIB].status == "ok"
+def blanks_of(**selection):
+    plan = plan_for(workloads=("gapmap",), **selection)
+    found = (blank_measurement(case, plan.device_of(case)) for case in plan.cases)
+    return {(b.case.device, b.case.mode): b for b in found}
+
+
+def test_a_mode_that_a_driver_lacks_is_unsupported_with_the_reason():
+    found = blanks_of(devices=("opencl:0",), sizes=(MIB,))
+    for mode, reason in (("zero-copy", "it cannot map"), ("managed", "it has no SVM")):
+        assert (found["opencl:0", mode].status, found["opencl:0", mode].reason) == (
+            "unsupported",
+            reason,
+        )
+    assert found["opencl:0", "pinned"].status == "ok"
+
+
+def test_an_oversized_input_is_skipped_with_the_limit_and_the_modes_that_stream_it():
+    found = blanks_of(devices=("gpu",), sizes=(3 * GIB,))
+    limit = "the device's largest buffer is 2 GiB"
+    assert found["cuda:0", "pinned"].reason.startswith(f"{limit}; staged and overlap can stream")
+    assert found["opencl:0", "overlap"].reason.startswith(f"{limit}; staged can stream")
+    assert [mode for (device, mode), b in found.items() if device == "cuda:0" and not b.reason] == [
+        "staged",
+        "overlap",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("selection", "sets"),
+    [
+        ({}, {"cuda:0+opencl:1+opencl:2"}),
+        ({"devices": ("gpu",)}, set()),
+        ({"devices": ("cpu",)}, set()),
+        ({"devices": ("opencl:0", "serial", "threads")}, {"opencl:0+threads"}),
+        ({"devices": ("gpu",), "modes": ("split",)}, {"cuda:0+opencl:2"}),
+        ({"devices": ("all", "opencl:2 + threads")}, {"opencl:2+threads"}),
+    ],
+)
+def test_two_names_for_the_same_hardware_are_split_between_only_on_request(selection, sets):
+    assert {case.device for case in plan_for(**selection).cases if case.mode == "split"} == sets
+
+
+def test_a_set_brings_its_members_alone_and_its_sub_devices_share_no_core():
+    plan = plan_for(devices=("cuda:0+opencl:2@3+opencl:2@5",), sizes=(MIB,))
+    assert {("cuda:0", "overlap"), ("opencl:2@3", "zero-copy"), ("opencl:2@5", "zero-copy")} <= {
+        (case.device, case.mode) for case in plan.cases
+    }
+    (members,) = (device.members for device in plan.devices if device.members)
+    assert [member.first_core for member in members] == [None, 0, 3]
+
+
+def test_scaling_doubles_the_threads_at_one_size():
+    cases = [case for case in plan_for().cases if "@" in case.device]
+    assert {case.size_bytes for case in cases} == {256 * MIB}
+    assert {case.device for case in cases} == {
+        *("threads@2", "threads@4"),
+        *("opencl:2@1", "opencl:2@2", "opencl:2@4"),
+    }
+    assert not any("@" in case.device for case in plan_for(quick=True).cases)
+
+
+def test_full_buys_more_sizes_modes_and_samples():
+    usual, full = plan_for(), plan_for(full=True)
+    assert set(usual.cases) < set(full.cases)
+    assert {case.size_bytes for case in usual.cases if case.mode == "managed"} == {256 * MIB}
+    for mode in ("managed", "split"):
+        assert {case.size_bytes for case in full.cases if case.mode == mode} == set(full.sizes)
+    assert len(full.sizes) == 10
+    assert full.rule.budget_s > usual.rule.budget_s
+    assert full.rule.width < usual.rule.width
 
 
 def test_devices_lists_each_one_and_explains_what_is_missing(cli):
@@ -145,6 +212,14 @@ def test_devices_lists_each_one_and_explains_what_is_missing(cli):
         (("--workloads", "sort"), "unknown workload 'sort'"),
         (("--modes", "teleport"), "unknown mode"),
         (("--devices", "serial", "--modes", "pinned"), "matches nothing"),
+        (("--devices", "serial", "--modes", "split"), "name a set to split between"),
+        (("--devices", "threads@9999"), "threads has only"),
+        (("--devices", "serial+threads"), "only one of serial and threads"),
+        (("--devices", "python+threads"), "the interpreter runs alone"),
+        (("--devices", "cpu+threads"), "'cpu' is not one device"),
+        (("--devices", "threads+"), "is not one device"),
+        (("--quick", "--full"), "not allowed with"),
+        (("--cache", "tepid"), "invalid choice"),
         (("--sizes", "huge"), "is not a size"),
         (("--sizes", "900T"), "of memory"),
         (("--price", "nonesuch=1"), "no device matches"),

@@ -48,7 +48,7 @@ def station(request):
 def cases(device, workload):
     for variant in WORKLOADS[workload].variants if device.has_buffers else [""]:
         for name, mode in MODES.items():
-            if mode.needs_buffers == device.has_buffers and mode.starts_in(device):
+            if mode.suits(device) and not mode.why_not(device):
                 yield Case(workload, 1, device.info.id, name, variant)
 
 
@@ -58,7 +58,8 @@ def cases(device, workload):
 def test_any_row_gives_the_references_output_in_every_mode(station, workload, row, seed):
     dataset = datasets.interpreted_dataset(WORKLOADS[workload], row, seed)
     for case in cases(station.device, workload):
-        assert station.call(Station.check_edges, case, [dataset]) is None
+        if case.mode != "zero-copy" or not station.call(jobs.false_zero_copy):
+            assert station.call(Station.check_edges, case, [dataset]) is None
 
 
 @pytest.mark.parametrize("workload", WORKLOADS)

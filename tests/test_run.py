@@ -16,6 +16,7 @@ from bench._analysis.run import Run
 from bench._analysis.verdict import judge
 from bench._cli.progress import ProgressBar
 from bench._inputs.rows import generate_row
+from bench._measure.modes import MODES
 from bench._results import store
 from bench._results.model import Selection
 from bench._run.discovery import Inventory
@@ -39,7 +40,9 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private-folder")
     (folder / "rows.fa").write_text(">a\n" + "ACGT--ac.N" * 700 + "\n>b\nAC\n")
     out = folder / "out"
-    done = bench("run", "--devices", "all", "--quick", "--input", folder / "rows.fa", "--out", out)
+    done = bench(
+        "run", "--devices", "all", "--quick", "--input", folder / "rows.fa", "--out", out, "--trace"
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done, out
 
@@ -58,13 +61,19 @@ def test_every_device_is_timed_by_the_phases_that_it_has(run):
     rows = read_csv(run[1] / "results.csv")
     assert list(rows[0])[: len(PROMISED_COLUMNS)] == PROMISED_COLUMNS
     timed = [row for row in rows if row["status"] == "ok"]
-    assert {row["device"] for row in timed} == {device.info.id for device in inventory().devices}
+    singles = {row["device"] for row in timed if row["mode"] != "split"}
+    assert singles == {device.info.id for device in inventory().devices}
+    assert {row["mode"] for row in timed} >= set(MODES) - {"split"}
     assert {row["size_bytes"] for row in timed} == {"4096", "7002", str(MIB), str(64 * MIB)}
     assert all(row["reason"] and not row["total_s"] for row in rows if row not in timed)
     for row in timed:
-        copies = row["mode"] in ("pageable", "pinned")
-        assert bool(row["upload_s"]) == bool(row["download_s"]) == copies
-        assert bool(row["host_s"]) == (row["workload"] == "gapmap")
+        mode = row["mode"]
+        if row["kind"] != "gpu" or mode != "managed":
+            copies = mode in ("pageable", "staged", "pinned", "overlap", "split")
+            assert bool(row["upload_s"]) == bool(row["download_s"]) == copies
+        assert bool(row["staging_s"]) == (mode == "staged")
+        assert bool(row["host_s"]) == (row["workload"] == "gapmap" and mode != "resident")
+        assert (row["cache"], row["clock_fault"]) == ("cold", "")
         assert 0 < float(row["kernel_s"]) <= float(row["total_s"])
         assert float(row["speedup_python"]) > 0
         assert float(row["total_efficiency"]) > 0
@@ -79,8 +88,17 @@ def test_raw_samples_and_ceilings_are_stored(run):
     assert "kernels/cuda/gapmap.cu" in results.source_hashes
 
 
+def test_the_trace_has_a_slice_for_each_stored_command(run):
+    events = json.loads((run[1] / "trace.json").read_bytes())["traceEvents"]
+    lanes = [lane for m in store.load(run[1]).measurements for lane in m.timeline]
+    slices = [event for event in events if event["ph"] == "X"]
+    assert len(slices) == sum(len(lane.starts) for lane in lanes) > len(lanes)
+    named = {(e["pid"], e["tid"]) for e in events if e["name"] == "thread_name"}
+    assert {(event["pid"], event["tid"]) for event in slices} == named
+
+
 def test_nothing_names_the_user_the_host_or_a_folder(run):
-    for name in ("results.json", "results.csv", "report.md"):
+    for name in ("results.json", "results.csv", "report.md", "trace.json"):
         text = (run[1] / name).read_text(encoding="utf-8")
         assert "private-folder" not in text
         assert str(CHECKOUT) not in text

@@ -1,39 +1,59 @@
 import numpy as np
 import pytest
 
-from bench._measure.sampling import take_samples
+from bench._measure.sampling import StopRule, take_samples
 from bench._statistics import Estimate, estimate
 
 
-def sample(cost_s, budget_s):
-    """On a fake clock. Each run returns the time at which it ended."""
-    now = 0.0
+def sample(cost_s, budget_s=1, noise=0.5, kernel_noise=0):
+    """On a fake clock. Each run gives the time at which it ended, and its two figures."""
+    now, rng = 0.0, np.random.default_rng(1)
 
     def run():
         nonlocal now
         now += cost_s
-        return now
+        return now, *rng.lognormal(0, [noise, kernel_noise])
 
-    return take_samples(run, budget_s, clock=lambda: now)
+    found = take_samples(run, StopRule(budget_s), lambda each: each[1:], clock=lambda: now)
+    return [each[0] for each in found], estimate([each[1] for each in found])
 
 
 def test_the_first_run_is_never_a_sample():
-    assert sample(0.5, budget_s=1)[0] == 1.0
+    assert sample(0.5)[0][0] == 1.0
 
 
-def test_sampling_stops_with_the_budget():
-    assert sample(0.02, budget_s=1)[-1] == pytest.approx(1, abs=0.021)
+def test_a_steady_case_stops_early_but_not_within_one_moment():
+    ends, found = sample(1e-5, noise=0.001)
+    assert ends[-1] - ends[0] == pytest.approx(0.3, abs=0.01)
+    assert found.is_within(0.02)
+
+
+def test_sampling_goes_on_until_the_interval_is_narrow():
+    ends, found = sample(1e-5, noise=0.04)
+    assert 0.35 < ends[-1] < 0.85
+    assert found.is_within(0.02)
+
+
+def test_a_noisy_kernel_keeps_a_steady_total_sampling():
+    assert sample(0.02, noise=0, kernel_noise=0.5)[0][-1] >= 1 > 0.5 > sample(0.02, noise=0)[0][-1]
 
 
 def test_a_slow_case_still_gets_an_interval_and_a_very_slow_one_three_samples():
-    assert len(sample(0.5, budget_s=1)) == 7
-    assert len(sample(10, budget_s=1)) == 3
+    assert len(sample(0.5, noise=0)[0]) == 7
+    assert len(sample(10)[0]) == 3
 
 
 def test_a_short_cases_samples_are_spread_over_the_budget():
-    samples = sample(1e-5, budget_s=1)
-    assert len(samples) == 100
-    assert samples[-1] - samples[0] == pytest.approx(0.396, abs=0.001)
+    ends, _ = sample(1e-5)
+    assert len(ends) == 150
+    assert ends[-1] - ends[0] == pytest.approx(0.894, abs=0.001)
+
+
+@pytest.mark.parametrize("cost_s", [1e-5, 0.02])
+def test_an_interval_that_cannot_be_met_ends_with_the_budget_and_stays_wide(cost_s):
+    ends, found = sample(cost_s)
+    assert 0.85 < ends[-1] <= 1 + 1.01 * cost_s
+    assert found.is_noisy
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 import json
+from dataclasses import asdict
 
 import pytest
 
 from bench._results import store
+from bench._results.model import FORMAT
 from bench._results.privacy import scrub, scrub_command
 
 from made_up import machine, saved
@@ -23,13 +25,21 @@ def test_results_come_back_whole_however_an_editor_saved_them(tmp_path):
         assert store.load(path) == made
 
 
-def test_a_stored_run_of_format_1_opens_whole():
-    path = CHECKOUT / "tests" / "stored" / "format-1.json"
+def is_within(stored, loaded):
+    if isinstance(stored, dict):
+        return all(key in loaded and is_within(value, loaded[key]) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(stored) == len(loaded) and all(map(is_within, stored, loaded))
+    return stored == loaded
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_stored_run_of_each_format_opens_whole_and_gives_a_report(number, cli, tmp_path):
+    path = CHECKOUT / "tests" / "stored" / f"format-{number}.json"
     raw, results = json.loads(path.read_bytes()), store.load(path)
-    assert [list(m.samples.total) for m in results.measurements] == [
-        m["samples"]["total"] for m in raw["measurements"]
-    ]
-    assert len(results.ceilings) == len(raw["ceilings"]) > 0
+    assert (results.format, results.selection.cache) == (number, "cold" if number > 1 else "warm")
+    assert is_within(raw, asdict(results))
+    assert cli("report", path, "--out", tmp_path)[0] == 0
 
 
 def change(**fields):

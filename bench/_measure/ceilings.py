@@ -52,7 +52,7 @@ class Prober:
         return probes
 
     def _in_device_memory(self) -> Iterator[Probe]:
-        source, target = (filled(self._backend.pin(self._nbytes)) for _ in range(2))
+        source, target = filled(self._backend.pin(self._nbytes)), self._backend.pin(self._nbytes)
         buffers = {name: self._backend.allocate(self._nbytes) for name in ("source", "target")}
         for buffer in buffers.values():
             self._stream.upload(buffer, source)

@@ -44,7 +44,6 @@ def time_route(
             partial(run, new_log), method.rule, lambda s: (s.total, s.phase("kernel") or 0)
         )
 
-    route.run()
     watch.begin()
     samples = sample(Log)
     conditions = watch.end()

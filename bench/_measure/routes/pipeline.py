@@ -14,7 +14,7 @@ from bench._workloads.problem import TILE_BYTES, Arrays, Problem
 SLOTS = 4
 # The first upload and the last download overlap with nothing, which asks for many chunks. Each
 # costs tens of microseconds to queue, which asks for large ones.
-_CHUNKS, _LEAST_CHUNK, _MOST_CHUNK = 16, MIB, 16 * MIB
+_CHUNKS, _LEAST_CHUNK, _MOST_CHUNK = 16, 4 * MIB, 16 * MIB
 
 
 def usual_chunk_bytes(size: int) -> int:

@@ -46,7 +46,7 @@ class Load:
 def mhz() -> float | None:
     with suppress(AttributeError, OSError, NotImplementedError):
         if (frequency := psutil.cpu_freq()) and frequency.current:
-            return round(frequency.current)
+            return float(round(frequency.current))
     return None
 
 

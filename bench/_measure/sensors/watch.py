@@ -57,4 +57,4 @@ class Watch:
 
 def _median(values: Iterable[int | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return median(known) if known else None
+    return float(median(known)) if known else None

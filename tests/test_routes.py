@@ -1,0 +1,145 @@
+"""Chunks, sets and narrowed devices, on real drivers."""
+
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench._backends import host
+from bench._backends.base import CannotRunError, KernelSpec, ordinary
+from bench._backends.derived import narrowed
+from bench._inputs.rows import generate_row
+from bench._measure.routes import parallel_copy
+from bench._measure.routes.route import Engine, Job
+from bench._measure.routes.split import Split, divide
+from bench._measure.sampling import StopRule
+from bench._measure.station import Station
+from bench._measure.stopwatch import Method
+from bench._measure.timeline import Log, StepwiseLog
+from bench._run import applying, datasets
+from bench._run.plan import native_case
+from bench._units import GIB, KIB, MIB
+from bench._workloads import reference
+from bench._workloads.registry import WORKLOADS
+
+import jobs
+from support import bench, inventory, kernel_devices, opencl_cpu, read_csv, station_for
+
+BRIEFLY = Method(StopRule(0), "cold")
+
+
+@pytest.mark.parametrize("device", kernel_devices(), ids=lambda device: device.info.id)
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_each_chunk_goes_up_then_runs_then_comes_down_and_no_slot_is_reused_early(device, workload):
+    with station_for(device, workload, 25 * MIB + 4099) as (station, blank):
+        for mode in ("overlap", "staged"):
+            case = replace(blank.case, mode=mode)
+            found = station.call(Station.measure, replace(blank, case=case), BRIEFLY)
+            lanes = {lane.phase: lane for lane in found.timeline}
+            up, kernel, down = (lanes[phase] for phase in ("upload", "kernel", "download"))
+            assert (found.chunk_bytes, len(kernel.starts), found.clock_fault) == (4 * MIB, 7, "")
+            for earlier, later in (up.ends, kernel.ends), (kernel.ends, down.ends):
+                assert all(a <= b for a, b in zip(earlier, later, strict=True))
+            assert all(a <= b for a, b in zip(down.ends, up.ends[4:], strict=False))
+
+
+def test_two_gibibytes_stream_through_a_device_that_holds_one():
+    if psutil.virtual_memory().available < 8 * GIB:
+        pytest.skip("it needs 8 GiB of free memory")
+    selection = "--devices", opencl_cpu().info.id, "--sizes", "2G", "--workloads", "gapmap"
+    done = bench("check", *selection, "--variants", "tuned", POCL_MEMORY_LIMIT="1")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "2 ok, 5 skipped")
+    passed = [line.split()[3] for line in done.stdout.splitlines() if line.startswith("ok ")]
+    assert passed == ["staged", "overlap"]
+    assert done.stdout.count("iB; staged and overlap can stream the input through it") == 5
+
+
+def test_apply_streams_what_the_largest_buffer_cannot_hold():
+    row, device = generate_row(2, 9 * MIB + 5), replace(opencl_cpu(), largest_buffer=8 * MIB)
+    expected = datasets.shared_dataset(WORKLOADS["revcomp"], len(row), row, 1).open().arrays["out"]
+    assert np.array_equal(applying.transform(WORKLOADS["revcomp"], row, device)["out"], expected)
+
+
+@given(size=st.integers(0, 700 * KIB), offsets=st.tuples(st.integers(0, 64), st.integers(0, 64)))
+def test_the_staging_copy_moves_its_bytes_and_no_others_at_any_alignment(size, offsets):
+    source = np.random.default_rng(size).integers(1, 256, size + 64, np.uint8)[offsets[0] :][:size]
+    around = ordinary(size + 256)
+    around[:] = 0
+    target = around[offsets[1] :][:size]
+    parallel_copy.bind({"row": target}, {"row": source})()
+    assert np.array_equal(target, source)
+    assert np.count_nonzero(around) == size
+
+
+def test_a_split_between_sub_devices_or_with_threads_is_checked_timed_and_reported(tmp_path):
+    cpu = opencl_cpu().info
+    if cpu.compute_units < 2:
+        pytest.skip("it needs two cores")
+    sets = [f"{cpu.id}@1+{cpu.id}@1", f"{cpu.id}+threads"]
+    selection = "--devices", ",".join(sets), "--sizes", "3000001", "--variants", "tuned"
+    done = bench("run", "--quick", *selection, "--out", tmp_path)
+    assert done.returncode == 0
+    rows = [row for row in read_csv(tmp_path / "results.csv") if row["mode"] == "split"]
+    assert sorted(row["device"] for row in rows) == sorted(2 * sets)
+    for row in rows:
+        assert (row["status"], row["starts_in"], row["kernel_efficiency"]) == ("ok", "pinned", "")
+        assert float(row["total_efficiency"]) > 0
+        shares = [float(share) for share in row["shares"].split(";")]
+        assert min(shares) > 0
+        assert sum(shares) == pytest.approx(1, abs=0.002)
+    assert done.stdout.count("Together: A split from pinned memory") == 2
+
+
+def test_shares_follow_the_measured_rates(monkeypatch):
+    """Two members on a fake clock, one of them three times as fast."""
+    now = 0.0
+
+    def engine(seconds_per_byte):
+        def work(row, out):
+            nonlocal now
+            now += seconds_per_byte * len(row)
+
+        backend = host.Backend(inventory().devices[1])
+        return Engine(backend, backend.compile(KernelSpec("", "", None, work)))
+
+    for module in ("_measure.timeline", "_backends.host"):
+        monkeypatch.setattr(f"bench.{module}.perf_counter", lambda: now)
+    problem = WORKLOADS["revcomp"].describe(4 * MIB)
+    route = Split(Job(problem, reference.interpreted("revcomp"), (engine(1e-9), engine(3e-9))))
+    assert route.shares == (0.5, 0.5)
+    route.balance(StepwiseLog)
+    assert route.shares == pytest.approx((0.75, 0.25), abs=0.002)
+    assert route.run(Log).total == pytest.approx(1.5e-9 * 4 * MIB, rel=0.01)
+
+
+@given(count=st.integers(0, 300_000), rates=st.lists(st.floats(1e-3, 1e3), min_size=2, max_size=5))
+def test_a_division_gives_every_tile_to_one_member_and_each_member_some(count, rates):
+    parts = divide(count, rates)
+    assert [0, *(part.stop for part in parts)] == [*(part.start for part in parts), count]
+    assert all(part.start <= part.stop for part in parts)
+    assert all(parts) or count < len(rates)
+
+
+@pytest.mark.parametrize("whole", ["threads", "opencl"])
+def test_a_device_narrowed_to_one_core_keeps_only_one_busy(whole):
+    device = opencl_cpu() if whole == "opencl" else inventory().devices[2]
+    dataset = datasets.shared_dataset(WORKLOADS["revcomp"], 32 * MIB, generate_row(1), 1).open()
+    case = native_case("revcomp", 32 * MIB, narrowed(device, 1))
+    case = replace(case, variant="naive" * device.has_buffers)
+    with station_for(device) as (station, _):
+        assert station.call(jobs.busy_cores, case, replace(dataset, arrays={})) < 1.3
+
+
+def test_more_managed_memory_than_is_free_is_never_asked_for():
+    cpu = opencl_cpu()
+    card = replace(cpu, info=replace(cpu.info, kind="gpu"))
+    with station_for(card, "revcomp", mode="managed") as (station, blank):
+        station.call(jobs.set_free_memory, 2 * MIB - 1)
+        with pytest.raises(CannotRunError, match="it needs 2 MiB, and the card has") as refusal:
+            station.call(Station.measure, blank, BRIEFLY)
+        assert refusal.value.status == "skipped"
+        station.call(jobs.set_free_memory, 2 * MIB)
+        assert station.call(Station.measure, blank, BRIEFLY).samples.download
