@@ -160,6 +160,9 @@ class Backend(ABC):
     def activate(self) -> None:  # noqa: B027
         """Make this the device that commands go to, where several are open."""
 
+    def close(self) -> None:  # noqa: B027
+        """The process is about to end, without any clean-up."""
+
 
 def ordinary(nbytes: int) -> Memory:
     """The memory of a NumPy array, page-aligned."""

@@ -71,6 +71,9 @@ class Backend(base.Backend):
             cuda.Context.pop()
             self._context.push()
 
+    def close(self) -> None:
+        bindings.cuProfilerStop()  # Or a profiler would lose what it has buffered.
+
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
         module = self._build(spec.source, spec.geometry)
         return _Kernel(module, spec.function, spec.geometry)

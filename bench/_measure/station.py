@@ -101,6 +101,10 @@ class Station:
 
         return Prober(self._own[0], targets, rule).measure(with_sizeless)
 
+    def close(self) -> None:
+        for device in vars(self).get("_own", ()):  # Only if they were opened.
+            device.backend.close()
+
     def route(self, case: Case, problem: Problem, chunk_bytes: int | None = None) -> Route:
         programs = [device.program(case.workload, case.variant) for device in self._devices(case)]
         self._require(case, problem)

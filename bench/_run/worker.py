@@ -109,6 +109,8 @@ def _serve(
             connection.send((None, error))
         except Exception as error:
             connection.send((None, WorkerError(f"{type(error).__name__}: {error}")))
+    with suppress(Exception):
+        getattr(target, "close", lambda: None)()
     os._exit(0)  # Drivers have been known to abort or hang while they clean up.
 
 
