@@ -50,6 +50,11 @@ def distort_events(station, scale, backwards_after=None):
     opencl._Mark.since = distorted
 
 
+def return_from_wait_at_once(station):
+    kind = type(station.backend.stream())
+    kind.wait = kind.flush
+
+
 def throttle(station):
     from bench._measure.sensors import processor
 

@@ -20,6 +20,7 @@ from bench._measure.sampling import StopRule
 from bench._measure.station import Station
 from bench._measure.stopwatch import Method
 from bench._run.runner import describe_fault
+from bench._run.worker import WorkerError
 from bench._units import MIB
 
 import jobs
@@ -129,12 +130,23 @@ def test_nvidias_opencl_is_caught_at_it_and_its_cuda_is_not(device):
 
 
 @pytest.mark.parametrize("device", kernel_devices(), ids=lambda device: device.info.id)
-def test_the_clock_stops_only_after_the_kernel_has_ended(device):
-    with station_for(device, "revcomp", 32 * MIB, "resident") as (station, blank):
-        found = station.call(Station.measure, blank, COLD)
-    assert not found.clock_fault
-    pairs = zip(found.samples.kernel, found.samples.total, strict=True)
-    assert all(0 < kernel < total for kernel, total in pairs)
+def test_the_clock_stops_only_after_the_device_has_finished(device):
+    with station_for(device, "revcomp", 32 * MIB) as (station, blank):
+        for mode in ("pageable", "staged", "pinned", "overlap", "managed", "resident"):
+            case = replace(blank.case, mode=mode)
+            found = station.call(Station.measure, replace(blank, case=case), COLD)
+            assert not found.clock_fault
+            pairs = zip(found.samples.kernel, found.samples.total, strict=True)
+            assert all(0 < kernel < total for kernel, total in pairs)
+
+
+def test_a_clock_that_stops_early_gives_no_time():
+    with station_for(opencl_cpu(), "revcomp", 64 * MIB, "resident") as (station, blank):
+        blank = replace(blank, case=replace(blank.case, variant="naive"))
+        station.call(Station.measure, blank, None)
+        station.call(jobs.return_from_wait_at_once)
+        with pytest.raises(WorkerError, match="the clock stopped before the device had finished"):
+            station.call(Station.measure, blank, WARM)
 
 
 @pytest.mark.parametrize(

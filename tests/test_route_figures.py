@@ -10,6 +10,7 @@ from bench._analysis.run import Run
 from bench._analysis.speedups import speedups
 from bench._analysis.verdict import judge
 from bench._report.detail_tables import tables_of
+from bench._report.tables import timings_table
 from bench._report.trace import trace_json
 from bench._results.model import Conditions, Energy, Selection
 from bench._units import GIB, MIB
@@ -71,8 +72,18 @@ def test_neither_resident_data_nor_a_split_is_the_best_cpu_case():
 
 
 def test_resident_data_alone_meets_the_cpus_kernel_and_says_where_it_starts():
-    headline = verdict(CPU, RESIDENT)["headline"]
-    assert headline == "the GPU wins by 20× at 1 GiB, from the device's own memory"
+    for cpu in CPU, timed("opencl:2", 50, mode="resident"):
+        found = verdict(cpu, RESIDENT)
+        assert found["headline"] == "the GPU wins by 20× at 1 GiB, from the device's own memory"
+        assert "Caution" not in found
+    table = timings_table(Run(results(CPU, RESIDENT)), "gapmap", GIB).only("case", "vs best CPU")
+    assert table.rows == (("threads", "1.00×"), ("cuda:0 resident", ""))
+
+
+def test_a_noisy_kernel_behind_a_steady_total_is_flagged():
+    kernel = timed("cuda:0", 2, spread=0.2).samples.kernel
+    case = replace(STAGED, samples=replace(STAGED.samples, kernel=kernel))
+    assert timing_of(case).flags == ("noisy kernel",)
 
 
 def test_overlap_gives_each_phases_busy_time_and_what_was_hidden():
@@ -155,6 +166,20 @@ def test_any_one_route_alone_gives_a_report(cli, tmp_path, measurements):
     assert "no case has a time" not in output
     assert all(row["total_s"] for row in read_csv(tmp_path / "results.csv"))
     assert (tmp_path / "plots/gapmap-timeline.png").exists() == (OVERLAP in measurements)
+
+
+@pytest.mark.parametrize(
+    ("measurement", "part"),
+    [
+        (replace(OVERLAP, timeline=(lane("upload", (0, 1e308)),)), "times in its timeline"),
+        (replace(OVERLAP, timeline=(lane("upload", (0, 1), member=1),)), "times in its timeline"),
+        (replace(OVERLAP, energy=(Energy("card", -1.0, 0.7),)), "energy"),
+        (replace(SPLIT, shares=()), "shares"),
+    ],
+)
+def test_a_damaged_measurement_is_refused(refused, tmp_path, measurement, part):
+    saved(results(measurement), tmp_path)
+    assert f"has impossible {part}" in refused("report", tmp_path, "--out", tmp_path)
 
 
 def test_cold_against_warm_is_no_slowdown_where_a_cache_can_hold_the_data():

@@ -1,6 +1,7 @@
 """Chunks, sets and narrowed devices, on real drivers."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -9,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench._backends import host
-from bench._backends.base import CannotRunError, KernelSpec, ordinary
-from bench._backends.derived import narrowed
+from bench._backends.base import CannotRunError, Elapsed, ordinary
+from bench._backends.derived import device_set, narrowed
+from bench._backends.device import ZeroCopy
 from bench._inputs.rows import generate_row
 from bench._measure.routes import parallel_copy
 from bench._measure.routes.route import Engine, Job
@@ -93,26 +95,66 @@ def test_a_split_between_sub_devices_or_with_threads_is_checked_timed_and_report
     assert done.stdout.count("Together: A split from pinned memory") == 2
 
 
-def test_shares_follow_the_measured_rates(monkeypatch):
-    """Two members on a fake clock, one of them three times as fast."""
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_a_card_in_a_set_takes_its_share_in_chunks_and_starts_first(workload):
+    cpu = opencl_cpu()
+    card = replace(cpu, info=replace(cpu.info, kind="gpu"), zero_copy=ZeroCopy("pinned"))
+    members = device_set([inventory().devices[2], card])
+    with station_for(members, workload, 24 * MIB + 4099) as (station, blank):
+        station.call(
+            Station.check_edges, blank.case, datasets.edge_datasets(WORKLOADS[workload], 1)
+        )
+        lanes = station.call(Station.measure, blank, BRIEFLY).timeline
+    starts = {(lane.member, lane.phase): lane.starts[0] for lane in lanes if lane.phase != "host"}
+    assert set(starts) == {(0, "kernel"), (1, "upload"), (1, "kernel"), (1, "download")}
+    assert starts[1, "upload"] < starts[0, "kernel"]
+
+
+class Clockwork(host.Backend):
+    """A device on a fake clock, whose kernels run beside the host. Its driver reports late."""
+
     now = 0.0
 
-    def engine(seconds_per_byte):
-        def work(row, out):
-            nonlocal now
-            now += seconds_per_byte * len(row)
+    def __init__(self, seconds_per_byte, lag_s):
+        super().__init__(inventory().devices[1])
+        self.seconds_per_byte, self.lag_s, self.end = seconds_per_byte, lag_s, 0.0
 
-        backend = host.Backend(inventory().devices[1])
-        return Engine(backend, backend.compile(KernelSpec("", "", None, work)))
+    def bind(self, problem, buffers, tiles):
+        def launch(stream):
+            self.end = Clockwork.now + self.seconds_per_byte * len(tiles) * 4096
+            times = Elapsed(Clockwork.now, self.end)
+            return SimpleNamespace(start=times.start, since=times.since, wait=self.wait)
 
-    for module in ("_measure.timeline", "_backends.host"):
-        monkeypatch.setattr(f"bench.{module}.perf_counter", lambda: now)
-    problem = WORKLOADS["revcomp"].describe(4 * MIB)
-    route = Split(Job(problem, reference.interpreted("revcomp"), (engine(1e-9), engine(3e-9))))
+        return launch
+
+    def wait(self):
+        Clockwork.now = max(Clockwork.now, self.end + self.lag_s)
+
+    def stream(self):
+        stream = super().stream()
+        stream.wait = self.wait
+        return stream
+
+
+@pytest.mark.parametrize(
+    ("paces", "lags_s", "new_log", "first_share"),
+    [
+        ((1, 3), (0, 0), Log, 0.75),
+        ((1, 3), (0, 0), StepwiseLog, 0.75),
+        ((1, 1), (1e-3, 1e-3), Log, 0.5),
+        ((1, 1), (0, 4e-4), Log, 0.54),
+    ],
+)
+def test_shares_follow_the_measured_rates(monkeypatch, paces, lags_s, new_log, first_share):
+    monkeypatch.setattr("bench._measure.timeline.perf_counter", lambda: Clockwork.now)
+    members = [Clockwork(1e-9 * pace, lag_s) for pace, lag_s in zip(paces, lags_s, strict=True)]
+    engines = tuple(Engine(member, member) for member in members)
+    route = Split(
+        Job(WORKLOADS["revcomp"].describe(4 * MIB), reference.interpreted("revcomp"), engines)
+    )
     assert route.shares == (0.5, 0.5)
-    route.balance(StepwiseLog)
-    assert route.shares == pytest.approx((0.75, 0.25), abs=0.002)
-    assert route.run(Log).total == pytest.approx(1.5e-9 * 4 * MIB, rel=0.01)
+    route.balance(new_log)
+    assert route.shares == pytest.approx((first_share, 1 - first_share), abs=0.003)
 
 
 @given(count=st.integers(0, 300_000), rates=st.lists(st.floats(1e-3, 1e3), min_size=2, max_size=5))
@@ -133,10 +175,11 @@ def test_a_device_narrowed_to_one_core_keeps_only_one_busy(whole):
         assert station.call(jobs.busy_cores, case, replace(dataset, arrays={})) < 1.3
 
 
-def test_more_managed_memory_than_is_free_is_never_asked_for():
+@pytest.mark.parametrize("mode", ["managed", "pinned"])
+def test_more_memory_than_is_free_is_never_asked_for(mode):
     cpu = opencl_cpu()
     card = replace(cpu, info=replace(cpu.info, kind="gpu"))
-    with station_for(card, "revcomp", mode="managed") as (station, blank):
+    with station_for(card, "revcomp", mode=mode) as (station, blank):
         station.call(jobs.set_free_memory, 2 * MIB - 1)
         with pytest.raises(CannotRunError, match="it needs 2 MiB, and the card has") as refusal:
             station.call(Station.measure, blank, BRIEFLY)

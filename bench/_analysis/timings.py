@@ -65,7 +65,9 @@ class Timing:
         """Of all the phases' busy time, the share that overlap took off the total."""
         timeline = self.measurement.timeline
         summed_s = sum(busy_s([lane]) for lane in timeline)
-        return round(1 - busy_s(timeline) / summed_s, 6) if self.overlaps and summed_s else None
+        if not (self.overlaps and summed_s):
+            return None
+        return round(max(0.0, 1 - busy_s(timeline) / summed_s), 6)
 
     @property
     def joules_per_byte(self) -> float | None:
@@ -121,6 +123,7 @@ class Timing:
         busy_cores = max(_LEAST_OTHER_CORES, _LEAST_OTHER_SHARE * self.machine_cores)
         raised = {
             "noisy": self.total.is_noisy,
+            "noisy kernel": not self.total.is_noisy and self.kernel and self.kernel.is_noisy,
             "throttled": self.conditions.throttling,
             "other load": (self.conditions.other_cores or 0) >= busy_cores
             or self.conditions.other_gpu_programs,

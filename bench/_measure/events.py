@@ -1,10 +1,12 @@
 """Can a device's events be believed? The wall clock is the judge."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from statistics import median
 
 from bench._backends.base import Backend, Mark
 from bench._measure.timeline import Sample
+from bench._results.intervals import busy_s
 from bench._units import KIB, format_ratio
 
 _PAUSE_S = 0.02
@@ -48,7 +50,17 @@ def sample_fault(samples: Iterable[Sample]) -> str:
                 return f"an event of the {lane.phase} has no time, or ends before it starts"
             if not any(durations):
                 return f"the events give the {lane.phase} no time at all"
-            slack = _TOLERANCE * sample.total + _RESOLUTION_S
-            if min(lane.starts) < -slack or max(lane.ends) > sample.total + slack:
+            if min(lane.starts) < -_slack(sample) or max(lane.ends) > sample.total + _slack(sample):
                 return f"an event of the {lane.phase} lies outside the wall clock around it"
     return ""
+
+
+def stopped_early(samples: Sequence[Sample], stepwise: Sequence[Sample]) -> bool:
+    """Whether the events and the wall clock agree that the work takes longer than the total."""
+    late = [max(max(lane.ends) for lane in s.lanes) > s.total + _slack(s) for s in samples]
+    longest_s = median(max(busy_s([lane]) for lane in sample.lanes) for sample in stepwise)
+    return 2 * sum(late) > len(late) and longest_s > median(sample.total for sample in samples)
+
+
+def _slack(sample: Sample) -> float:
+    return _TOLERANCE * sample.total + _RESOLUTION_S

@@ -22,6 +22,7 @@ from bench._workloads.registry import WORKLOADS
 _LEAST_SWEEP = 256 * MIB
 # Of a card's memory, where nobody says how much of it is free.
 _PRESUMED_FREE = 0.5
+_LEAST_ASKED_FOR = MIB
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,15 @@ class OpenedDevice:
             return ""
         return find_false_zero_copy(self.backend, self._bind_read, self.sweep)
 
-    def require_free(self, nbytes: int) -> None:
-        """More managed memory than is free can hang a card."""
-        if self.device.info.kind == "cpu":
+    def require_free(self, nbytes: int, managed: bool) -> None:
+        """More managed memory than is free can hang a card, so for that no news is bad news."""
+        if self.device.info.kind == "cpu" or not (managed or nbytes >= _LEAST_ASKED_FOR):
             return
         answers = self.backend.free_memory(), self.card.free_memory() if self.card else None
         known = [answer for answer in answers if answer is not None]
-        free = min(known, default=_PRESUMED_FREE * self.device.info.memory_bytes)
+        free = min(
+            known, default=self.device.info.memory_bytes * (_PRESUMED_FREE if managed else 1)
+        )
         if nbytes > free:
             limit = f"it needs {format_size(nbytes)}, and the card has {format_size(free)} free"
             raise CannotRunError("skipped", f"{limit}; staged can stream the input through it")

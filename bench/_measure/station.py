@@ -66,6 +66,8 @@ class Station:
         dataset = self._datasets[case.workload, case.size_bytes].open()
         programs = [device.program(case.workload, case.variant) for device in devices]
         new_log = StepwiseLog if clock_fault(devices) else Log
+        for device in devices if method and method.cache == "cold" else ():
+            device.sweep()  # Its memory is no longer free for the case.
         self._require(case, dataset.problem)  # What it has to find out is no part of the set-up.
 
         start = perf_counter()
@@ -115,8 +117,9 @@ class Station:
         device = self._devices(case)[0]
         if case.mode == "zero-copy" and device.false_zero_copy:
             raise CannotRunError("unsupported", device.false_zero_copy)
-        if case.mode == "managed":
-            device.require_free(sum(array.nbytes for array in problem.tiled))
+        if case.mode != "zero-copy" and not MODES[case.mode].streams:
+            nbytes = sum(array.nbytes for array in problem.tiled)
+            device.require_free(nbytes, managed=case.mode == "managed")
 
     def _devices(self, case: Case) -> list[OpenedDevice]:
         _, cores = parse_narrowed(case.device)

@@ -50,6 +50,8 @@ def time_route(
     # Totals never rest on events, so they stay. Waiting after each command would lengthen them.
     fault = clock_fault(devices) or events.sample_fault(samples)
     phased = sample(StepwiseLog) if fault else samples
+    if fault and not clock_fault(devices) and events.stopped_early(samples, phased):
+        raise RuntimeError("the clock stopped before the device had finished")
     counters = watch.energy_counters() if method.with_energy else []
     typical = sorted(samples, key=lambda each: each.total)[len(samples) // 2]
     return replace(

@@ -42,11 +42,8 @@ class Log:
         self._last = perf_counter()
         self._spans.append((0, phase, start, self._last))
 
-    def elapsed(self) -> float:
-        return perf_counter() - self._start
-
     def stop(self) -> Sample:
-        total = self.elapsed()
+        total = perf_counter() - self._start
         spans: dict[tuple[int, Phase], list[tuple[float, float]]] = defaultdict(list)
         origins: dict[int, tuple[Mark, float]] = {}
         for member, phase, mark, queued in self._commands:

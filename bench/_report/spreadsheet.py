@@ -91,7 +91,7 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "price": price,
         "bytes_per_s_per_price": price and timing.rate / price,
         "staging_s": timing.staging_s,
-        "hidden_share": timing.hidden_share or None,
+        "hidden_share": timing.hidden_share,
         "chunk_bytes": measurement.chunk_bytes or None,
         "shares": "; ".join(f"{share:.3f}" for share in measurement.shares),
         "joules_per_byte": timing.joules_per_byte,
@@ -99,7 +99,7 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "cpu_mhz": timing.conditions.cpu_mhz,
         "gpu_mhz": timing.conditions.gpu_mhz,
         "gpu_memory_mhz": timing.conditions.gpu_memory_mhz,
-        "other_cores": timing.conditions.other_cores or None,
+        "other_cores": timing.conditions.other_cores,
         "throttled_by": "; ".join(timing.conditions.throttling),
         "clock_fault": measurement.clock_fault,
     }

@@ -1,7 +1,7 @@
 """The tables of a report, as text that any output can lay out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench._analysis.fleet import Portability, workloads_of
 from bench._analysis.prices import Prices, priced_entrants
@@ -73,6 +73,8 @@ def timings_table(run: Run, workload: str, size: int) -> Table:
 
 def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
     total, gains = timing.total, speedups(run, timing)
+    if timing.is_resident:  # The baselines include the finishing step. The verdict is fair to them.
+        gains = replace(gains, best_cpu=None, serial=None, python=None, python_scaled_from=None)
     times = timing.staging_s, timing.upload_s, timing.kernel_s, timing.download_s, timing.host_s
     interval = ""
     if total.low and total.high:
@@ -84,7 +86,7 @@ def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
         format_time(total.median),
         interval,
         *(format_time(seconds) if seconds else "" for seconds in times),
-        format_share(timing.hidden_share) if timing.hidden_share else "",
+        format_share(timing.hidden_share) if timing.hidden_share is not None else "",
         *(format_ratio(ratio) if ratio else "" for ratio in (gains.best_cpu, gains.serial)),
         "≈" * bool(gains.python_scaled_from) + (format_ratio(gains.python) if gains.python else ""),
         *(format_share(share) if share else "" for share in shares),

@@ -10,10 +10,11 @@ import msgspec
 
 from bench._errors import UsageError
 from bench._results.device_ids import members_of, whole_ids
-from bench._results.model import FORMAT, Results
+from bench._results.model import FORMAT, Measurement, Results
 
 FILE_NAME = "results.json"
 _LOCAL = Path("reports", "local")
+_LONGEST_S = 1e6
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,23 @@ def _find_fault(results: Results) -> str | None:
     for measurement in results.measurements:
         if measurement.status == "ok" and min(measurement.samples.total, default=0) <= 0:
             return f"a case on {measurement.case.device} is ok but has no valid times"
-        device_id = measurement.case.device
-        for lane in measurement.timeline:
-            known = 0 <= lane.member < len(members_of(device_id))
-            if not (known and len(lane.starts) == len(lane.ends) > 0):
-                return f"a case on {device_id} has a broken timeline"
+        if part := _broken_part(measurement):
+            return f"a case on {measurement.case.device} has impossible {part}"
+    return None
+
+
+def _broken_part(measurement: Measurement) -> str | None:
+    members = len(members_of(measurement.case.device))
+    for lane in measurement.timeline:
+        fits = 0 <= lane.member < members and len(lane.starts) == len(lane.ends) > 0
+        if not fits or not all(
+            -1 < start <= end < _LONGEST_S
+            for start, end in zip(lane.starts, lane.ends, strict=True)
+        ):
+            return "times in its timeline"
+    if any(min(each.joules, each.window_s) <= 0 for each in measurement.energy):
+        return "energy"
+    is_timed_split = members > 1 and measurement.status == "ok"
+    if is_timed_split and (len(measurement.shares) != members or min(measurement.shares) < 0):
+        return "shares"
     return None

@@ -33,7 +33,7 @@ def together(about: Question) -> Iterator[str]:
         own = (timing for timing in splits if timing.device.id == device)
         split = min(own, key=lambda timing: (-timing.case.size_bytes, timing.total.median))
         size = split.case.size_bytes
-        shares = zip(members_of(device), split.measurement.shares, strict=False)
+        shares = zip(members_of(device), split.measurement.shares, strict=True)
         parts = listed(f"{format_share(share)} on {member}" for member, share in shares)
         at = f" of {format_size(size)}" if size != about.size else ""
         text = f"A split{at} from pinned memory, {parts}, takes {format_time(split.total.median)}"

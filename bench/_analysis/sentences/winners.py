@@ -9,6 +9,7 @@ from bench._analysis.sentences.question import ALL_PLACES, PLACES, Question
 from bench._analysis.speedups import speedups
 from bench._analysis.timings import Timing
 from bench._results.device_ids import parse_narrowed
+from bench._results.model import HOST
 from bench._statistics import Estimate
 from bench._units import format_ratio, format_share, format_size, format_time, listed
 
@@ -122,8 +123,10 @@ def describe_crossover(found: Crossover, name: str) -> str:
 
 
 def cautions(about: Question) -> Iterator[str]:
-    if not about.cpu:
-        yield "No CPU case has a time at this size, so there is no speedup."
+    if not (about.cpu or about.duels(about.size, about.place)):
+        partly = about.run.every(about.workload, about.size, hardware=HOST)
+        lacks = "does the whole job" if partly else "has a time"
+        yield f"No CPU case {lacks} at this size, so there is no speedup."
     won = [
         size
         for size in about.run.sizes(about.workload)

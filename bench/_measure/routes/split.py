@@ -8,11 +8,12 @@ from bench._backends.base import Shared, padded
 from bench._backends.device import Device
 from bench._measure.routes.pipeline import Pipeline, usual_chunk_bytes
 from bench._measure.routes.route import Engine, Job, Route
-from bench._measure.timeline import Log
+from bench._measure.timeline import Log, Sample
 from bench._results.intervals import busy_s
 from bench._workloads.problem import TILE_BYTES, Problem
 
-_ROUNDS, _RUNS_PER_ROUND = 4, 5
+_ROUNDS, _RUNS_PER_ROUND, _NUDGES = 3, 5, (1, 0.85, 1.15)
+_LEAST_S = 1e-9
 # So many tiles keep two devices from writing to the same cache line.
 _GRAIN = 64
 
@@ -96,11 +97,9 @@ class Split(Route):
             engine.backend.activate()
             leg.start(log)
         # A card's driver may spin while it waits, on a core that the CPU's share needs.
-        self._waited_s = []
         for engine, leg in reversed(self._legs):
             engine.backend.activate()
             leg.wait()
-            self._waited_s.append(log.elapsed())
 
     def push(self) -> None:
         for engine, leg in self._legs:
@@ -108,24 +107,33 @@ class Split(Route):
             leg.push()
 
     def balance(self, new_log: type[Log]) -> None:
-        """Rates are measured with all members at work, since they compete for host memory."""
-        for _ in range(_ROUNDS if all(self._tiles) else 0):
-            runs = [self._seconds_needed(new_log) for _ in range(_RUNS_PER_ROUND)]
-            seconds = [median(times) for times in zip(*runs, strict=True)]
-            if all(time > 0 for time in seconds):
-                self._divide([len(t) / time for t, time in zip(self._tiles, seconds, strict=True)])
+        """Rates are measured with all members at work, since they compete for host memory.
 
-    def _seconds_needed(self, new_log: type[Log]) -> list[float]:
-        timeline, seconds = self.run(new_log).lanes, []
-        for member in range(len(self._tiles)):
-            lanes = [lane for lane in timeline if lane.member == member and lane.phase != "host"]
-            if new_log is not Log:  # Step by step, each member runs alone.
-                seconds.append(busy_s(lanes))
-            elif member == self._order[-1]:  # It is waited for first, so its driver's lag shows.
-                seconds.append(self._waited_s[0])
-            else:
-                seconds.append(max(lane.ends[-1] for lane in lanes))
-        return seconds
+        Events miss what a driver adds before and after them, so the total has the last word.
+        """
+        if not all(self._tiles):
+            return
+        totals: dict[tuple[float, ...], float] = {}
+
+        def attempt(rates: Sequence[float]) -> list[float]:
+            self._divide(rates)
+            samples = [self.run(new_log) for _ in range(_RUNS_PER_ROUND)]
+            totals[self.shares] = median(sample.total for sample in samples)
+            together = new_log is Log
+            return [
+                share / max(_LEAST_S, median(_needed_s(s, member, together) for s in samples))
+                for member, share in enumerate(self.shares)
+            ]
+
+        rates = list(self.shares)
+        for _ in range(_ROUNDS):
+            rates = attempt(rates)
+        if new_log is Log:  # Step by step, the members take turns, and the total says nothing.
+            last = self._order[-1]
+            for factor in _NUDGES:
+                attempt([rate * (factor if n == last else 1) for n, rate in enumerate(rates)])
+            rates = list(min(totals, key=totals.__getitem__))
+        self._divide(rates)
 
 
 def divide(count: int, rates: Sequence[float]) -> list[range]:
@@ -145,3 +153,8 @@ def _chunk_bytes(problem: Problem, tiles: range) -> int:
     usual = usual_chunk_bytes(len(tiles) * TILE_BYTES)
     returned = sum(array.nbytes for array in problem.tiled if array.role == "output")
     return 8 * usual if 8 * returned < problem.size else 2 * usual
+
+
+def _needed_s(sample: Sample, member: int, together: bool) -> float:
+    lanes = [lane for lane in sample.lanes if lane.member == member and lane.phase != "host"]
+    return max(lane.ends[-1] for lane in lanes) if together else busy_s(lanes)
