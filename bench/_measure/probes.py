@@ -1,6 +1,6 @@
 """The kernels that probe a device's limits. No single one is best on every processor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -60,7 +60,7 @@ def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
     if device.info.kind == "cpu":
         geometries = [
             ("read", "1 stream", _cpu()),
-            ("read", "4 streams", _cpu(streams=4)),
+            ("read", "16 streams", replace(_cpu(streams=16), bytes_per_item=256 * KIB)),
             ("read", "4 streams, prefetched", _cpu(streams=4, prefetch_lines=16)),
             ("write", "streaming", _cpu(streaming=True)),
             ("copy", "cached", _cpu()),
