@@ -83,7 +83,7 @@ def test_a_split_between_sub_devices_or_with_threads_is_checked_timed_and_report
     sets = [f"{cpu.id}@1+{cpu.id}@1", f"{cpu.id}+threads"]
     selection = "--devices", ",".join(sets), "--sizes", "3000001", "--variants", "tuned"
     done = bench("run", "--quick", *selection, "--out", tmp_path)
-    assert done.returncode == 0
+    assert done.returncode == 0, done.stdout
     rows = [row for row in read_csv(tmp_path / "results.csv") if row["mode"] == "split"]
     assert sorted(row["device"] for row in rows) == sorted(2 * sets)
     for row in rows:

@@ -28,7 +28,7 @@ DatasetKey = tuple[str, int]
 """A workload and a size."""
 
 # So small that the edge rows go round the ring of slots several times.
-_EDGE_CHUNK_BYTES = 2 * TILE_BYTES
+EDGE_CHUNK_BYTES = 2 * TILE_BYTES
 
 
 class Station:
@@ -55,7 +55,7 @@ class Station:
 
     def check_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
         for dataset in edges:
-            chunk_bytes = _EDGE_CHUNK_BYTES if len(dataset.problem.tiles) <= 64 else None
+            chunk_bytes = EDGE_CHUNK_BYTES if len(dataset.problem.tiles) <= 64 else None
             route = self.route(case, dataset.problem, chunk_bytes)
             load_inputs(route, dataset.arrays)
             check_run(route, dataset, "edge check")

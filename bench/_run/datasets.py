@@ -7,10 +7,12 @@ import numpy as np
 from bench._inputs.records import Row
 from bench._inputs.rows import edge_rows
 from bench._measure.checking import Dataset, compare, compare_outputs
+from bench._measure.routes.pipeline import SLOTS
 from bench._measure.shared import SharedDataset
-from bench._measure.station import DatasetKey
+from bench._measure.station import EDGE_CHUNK_BYTES, DatasetKey
 from bench._units import MIB
 from bench._workloads import reference
+from bench._workloads.problem import TILE_BYTES
 from bench._workloads.registry import WORKLOADS
 from bench._workloads.workload import Workload
 
@@ -38,6 +40,12 @@ def edge_datasets(workload: Workload, seed: int) -> list[Dataset]:
         reference.compiled(workload.name).run(dataset.problem, arrays)
         compare_outputs(dataset, arrays, "edge check")
     return datasets
+
+
+def at_chunk_edges(edges: Iterable[Dataset]) -> list[Dataset]:
+    """Those that end at and around nothing, a tile, a chunk, and two turns of a ring of chunks."""
+    widths = 0, TILE_BYTES, EDGE_CHUNK_BYTES, 2 * SLOTS * EDGE_CHUNK_BYTES
+    return [each for each in edges if any(abs(each.problem.size - n) <= 1 for n in widths)]
 
 
 def shared_inputs(workload: Workload, size: int, pattern: Row, seed: int) -> SharedDataset:

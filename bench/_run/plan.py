@@ -155,7 +155,8 @@ def _usual_split(
 ) -> Iterator[tuple[Device, list[int]]]:
     """Between the selected hardware; and with the CPU, if a single card is asked to split."""
     whole = [device for device in devices if device.first_core is None]
-    if not any(device.members for device in devices):
+    wanted = not selection.quick or _in_full(selection, "split")
+    if wanted and not any(device.members for device in devices):
         found = usual_set(whole)
         if not found and "split" in selection.modes:
             found = usual_set([*whole, *rivals])

@@ -11,6 +11,7 @@ from bench._backends.base import CannotRunError, CompileError
 from bench._backends.device import Device
 from bench._inputs.records import Row
 from bench._measure.checking import Dataset, WrongOutputError
+from bench._measure.modes import MODES
 from bench._measure.probes import Target
 from bench._measure.shared import SharedDataset
 from bench._measure.station import DatasetKey, Station
@@ -59,6 +60,7 @@ class Runner:
         self._timed = plan.rule is not None
         self._edges: dict[str, list[Dataset]] = {}
         self._edge_faults: dict[Case, Fault | None] = {}
+        self._sound_kernels: set[Case] = set()
         self._probed: set[str] = set()
 
     def run(self) -> Iterator[Finding]:
@@ -129,9 +131,14 @@ class Runner:
         """Once for all sizes and numbers of cores: a kernel that fails here is timed at none."""
         key = replace(case, size_bytes=1, device=station.device.info.id)
         if key not in self._edge_faults:
+            kernel, edges = replace(key, mode=""), self._edges[case.workload]
+            if kernel in self._sound_kernels:  # Only the route is still in doubt.
+                edges = datasets.at_chunk_edges(edges)
             try:
-                station.call(Station.check_edges, key, self._edges[case.workload])
+                station.call(Station.check_edges, key, edges)
                 self._edge_faults[key] = None
+                if not MODES[case.mode].streams:  # Chunks would keep long rows from the kernel.
+                    self._sound_kernels.add(kernel)
             except _FAULTS as error:
                 self._edge_faults[key] = describe_fault(error, station.device.cure)
         return self._edge_faults[key]
