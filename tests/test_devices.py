@@ -11,6 +11,7 @@ from bench._results.model import Selection
 from bench._run.discovery import Inventory, name_devices, without_duplicates
 from bench._run.obstacles import blank_measurement
 from bench._run.plan import make_plan
+from bench._run.probing import probe_schedule
 from bench._run.selection import select_devices
 from bench._units import GIB, KIB, MIB
 
@@ -183,6 +184,16 @@ def test_scaling_doubles_the_threads_at_one_size():
         *("opencl:2@1", "opencl:2@2", "opencl:2@4"),
     }
     assert not any("@" in case.device for case in plan_for(quick=True).cases)
+
+
+def test_a_size_that_returns_is_probed_again_by_one_device_of_each_hardware():
+    first, second = probe_schedule(plan_for(), [[("gapmap", GIB)], [("revcomp", GIB)]])
+    assert [name for name, each in first.items() if each.before] == ["opencl:1", "opencl:2"]
+    assert {name for name, each in first.items() if each.after} == {
+        *("threads", "cuda:0", "opencl:0", "opencl:1", "opencl:2")
+    }
+    again = {name for name, each in second.items() if each.before or each.after}
+    assert again == {"cuda:0", "opencl:1", "opencl:2"}
 
 
 def test_full_buys_more_sizes_modes_and_samples():

@@ -5,7 +5,7 @@ from bench._measure.sampling import StopRule, take_samples
 from bench._statistics import Estimate, estimate
 
 
-def sample(cost_s, budget_s=1, noise=0.5, kernel_noise=0):
+def sample(cost_s, budget_s=1, noise=0.5, kernel_noise=0, warmed_s=0):
     """On a fake clock. Each run gives the time at which it ended, and its two figures."""
     now, rng = 0.0, np.random.default_rng(1)
 
@@ -14,12 +14,12 @@ def sample(cost_s, budget_s=1, noise=0.5, kernel_noise=0):
         now += cost_s
         return now, *rng.lognormal(0, [noise, kernel_noise])
 
-    found = take_samples(run, StopRule(budget_s), lambda each: each[1:], clock=lambda: now)
+    found = take_samples(run, StopRule(budget_s), lambda each: each[1:], lambda: now, warmed_s)
     return [each[0] for each in found], estimate([each[1] for each in found])
 
 
-def test_the_first_run_is_never_a_sample():
-    assert sample(0.5)[0][0] == 1.0
+def test_the_first_run_is_no_sample_unless_a_long_one_came_before():
+    assert [sample(0.5, warmed_s=seconds)[0][0] for seconds in (0, 0.01, 0.5)] == [1, 1, 0.5]
 
 
 def test_a_steady_case_stops_early_but_not_within_one_moment():

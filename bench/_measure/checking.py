@@ -37,16 +37,17 @@ def load_inputs(route: Route, source: Arrays) -> None:
             _in_pieces(np.copyto, route.arrays[array.name], source[array.name])
 
 
-def check_run(route: Route, dataset: Dataset, when: str) -> None:
-    """Poison the outputs, run once, and compare all of them."""
+def check_run(route: Route, dataset: Dataset, when: str) -> float:
+    """Poison the outputs, run once, and compare all of them. Gives the run's total."""
     # Any constant could be a right answer somewhere; the inverse of the right answer cannot.
     for array in dataset.problem.outputs:
         expected, actual = dataset.arrays[array.name], route.arrays[array.name]
         _in_pieces(np.invert, expected.view(np.uint8), actual.view(np.uint8))
     route.push()
-    route.run()
+    total = route.run().total
     route.pull()
     compare_outputs(dataset, route.arrays, when)
+    return total
 
 
 def compare_outputs(dataset: Dataset, actual: Arrays, when: str) -> None:

@@ -12,6 +12,7 @@ T = TypeVar("T")
 _LEAST = 7
 _MOST_WARM_UPS = 20
 _WARM_UP_SHARE = 0.1
+_WARM_ENOUGH_S = 0.1
 # However narrow the interval, the samples must span this much of the budget.
 _LEAST_SHARE_SAMPLED = 0.3
 # A very slow case stops after this long with only three samples, and so gets no interval.
@@ -32,15 +33,16 @@ def take_samples(
     rule: StopRule,
     figures: Callable[[T], Sequence[float]],
     clock: Callable[[], float] = perf_counter,
+    warmed_s: float = 0.0,
 ) -> list[T]:
     """Warm up, then sample until every figure's interval is narrow or the budget is spent.
 
     No sample is ever thrown away. A short case's first runs all fall into one moment of a drifting
     machine, and would give a narrow interval around the wrong value. So samples are spaced out,
-    with warm-up runs between.
+    with warm-up runs between. `warmed_s` is how long it has already run.
     """
     start = clock()
-    for _ in range(_MOST_WARM_UPS):
+    for _ in range(_MOST_WARM_UPS if warmed_s < _WARM_ENOUGH_S else 0):
         run()
         if clock() - start >= _WARM_UP_SHARE * rule.budget_s:
             break

@@ -83,9 +83,9 @@ class Station:
         open_s, compile_s = sum(d.open_s for d in devices), sum(p.compile_s for p in programs)
         setup = Setup(*map(to_nanosecond, (open_s, compile_s, allocate_s)))
         found = replace(blank, setup=setup, chunk_bytes=route.chunk_bytes, shares=route.shares)
-        check_run(route, dataset, "before timing")
+        warmed_s = check_run(route, dataset, "before timing")
         if method is not None:
-            found = time_route(found, route, devices, method, self._watch)
+            found = time_route(found, route, devices, method, self._watch, warmed_s)
             check_run(route, dataset, "after timing")
         return found
 

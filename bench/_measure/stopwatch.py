@@ -28,6 +28,7 @@ def time_route(
     devices: Sequence[OpenedDevice],
     method: Method,
     watch: Watch,
+    warmed_s: float,
 ) -> Measurement:
     from bench._measure import host_cache  # It imports Numba, which is slow.
 
@@ -40,9 +41,7 @@ def time_route(
         return route.run(new_log)
 
     def sample(new_log: type[Log]) -> list[Sample]:
-        return take_samples(
-            partial(run, new_log), method.rule, lambda s: (s.total, s.phase("kernel") or 0)
-        )
+        return take_samples(partial(run, new_log), method.rule, _figures, warmed_s=warmed_s)
 
     watch.begin()
     samples = sample(Log)
@@ -70,6 +69,10 @@ def time_route(
 
 def clock_fault(devices: Sequence[OpenedDevice]) -> str:
     return next((device.clock_fault for device in devices if device.clock_fault), "")
+
+
+def _figures(sample: Sample) -> tuple[float, float]:
+    return sample.total, sample.phase("kernel") or 0
 
 
 def _stored(times: Iterable[float | None]) -> Seconds:

@@ -30,7 +30,7 @@ class _Effort:
 
 
 _QUICK = _Effort((4 * KIB, MIB, 64 * MIB), (), 2.0, StopRule(1.0))
-_USUAL = _Effort((4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (GIB,), 34.0, StopRule(1.0))
+_USUAL = _Effort((4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (GIB,), 28.0, StopRule(1.0))
 _FULL = _Effort(
     tuple(4**power * KIB for power in range(1, 10)), (GIB,), 600.0, StopRule(3.0, 0.005, 500)
 )

@@ -1,6 +1,7 @@
 """Carrying out a plan, one worker at a time."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
@@ -8,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bench._backends.base import CannotRunError, CompileError
-from bench._backends.device import Device
 from bench._inputs.records import Row
 from bench._measure.checking import Dataset, WrongOutputError
 from bench._measure.modes import MODES
@@ -21,18 +21,15 @@ from bench._results.privacy import scrub
 from bench._run import datasets
 from bench._run.obstacles import blank_measurement
 from bench._run.plan import Plan
+from bench._run.probing import Probing, probe_schedule
 from bench._run.remote import RemoteStation
 from bench._run.worker import FINDINGS, WorkerError
-from bench._units import MIB, format_size
+from bench._units import format_size
 from bench._workloads.registry import WORKLOADS
 
 SEED = 1
 _FAULTS = (*FINDINGS, WorkerError)
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
-# Some drivers report a much smaller cache than their card has.
-_LEAST_CACHE = 16 * MIB
-# Up to this size, one thread may be done before the others wake, and so set the ceiling.
-_LARGEST_FOR_ONE_THREAD = MIB
 
 Finding = Measurement | list[Probe] | str
 """What a run yields as it goes. Text is a note for the reader."""
@@ -74,15 +71,17 @@ class Runner:
                 yield blank
 
         batches = list(datasets.batches(pending))
-        for batch in batches:
+        schedule = list(probe_schedule(self._plan, batches))
+        for batch, probes in zip(batches, schedule, strict=True):
             self._progress.expect(sum(_dataset_cost(size) for _, size in batch))
-            for device in self._plan.workers:
-                cost = _probe_cost(self._probe_sizes(device, batch))
-                self._progress.expect(2 * cost if _probes_twice(device) else cost)
-        for batch in batches:
-            yield from self._run_batch({key: pending[key] for key in batch})
+            for each in probes.values():
+                self._progress.expect(_probe_cost(each.before) + _probe_cost(each.after))
+        for batch, probes in zip(batches, schedule, strict=True):
+            yield from self._run_batch({key: pending[key] for key in batch}, probes)
 
-    def _run_batch(self, batch: Mapping[DatasetKey, list[Measurement]]) -> Iterator[Finding]:
+    def _run_batch(
+        self, batch: Mapping[DatasetKey, list[Measurement]], probes: Mapping[str, Probing]
+    ) -> Iterator[Finding]:
         shared: dict[DatasetKey, SharedDataset] = {}
         for (name, size), blanks in batch.items():
             self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
@@ -96,21 +95,21 @@ class Runner:
                 reason = f"the compiled reference disagrees with the interpreted one: {error}"
                 yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
 
-        blanks = [blank for key in shared for blank in batch[key]]
-        work = [
-            (RemoteStation(device, shared), own, sizes)
+        by_worker: dict[str, list[Measurement]] = defaultdict(list)
+        for blank in (blank for key in shared for blank in batch[key]):
+            by_worker[parse_narrowed(blank.case.device)[0]].append(blank)
+        stations = [
+            RemoteStation(device, shared)
             for device in self._plan.workers
-            for own in [[b for b in blanks if parse_narrowed(b.case.device)[0] == device.info.id]]
-            for sizes in [self._probe_sizes(device, list(batch))]
-            if own or sizes
+            if by_worker[device.info.id] or probes[device.info.id].after
         ]
         with ExitStack() as stack:
-            _start_together([stack.enter_context(closing(station)) for station, _, _ in work])
-            for station, own, sizes in work:
-                if _probes_twice(station.device):
-                    yield from self._probe(station, sizes, both_states=False)
-                yield from (self._run_case(station, blank) for blank in own)
-                yield from self._probe(station, sizes, both_states=station.device.has_buffers)
+            _start_together([stack.enter_context(closing(station)) for station in stations])
+            for station in stations:
+                device_id = station.device.info.id
+                yield from self._probe(station, probes[device_id].before)
+                yield from (self._run_case(station, blank) for blank in by_worker[device_id])
+                yield from self._probe(station, probes[device_id].after)
                 station.close()
 
     def _run_case(self, station: RemoteStation, blank: Measurement) -> Measurement:
@@ -143,33 +142,17 @@ class Runner:
                 self._edge_faults[key] = describe_fault(error, station.device.cure)
         return self._edge_faults[key]
 
-    def _probe_sizes(self, device: Device, batch: Sequence[DatasetKey]) -> list[int]:
-        """A machine's speed drifts, so each batch has ceilings measured next to its cases."""
-        if not self._timed or device.info.id == "python" or device.members:
-            return []
-        sizes = {size for _, size in batch}
-        if device.info.id == "serial":
-            return sorted(size for size in sizes if size <= _LARGEST_FOR_ONE_THREAD)
-        return sorted(sizes)
-
-    def _probe(
-        self, station: RemoteStation, sizes: Sequence[int], both_states: bool
-    ) -> Iterator[Finding]:
-        if not (sizes and self._plan.rule):
+    def _probe(self, station: RemoteStation, targets: Sequence[Target]) -> Iterator[Finding]:
+        if not (targets and self._plan.rule):
             return
         info = station.device.info
-        self._progress.begin(f"ceilings: {info.id}", _probe_cost(sizes))
+        self._progress.begin(f"ceilings: {info.id}", _probe_cost(targets))
         first_time = info.id not in self._probed
         self._probed.add(info.id)
-        targets = [Target(size, self._plan.cache) for size in sizes]
-        if both_states and self._plan.cache == "cold":
-            # However cold a run starts, its kernel may find in the cache what an upload left there.
-            fitting = (size for size in sizes if size <= max(info.cache_bytes, _LEAST_CACHE))
-            targets += [Target(size, "warm", kernels_only=True) for size in fitting]
         budget_s = _PROBE_SHARE_OF_CASE_BUDGET * self._plan.rule.budget_s
         rule = replace(self._plan.rule, budget_s=budget_s, most=_MOST_PROBE_SAMPLES)
         try:
-            yield station.call(Station.probe, targets, rule, first_time, size=sum(sizes))
+            yield station.call(Station.probe, targets, rule, first_time, size=_bytes_of(targets))
         except _FAULTS as error:
             yield f"No ceilings from {info.id}: {describe_fault(error).reason}"
 
@@ -187,17 +170,16 @@ def _start_together(stations: Sequence[RemoteStation]) -> None:
         list(pool.map(start, stations))
 
 
-def _probes_twice(device: Device) -> bool:
-    """Host memory is shared with other programs, so one attempt may meet a slow moment."""
-    return device.info.kind != "gpu" and device.has_buffers
-
-
 def _dataset_cost(size: int) -> float:
     return 0.2 + size / 1e9
 
 
-def _probe_cost(sizes: Sequence[int]) -> float:
-    return 1 + sum(sizes) / 3e8 if sizes else 0
+def _probe_cost(targets: Sequence[Target]) -> float:
+    return 1 + _bytes_of(targets) / 3e8 if targets else 0
+
+
+def _bytes_of(targets: Sequence[Target]) -> int:
+    return sum(target.size for target in targets)
 
 
 def describe_fault(error: Exception, cure: str = "") -> Fault:
