@@ -111,6 +111,15 @@ def test_the_default_plan_grows_to_a_gibibyte_only_with_a_gpu():
     assert {case.size_bytes for case in plan_for().cases if case.variant == "naive"} == {GIB}
 
 
+def test_a_cpu_copies_a_gibibyte_to_itself_only_on_request():
+    def modes(**selection):
+        cases = plan_for(**selection).cases
+        return {c.mode for c in cases if (c.device, c.size_bytes) == ("opencl:2", GIB)}
+
+    assert modes() == {"zero-copy", "resident"}
+    assert {"pageable", "pinned"} <= modes(sizes=(GIB,)) & modes(modes=("pageable", "pinned"))
+
+
 def test_a_files_own_size_is_measured_unless_sizes_are_given():
     assert 1234 in plan_for(input_bytes=1234).sizes
     assert plan_for(input_bytes=1234, usual=(MIB,)).sizes == (1234, MIB)
@@ -173,7 +182,7 @@ def test_a_set_brings_its_members_alone_and_its_sub_devices_share_no_core():
         (case.device, case.mode) for case in plan.cases
     }
     (members,) = (device.members for device in plan.devices if device.members)
-    assert [member.first_core for member in members] == [None, 0, 3]
+    assert [(each.first_core, each.namesakes) for each in members] == [(None, 0), (0, 0), (3, 1)]
 
 
 def test_scaling_doubles_the_threads_at_one_size():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bench._backends.device import Device, ZeroCopy
-from bench._results.device_ids import narrowed_info, set_info
+from bench._results.device_ids import narrowed_info, parse_narrowed, set_info
 
 
 def narrowed(whole: Device, cores: int, first_core: int = 0) -> Device:
@@ -12,6 +12,8 @@ def narrowed(whole: Device, cores: int, first_core: int = 0) -> Device:
 
 
 def device_set(members: Sequence[Device]) -> Device:
+    wholes = [parse_narrowed(member.info.id)[0] for member in members]
+    members = [replace(m, namesakes=wholes[:n].count(wholes[n])) for n, m in enumerate(members)]
     return Device(
         set_info([member.info for member in members]),
         module="",

@@ -43,6 +43,8 @@ class Device:
     """Pinned memory is a buffer of the device, and so no larger than the largest."""
     first_core: int | None = None
     """Of a device that is narrowed to `info.compute_units` cores."""
+    namesakes: int = 0
+    """How many earlier members of its set are the same device, or parts of it."""
     members: tuple["Device", ...] = ()
     """Of a set of devices that share one input."""
     driver_library: str | None = None

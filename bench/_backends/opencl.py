@@ -136,6 +136,9 @@ class Backend(base.Backend):
     def _build(self, source: str, geometry: Geometry) -> cl.Program:
         if (source, geometry) not in self._programs:
             options = [*geometry.options(), f"-DCPU_SHAPE={int(self.device.info.kind == 'cpu')}"]
+            # PoCL 5 has aborted when one build ran twice at once, so namesakes get their own.
+            if self.device.namesakes:
+                options.append(f"-DNAMESAKE={self.device.namesakes}")
             text = f'#line 1 "{source}.cl"\n{read_source("opencl", source)}'
             program = cl.Program(self._context, text)
             try:

@@ -29,10 +29,16 @@ class _Effort:
     """Its budget is the most for one case."""
 
 
+_SIZE_WITH_GPU = GIB
 _QUICK = _Effort((4 * KIB, MIB, 64 * MIB), (), 2.0, StopRule(1.0))
-_USUAL = _Effort((4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (GIB,), 28.0, StopRule(1.0))
+_USUAL = _Effort(
+    (4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (_SIZE_WITH_GPU,), 28.0, StopRule(1.0)
+)
 _FULL = _Effort(
-    tuple(4**power * KIB for power in range(1, 10)), (GIB,), 600.0, StopRule(3.0, 0.005, 500)
+    tuple(4**power * KIB for power in range(1, 10)),
+    (_SIZE_WITH_GPU,),
+    600.0,
+    StopRule(3.0, 0.005, 500),
 )
 # Page faults and single cores are slow, so their one size is no larger than this.
 _LARGEST_WHEN_SLOW = 256 * MIB
@@ -205,6 +211,8 @@ def _sizes_of(
     # A CPU has no link to hide, so chunks only show that they work there.
     if mode == "managed" or (mode in ("staged", "overlap") and device.info.kind == "cpu"):
         return [_size_when_slow(sizes)]
+    if mode in ("pageable", "pinned") and device.info.kind == "cpu" and not selection.sizes:
+        return [size for size in sizes if size != _SIZE_WITH_GPU]  # It is there for the cards.
     if selection.quick and mode in ("staged", "overlap", "resident"):
         return sizes[-1:]
     return sizes
