@@ -24,7 +24,7 @@ _LINK_CEILINGS = {"read": "link_up", "write": "link_down", "copy": "link_both"}
 _ARITHMETIC_SIZES = (64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB)
 _LONG_ENOUGH_S = 0.01
 _QUEUE_AHEAD_BELOW_S = 0.005
-_HOLD_BYTES = 8 * MIB
+_HOLD_BYTES, _WAKE_BYTES = 8 * MIB, 4 * KIB
 _SIZELESS = Target(0, "warm")
 
 
@@ -144,9 +144,10 @@ class Prober:
     ) -> Callable[[], float]:
         """Time a command on the device's clock, as far as that can be believed.
 
-        On an idle GPU, events also count the time that Python takes to queue the command, which
-        lowers the ceiling and so flatters every kernel. So a short command waits behind a copy,
-        as a case's kernel does, and if its caches are to be warm, behind itself.
+        On an idle device, events also count the time that Python takes to queue the command, or
+        that a CPU's threads take to wake. That lowers the ceiling and so flatters every kernel. So
+        a short command waits behind a copy, as a case's kernel waits behind other commands, and if
+        its caches are to be warm, behind itself.
         """
 
         def run(queued: bool) -> float:
@@ -154,10 +155,10 @@ class Prober:
             if self._opened.clock_fault:
                 return self._by_wall_clock(command)
             began = perf_counter()
-            if queued:
-                self._hold_stream()
-                if target.cache == "warm":
-                    command()
+            # OpenCL waits for a copy whose mark is dropped, so the marks are kept.
+            ahead = [self._hold_stream()] if queued else []
+            if queued and target.cache == "warm":
+                ahead.append(command())
             mark = command()
             self._stream.wait()
             wall_s = perf_counter() - began
@@ -165,8 +166,8 @@ class Prober:
             return end - start if 0 < end - start <= wall_s else self._by_wall_clock(command)
 
         self._by_wall_clock(command)  # The first launch may compile.
-        on_card = self._device.info.kind != "cpu"
-        return partial(run, on_card and self._by_wall_clock(command) < _QUEUE_AHEAD_BELOW_S)
+        is_queued = self._device.has_buffers
+        return partial(run, is_queued and self._by_wall_clock(command) < _QUEUE_AHEAD_BELOW_S)
 
     def _cool(self, target: Target, memories: Sequence[Memory]) -> None:
         if target.cache == "cold":
@@ -175,7 +176,9 @@ class Prober:
 
     @cached_property
     def _hold_stream(self) -> Callable[[], object]:
-        source, target = self._backend.pin(_HOLD_BYTES), self._backend.allocate(_HOLD_BYTES)
+        # A CPU's threads would fall asleep again during a long copy.
+        nbytes = _WAKE_BYTES if self._device.info.kind == "cpu" else _HOLD_BYTES
+        source, target = self._backend.pin(nbytes), self._backend.allocate(nbytes)
         return partial(self._stream.upload, target, filled(source))
 
     def _probe(
