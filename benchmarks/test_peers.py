@@ -6,7 +6,7 @@ import pytest
 from bench._backends.base import KernelSpec
 from bench._workloads import reference
 from bench._workloads.problem import TILE_BYTES
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import USUAL, WORKLOADS
 
 pytestmark = pytest.mark.benchmark(min_rounds=3, max_time=0.5)
 
@@ -33,7 +33,7 @@ def waited(expression, wait):
 
 
 @pytest.mark.parametrize("device", ["cuda", "opencl cpu"])
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", USUAL)
 def test_our_kernel(race, station_of, dataset_of, workload, device):
     backend, dataset = station_of(device).backend, dataset_of(workload)
     problem, stream = dataset.problem, backend.stream()

@@ -10,7 +10,7 @@ from bench._backends.base import KernelSpec
 from bench._inputs.rows import generate_row
 from bench._measure.probes import arithmetic_probes, memory_probes, probe_problem
 from bench._workloads import reference
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import workload_of
 
 
 def process_id(station):
@@ -112,7 +112,7 @@ def busy_cores(station, case, dataset):
 
 def run_tiles(station, case, dataset, tiles):
     """The outputs after a kernel has run on some tiles only. They start as the inverse of right."""
-    variant = WORKLOADS[case.workload].variants[case.variant]
+    variant = workload_of(case.task).variants[case.variant]
     geometry = variant.on(station.backend.device.info.kind)
     on_host = reference.compiled(case.workload).function
     spec = KernelSpec(case.workload, f"{case.workload}_{case.variant}", geometry, on_host)

@@ -12,13 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from bench._inputs.rows import generate_row
 from bench._run import datasets
 from bench._run.discovery import discover
 from bench._run.obstacles import blank_measurement
 from bench._run.plan import native_case
 from bench._run.remote import RemoteStation
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import workload_of
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 
@@ -42,7 +41,9 @@ def opencl_cpu():
 @contextmanager
 def station_for(device, workload="gapmap", size=1 << 20, mode=None):
     """A worker with one dataset, and the blank measurement of a case on it."""
-    shared = datasets.shared_dataset(WORKLOADS[workload], size, generate_row(1), seed=1)
+    shared = datasets.shared_dataset(
+        workload_of(workload), size, workload_of(workload).generate(1), seed=1
+    )
     case = native_case(workload, size, device)
     with closing(RemoteStation(device, {(workload, size): shared})) as station:
         yield station, blank_measurement(replace(case, mode=mode or case.mode), device)

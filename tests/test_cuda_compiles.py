@@ -7,7 +7,7 @@ import pytest
 from bench._backends.base import CompileError
 from bench._backends.device import Device, ZeroCopy
 from bench._measure.probes import arithmetic_probes, memory_probes
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import WORKLOADS, workload_of
 from bench._workloads.sources import read_source
 
 import made_up
@@ -20,8 +20,8 @@ CARD = Device(made_up.DEVICES[3], "", 0, ZeroCopy("pinned"))
 PROBES = [spec for *_, spec in (*memory_probes(CARD), *arithmetic_probes(CARD))]
 KERNELS = [(spec.source, spec.function, spec.geometry) for spec in PROBES] + [
     (name, f"{name}_{variant}", shapes.gpu)
-    for name, workload in WORKLOADS.items()
-    for variant, shapes in workload.variants.items()
+    for name in WORKLOADS
+    for variant, shapes in workload_of(name).variants.items()
 ]
 
 

@@ -127,8 +127,10 @@ def test_a_files_own_size_is_measured_unless_sizes_are_given():
 
 
 def test_a_size_that_does_not_fit_is_refused_if_asked_for_and_else_left_out():
-    with pytest.raises(UsageError, match="1 GiB of input needs 7 GiB of memory, and 4 GiB is free"):
-        plan_for(4 * GIB, sizes=(GIB,))
+    with pytest.raises(
+        UsageError, match="1 GiB of input needs 7 GiB of memory for revcomp, and 4 GiB"
+    ):
+        plan_for(4 * GIB, sizes=(GIB,), workloads=("revcomp",))
     for plan in plan_for(4 * GIB), plan_for(4 * GIB, usual=(MIB, GIB)):
         assert GIB not in plan.sizes
         assert "Left out: 1 GiB" in plan.notes[0]
@@ -238,6 +240,10 @@ def test_devices_lists_each_one_and_explains_what_is_missing(cli):
         (("--devices", "python+threads"), "the interpreter runs alone"),
         (("--devices", "cpu+threads"), "'cpu' is not one device"),
         (("--devices", "threads+"), "is not one device"),
+        (("--set", "k=21"), "no selected workload has the parameter 'k'; it belongs to kmers"),
+        (("--workloads", "kmers", "--set", "k"), "is not NAME=LIST"),
+        (("--workloads", "kmers", "--set", "k=33"), "from 1 to 32, not '33'"),
+        (("--workloads", "kmers", "--set", "k=5,"), "from 1 to 32, not ''"),
         (("--quick", "--full"), "not allowed with"),
         (("--cache", "tepid"), "invalid choice"),
         (("--sizes", "huge"), "is not a size"),

@@ -9,6 +9,7 @@ from Bio.Seq import reverse_complement
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench._inputs.rows import mostly
 from bench._measure.modes import MODES, native_mode
 from bench._measure.station import Station
 from bench._results.model import Case
@@ -16,12 +17,14 @@ from bench._run import datasets
 from bench._run.remote import RemoteStation
 from bench._units import KIB, MIB
 from bench._workloads import reference
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import WORKLOADS, workload_of
 
 import jobs
 from support import inventory, opencl_cpu
 
 ALPHABETS = [bytes(range(256)), b"ACGTacgt---..", b"-", b",-./\xad\xae\x0d", b"UuRYKMBVDHSWN@[`{"]
+ALPHABETS += [b"ACGTacgt" * 9 + b"N", b"ACGTacgt" * 60 + b"BEFUSW@\x01\x21\xc1\xe3\x14"]
+TASKS = ["gapmap", "revcomp", "kmers k=2", "kmers k=32"]
 REAL = {device.info.id: device for device in inventory().devices if device.info.id != "python"}
 GPU_SHAPE, PORTABLE = "GPU shape on the CPU", "CPU shape without AVX2"
 
@@ -46,41 +49,45 @@ def station(request):
 
 
 def cases(device, workload):
-    for variant in WORKLOADS[workload].variants if device.has_buffers else [""]:
+    for variant in workload_of(workload).variants if device.has_buffers else [""]:
         for name, mode in MODES.items():
             if mode.suits(device) and not mode.why_not(device):
-                yield Case(workload, 1, device.info.id, name, variant)
+                yield Case.of(workload, 1, device.info.id, name, variant)
 
 
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", TASKS)
 @settings(max_examples=40)
 @given(row=rows(), seed=st.integers(0, 99))
 def test_any_row_gives_the_references_output_in_every_mode(station, workload, row, seed):
-    dataset = datasets.interpreted_dataset(WORKLOADS[workload], row, seed)
+    dataset = datasets.interpreted_dataset(workload_of(workload), row, seed)
     for case in cases(station.device, workload):
         if case.mode != "zero-copy" or not station.call(jobs.false_zero_copy):
             assert station.call(Station.check_edges, case, [dataset]) is None
 
 
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", TASKS)
 @pytest.mark.parametrize("size", [8 * MIB, 8 * MIB + 4099])
 def test_sizes_that_stream_their_stores_are_right(station, workload, size):
     pattern = np.random.default_rng(1).integers(0, 256, 100_003, np.uint8)
-    dataset = datasets.shared_dataset(WORKLOADS[workload], size, pattern, seed=1).open()
+    if letters := workload_of(workload).edge_letters:
+        pattern, size = mostly(letters, pattern, seed=1), size - 7 * MIB
+    dataset = datasets.shared_dataset(workload_of(workload), size, pattern, seed=1).open()
     device = station.device
-    case = Case(workload, size, device.info.id, native_mode(device), "tuned" * device.has_buffers)
+    case = Case.of(
+        workload, size, device.info.id, native_mode(device), "tuned" * device.has_buffers
+    )
     assert station.call(Station.check_edges, case, [dataset]) is None
 
 
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", TASKS)
 @settings(max_examples=15)
 @given(row=rows().filter(len), data=st.data())
 def test_a_range_of_tiles_writes_its_own_elements_and_no_others(station, workload, row, data):
-    dataset = datasets.interpreted_dataset(WORKLOADS[workload], row, seed=1)
+    dataset = datasets.interpreted_dataset(workload_of(workload), row, seed=1)
     first = data.draw(st.integers(0, len(dataset.problem.tiles) - 1))
     tiles = range(first, data.draw(st.integers(first + 1, len(dataset.problem.tiles))))
-    for variant in WORKLOADS[workload].variants:
-        case = Case(workload, 1, station.device.info.id, "pageable", variant)
+    for variant in workload_of(workload).variants:
+        case = Case.of(workload, 1, station.device.info.id, "pageable", variant)
         found = station.call(jobs.run_tiles, case, dataset, tiles)
         output = dataset.problem.tiled[-1]
         expected, span = ~dataset.arrays[output.name], output.span(tiles)

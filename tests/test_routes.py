@@ -25,7 +25,7 @@ from bench._run import applying, datasets
 from bench._run.plan import native_case
 from bench._units import GIB, KIB, MIB
 from bench._workloads import reference
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import WORKLOADS, workload_of
 
 import jobs
 from support import bench, inventory, kernel_devices, opencl_cpu, read_csv, station_for
@@ -34,7 +34,7 @@ BRIEFLY = Method(StopRule(0), "cold")
 
 
 @pytest.mark.parametrize("device", kernel_devices(), ids=lambda device: device.info.id)
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", ["gapmap", "revcomp"])
 def test_each_chunk_goes_up_then_runs_then_comes_down_and_no_slot_is_reused_early(device, workload):
     with station_for(device, workload, 25 * MIB + 4099) as (station, blank):
         for mode in ("overlap", "staged"):
@@ -62,7 +62,7 @@ def test_two_gibibytes_stream_through_a_device_that_holds_one():
 def test_apply_streams_what_the_largest_buffer_cannot_hold():
     row, device = generate_row(2, 9 * MIB + 5), replace(opencl_cpu(), largest_buffer=8 * MIB)
     expected = datasets.shared_dataset(WORKLOADS["revcomp"], len(row), row, 1).open().arrays["out"]
-    assert np.array_equal(applying.transform(WORKLOADS["revcomp"], row, device)["out"], expected)
+    assert np.array_equal(applying.transform("revcomp", row, device)["out"], expected)
 
 
 @given(size=st.integers(0, 700 * KIB), offsets=st.tuples(st.integers(0, 64), st.integers(0, 64)))
@@ -100,9 +100,9 @@ def test_a_card_in_a_set_takes_its_share_in_chunks_and_starts_first(workload):
     cpu = opencl_cpu()
     card = replace(cpu, info=replace(cpu.info, kind="gpu"), zero_copy=ZeroCopy("pinned"))
     members = device_set([inventory().devices[2], card])
-    with station_for(members, workload, 24 * MIB + 4099) as (station, blank):
+    with station_for(members, workload, 9 * MIB + 4099) as (station, blank):
         station.call(
-            Station.check_edges, blank.case, datasets.edge_datasets(WORKLOADS[workload], 1)
+            Station.check_edges, blank.case, datasets.edge_datasets(workload_of(workload), 1)
         )
         lanes = station.call(Station.measure, blank, BRIEFLY).timeline
     starts = {(lane.member, lane.phase): lane.starts[0] for lane in lanes if lane.phase != "host"}

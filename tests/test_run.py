@@ -15,7 +15,6 @@ import pytest
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
 from bench._cli.progress import ProgressBar
-from bench._inputs.rows import generate_row
 from bench._measure.modes import MODES
 from bench._results import store
 from bench._results.model import Selection
@@ -176,7 +175,7 @@ def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
     plan = make_plan(selection, found, None, 4 * GIB, timed=True)
     results = start_results([], selection, None, None, found, plan)
     with ProgressBar() as progress:
-        for finding in Runner(plan, generate_row(1), progress).run():
+        for finding in Runner(plan, None, progress).run():
             results = add_finding(results, finding)
 
     analysed = Run(results)

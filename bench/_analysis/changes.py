@@ -96,20 +96,21 @@ def _judge(
     }
     shifts = {case: log(after.median / before.median) for case, (before, after) in times.items()}
     controls = _control_shifts(old, new)
+    probed = {case: new.timings[case].work.growth * case.size_bytes for case in cases}
     for hardware in dict.fromkeys(new.timings[case].device.hardware for case in cases):
         own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
         noise = _noise(old, new, own, phase)
         at_any_size = _scatter(
             [[s for key, found in controls.items() if key[0] == hardware for s in found]]
         )
-        probes = {c: controls.get((hardware, c.size_bytes), []) for c in own}
+        probes = {c: controls.get((hardware, probed[c]), []) for c in own}
         unexplained = {case: _beyond_drift(shift, probes[case]) for case, shift in own.items()}
         kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
         for case, shift in own.items():
             # One case alone is open to any hiccup, the host's too if that stages its array.
             staged = phase == "total" and new.timings[case].starts_in in ("ordinary", "managed")
             staged |= new.timings[case].is_split
-            on_host = controls.get((HOST, case.size_bytes), []) if staged else []
+            on_host = controls.get((HOST, probed[case]), []) if staged else []
             alone = sigmas * max(
                 noise, at_any_size, _probe_noise(probes[case]), _probe_noise(on_host)
             )
@@ -191,7 +192,7 @@ def _spread(samples: Sequence[float]) -> float:
 
 
 def _kernel_of(case: Case) -> Hashable:
-    return case.workload, case.parameters, case.device, case.variant
+    return case.task, case.device, case.variant
 
 
 def _grouped(pairs: Iterable[tuple[Key, float]]) -> dict[Key, list[float]]:

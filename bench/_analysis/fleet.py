@@ -144,7 +144,7 @@ def portability(runs: Sequence[Run]) -> Iterator[Portability]:
 
 
 def _tried(run: Run, workload: str) -> list[str]:
-    cases = (m.case for m in run.measurements if m.case.workload == workload)
+    cases = (m.case for m in run.measurements if m.case.task == workload)
     return list(dict.fromkeys(run.device(c.device).hardware for c in cases if not is_set(c.device)))
 
 
@@ -152,7 +152,7 @@ def _efficiency(run: Run, workload: str, hardware: str, backend: str) -> float |
     ids = [d.id for d in run.devices.values() if (d.hardware, d.backend) == (hardware, backend)]
     timings = [timing for timing in run.every(workload) if timing.device.id in ids]
     if not timings:
-        failed = any(f.case.device in ids and f.case.workload == workload for f in run.faults)
+        failed = any(f.case.device in ids and f.case.task == workload for f in run.faults)
         return 0.0 if failed or not ids else None
     largest = max(timing.case.size_bytes for timing in timings)
     best = fastest_kernel(timing for timing in timings if timing.case.size_bytes == largest)

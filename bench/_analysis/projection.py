@@ -87,9 +87,11 @@ def fit_model(run: Run, workload: str) -> GpuModel | None:
         timings = run.select(workload, sizes[-1], hardware=hardware)
         pinned = fastest(t for t in timings if t.case.mode == "pinned")
         pageable = fastest(t for t in timings if t.case.mode == "pageable")
-        kernel, rates = fastest_kernel(timings), run.ceilings(hardware, sizes[-1]).rates
+        kernel = fastest_kernel(timings)
         if not (pinned and pageable and kernel) or sizes[-1] < _LEAST_SIZE:
             continue
+        probed = pinned.work.growth * sizes[-1]
+        rates = run.ceilings(hardware, probed).rates
         if not {"link_up", "read"} <= rates.keys():
             continue
         trips = [t for t in run.select(workload, hardware=hardware) if t.case.mode == "pinned"]
@@ -107,7 +109,7 @@ def fit_model(run: Run, workload: str) -> GpuModel | None:
             pageable=break_down(pageable).transfer / sizes[-1],
             hidden=_on_the_way_s(hidden) / sizes[-1] if hidden else None,
             staged=_on_the_way_s(staged) / sizes[-1] if staged else None,
-            host_copy=run.ceilings(HOST, sizes[-1]).rates.get("copy"),
+            host_copy=run.ceilings(HOST, probed).rates.get("copy"),
         )
     return None
 

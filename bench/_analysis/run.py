@@ -23,7 +23,8 @@ class Run:
         """By hardware, size and, unless it is the run's own, cache state."""
         self._launch_s = {device: launch_latency(results, device) for device in self.devices}
         self.measurements = sorted(results.measurements, key=self._reading_order)
-        self.workloads = list(dict.fromkeys(m.case.workload for m in self.measurements))
+        self.workloads = list(dict.fromkeys(m.case.task for m in self.measurements))
+        """Each with its parameters, as `Case.task` has them."""
         self.timings = {m.case: self._summarise(m) for m in self.measurements if m.status == "ok"}
         for timing in [timing for timing in self.timings.values() if timing.is_split]:
             self.timings[timing.case] = replace(timing, members_s=self._members_s(timing))
@@ -47,7 +48,7 @@ class Run:
         return [
             timing
             for case, timing in self.timings.items()
-            if case.workload == workload
+            if case.task == workload
             and size in (None, case.size_bytes)
             and hardware in (None, timing.device.hardware)
             and device in (None, case.device)
@@ -111,7 +112,8 @@ class Run:
         case, order = measurement.case, list(self.devices)
         places = [order.index(whole) for whole in whole_ids(case.device)]
         cores = self.device(case.device).compute_units
-        return case.workload, case.size_bytes, len(places), places, -cores
+        values = [(len(word), word) for word in case.parameters.split()]  # So 9 is before 10.
+        return case.workload, values, case.size_bytes, len(places), places, -cores
 
     def _summarise(self, measurement: Measurement) -> Timing:
         case, samples, setup = measurement.case, measurement.samples, measurement.setup
@@ -119,11 +121,12 @@ class Run:
         assert total is not None
         hardware = HOST if is_set(case.device) else device.hardware
         same_hardware = [d for d in self.devices.values() if d.hardware == hardware]
-        ceilings = self.ceilings(hardware, case.size_bytes, measurement.cache)
+        growth = measurement.work.growth
+        ceilings = self.ceilings(hardware, growth * case.size_bytes, measurement.cache)
         if samples.upload and not is_set(case.device):
             # The kernel may find in the cache what the upload has just left there.
             uploaded = min(measurement.chunk_bytes or case.size_bytes, case.size_bytes)
-            ceilings = ceilings.or_higher(self.ceilings(hardware, uploaded, "warm"))
+            ceilings = ceilings.or_higher(self.ceilings(hardware, growth * uploaded, "warm"))
         return Timing(
             measurement,
             device,
@@ -143,9 +146,7 @@ class Run:
 
     def _members_s(self, timing: Timing) -> float | None:
         case = timing.case
-        alone = [
-            self.select(case.workload, case.size_bytes, device=m) for m in members_of(case.device)
-        ]
+        alone = [self.select(case.task, case.size_bytes, device=m) for m in members_of(case.device)]
         rates = [1 / best.total.median for best in map(fastest, alone) if best]
         return 1 / sum(rates) if len(rates) == len(alone) else None
 

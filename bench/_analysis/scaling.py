@@ -50,7 +50,7 @@ def without_scaling(run: Run, timings: Iterable[Timing]) -> list[Timing]:
         for timing in timings
         if _whole_case(timing) == timing.case
         or _whole_case(timing) not in run.timings
-        or timing is run.best_cpu(timing.case.workload, timing.case.size_bytes)
+        or timing is run.best_cpu(timing.case.task, timing.case.size_bytes)
     ]
 
 

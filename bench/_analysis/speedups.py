@@ -19,7 +19,7 @@ class Speedups:
 
 
 def speedups(run: Run, timing: Timing) -> Speedups:
-    workload, size, total = timing.case.workload, timing.case.size_bytes, timing.total.median
+    workload, size, total = timing.case.task, timing.case.size_bytes, timing.total.median
     serial = fastest(run.select(workload, size, device="serial"))
     over_serial = serial.total.median / total if serial else None
     units, alone = timing.device.compute_units, one_thread(run, timing)

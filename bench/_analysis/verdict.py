@@ -59,7 +59,7 @@ def _points(topic: str, sentences: Iterator[str]) -> tuple[Point, ...]:
 
 
 def _faults(run: Run, workload: str) -> Iterator[str]:
-    faults = [fault for fault in run.faults if fault.case.workload == workload]
+    faults = [fault for fault in run.faults if fault.case.task == workload]
     for device in dict.fromkeys(fault.case.device for fault in faults):
         own = [fault for fault in faults if fault.case.device == device]
         verb = "gave a wrong answer" if any(f.status == "wrong" for f in own) else "failed"

@@ -4,6 +4,7 @@ import os
 import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from itertools import pairwise
 from time import perf_counter
@@ -78,14 +79,17 @@ class _Kernel:
         arrays = {array.name: array.view(buffers[array.name]) for array in problem.tiled}
         count = min(self.threads * _PIECES_PER_THREAD, len(tiles) // _LEAST_TILES_PER_PIECE)
         if self.threads == 1 or count < 2:
-            call = bind_arrays(self.function, problem.slices(arrays, tiles), self.interpreted)
-            return lambda stream: _timed(call)
+            bound = bind_arrays(self.function, problem.slices(arrays, tiles), self.interpreted)
+            whole = partial(bound, *problem.scalars)
+            return lambda stream: _timed(whole)
 
         from bench._backends import parallel_loop  # It imports Numba, which is slow.
 
         ends = [tiles.start + len(tiles) * piece // count for piece in range(count + 1)]
         pieces = [[a.span(range(*pair)) for a in problem.tiled] for pair in pairwise(ends)]
-        call = parallel_loop.bind(self.function, list(arrays.values()), pieces, self.threads)
+        call = parallel_loop.bind(
+            self.function, list(arrays.values()), problem.scalars, pieces, self.threads
+        )
         return lambda stream: _timed(call)
 
 

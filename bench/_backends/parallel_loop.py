@@ -16,14 +16,17 @@ from numpy.typing import NDArray
 from bench._workloads.reference import compile_function
 
 Arrays = Sequence[NDArray[Any]]
+Scalars = tuple[int, ...]
 Pieces = Sequence[Sequence[slice]]
 """Each has one slice for each array."""
 
 
-def bind(function: Any, arrays: Arrays, pieces: Pieces, threads: int) -> Callable[[], object]:
+def bind(
+    function: Any, arrays: Arrays, scalars: Scalars, pieces: Pieces, threads: int
+) -> Callable[[], object]:
     if is_jitted(function):
-        return _on_numba_threads(function, arrays, pieces, threads)
-    return _on_python_threads(function, arrays, pieces, threads)
+        return _on_numba_threads(function, arrays, scalars, pieces, threads)
+    return _on_python_threads(function, arrays, scalars, pieces, threads)
 
 
 def use_threads(threads: int) -> None:
@@ -33,13 +36,13 @@ def use_threads(threads: int) -> None:
 
 
 def _on_python_threads(
-    function: Any, arrays: Arrays, pieces: Pieces, threads: int
+    function: Any, arrays: Arrays, scalars: Scalars, pieces: Pieces, threads: int
 ) -> Callable[[], object]:
     """For NumPy's calls, which do best on one long share each."""
     count = min(threads, len(pieces))
     ends = [len(pieces) * share // count for share in range(count + 1)]
     calls = [
-        partial(function, *map(_join, arrays, pieces[first], pieces[stop - 1]))
+        partial(function, *map(_join, arrays, pieces[first], pieces[stop - 1]), *scalars)
         for first, stop in pairwise(ends)
     ]
 
@@ -62,24 +65,27 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
 
 def _on_numba_threads(
-    function: Any, arrays: Arrays, pieces: Pieces, threads: int
+    function: Any, arrays: Arrays, scalars: Scalars, pieces: Pieces, threads: int
 ) -> Callable[[], object]:
     """These wake in microseconds. Python's threads would hand a GPU the middle sizes."""
     bounds = np.array([[(s.start, s.stop) for s in piece] for piece in pieces], np.int64)
-    types = tuple(map(numba.typeof, arrays))
+    types = tuple(map(numba.typeof, (*arrays, *scalars)))
     function.compile(types)
     use_threads(threads)
     with warnings.catch_warnings(action="ignore", category=NumbaExperimentalFeatureWarning):
         # Called through a pointer, one loop serves any function and can stay in Numba's cache.
         pointer = numba.types.FunctionType(numba.void(*types))
-        loop = _LOOP.compile((pointer, numba.typeof(tuple(arrays)), numba.typeof(bounds)))
+        arguments = tuple(arrays), scalars, bounds
+        loop = _LOOP.compile((pointer, *map(numba.typeof, arguments)))
     compiled = numba.types.CompileResultWAP(function.overloads[types])
-    return partial(loop, compiled, tuple(arrays), bounds)
+    return partial(loop, compiled, *arguments)
 
 
-def _loop(function: Any, arrays: tuple[NDArray[Any], ...], bounds: NDArray[np.int64]) -> None:
+def _loop(
+    function: Any, arrays: tuple[NDArray[Any], ...], scalars: Scalars, bounds: NDArray[np.int64]
+) -> None:
     for piece in numba.prange(len(bounds)):
-        function(*_slices(arrays, bounds[piece]))
+        function(*(_slices(arrays, bounds[piece]) + scalars))
 
 
 def _slices(arrays: tuple[NDArray[Any], ...], bounds: NDArray[np.int64]) -> tuple[Any, ...]:

@@ -22,6 +22,13 @@ def add_options(parser: ArgumentParser) -> None:
         )
         own.add_argument("--device", default="serial", metavar="ID", help="default: serial")
         own.add_argument("--record", metavar="NAME", help="only the records of this name")
+        for each in workload.parameters:
+            own.add_argument(
+                "-" * min(2, len(each.name)) + each.name,
+                type=each.parse,
+                default=each.default,
+                help=f"{each.summary} (default: {each.default})",
+            )
         if workload.add_options:
             workload.add_options(own)
 
@@ -34,7 +41,10 @@ def execute(options: Namespace) -> int:
             raise UsageError(
                 f"{options.file} has no record named {options.record!r}; the first: {first.name!r}"
             )
-    arrays = transform(workload, records.row, find_device(options.device))
+    settings = (f"{each.name}={getattr(options, each.name)}" for each in workload.parameters)
+    arrays = transform(
+        " ".join([workload.name, *settings]), records.row, find_device(options.device)
+    )
     for text in workload.answer(records, arrays, options):
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
     return 0

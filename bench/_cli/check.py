@@ -12,7 +12,7 @@ from bench._report.tables import Table, not_ok_table
 from bench._results.model import Measurement
 from bench._run.discovery import discover
 from bench._run.plan import make_plan
-from bench._run.recording import load_pattern
+from bench._run.recording import load_input
 from bench._run.runner import Runner
 from bench._units import format_size
 
@@ -26,7 +26,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     selection = selection_from(options)
-    pattern, file = load_pattern(options.input)
+    records, file = load_input(options.input)
     inventory = discover()
     own_size = file.size_bytes if file else None
     plan = make_plan(selection, inventory, own_size, _machine.available_memory(), timed=False)
@@ -37,7 +37,7 @@ def execute(options: Namespace) -> int:
         terminal.warn(note)
 
     with ProgressBar() as progress:
-        findings = Runner(plan, pattern, progress).run()
+        findings = Runner(plan, records, progress).run()
         checked = [finding for finding in findings if isinstance(finding, Measurement)]
 
     terminal.show_table(_passed_table(checked))
@@ -50,7 +50,7 @@ def execute(options: Namespace) -> int:
 def _passed_table(checked: list[Measurement]) -> Table:
     sizes: dict[tuple[str, ...], list[str]] = {}
     for case in (measurement.case for measurement in checked if measurement.status == "ok"):
-        key = "ok", case.workload, case.device, case.mode, case.variant
+        key = "ok", case.task, case.device, case.mode, case.variant
         sizes.setdefault(key, []).append(format_size(case.size_bytes))
     rows = tuple((*key, ", ".join(["edges", *found])) for key, found in sizes.items())
     columns = "status", "workload", "device", "mode", "variant", "sizes"

@@ -72,7 +72,7 @@ def _row(change: Change) -> tuple[str, ...]:
     case, old_s, new_s = change.case, change.old_s, change.new_s
     return (
         change.result,
-        case.workload,
+        case.task,
         f"{case.device} {case.mode} {case.variant}",
         change.phase,
         format_size(case.size_bytes),

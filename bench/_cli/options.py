@@ -17,7 +17,7 @@ def add_selection(parser: ArgumentParser) -> None:
     helps = {
         "devices": "all (the default), cpu, apu, gpu, cuda, opencl, an id, or part of a name; "
         "threads@4 for some of the cores; cuda:0+threads for a set",
-        "workloads": "all (the default), gapmap or revcomp",
+        "workloads": "all, gapmap, revcomp or kmers (default: gapmap and revcomp)",
         "modes": "host, pageable, staged, pinned, overlap, zero-copy, managed, resident or split "
         "(default: all that suit each device)",
         "variants": "tuned or naive (default: tuned at every size, naive at the largest)",
@@ -27,6 +27,13 @@ def add_selection(parser: ArgumentParser) -> None:
         group.add_argument(
             f"--{name}", type=_words, action="extend", default=[], metavar="LIST", help=text
         )
+    group.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=LIST",
+        help="values of a workload's parameter, as in k=21,31; give it once for each parameter",
+    )
     group.add_argument(
         "--input",
         type=Path,
@@ -42,6 +49,7 @@ def selection_from(options: Namespace) -> Selection:
         modes=tuple(options.modes),
         variants=tuple(options.variants),
         sizes=tuple(map(parse_size, options.sizes)),
+        settings=tuple(options.set),
     )
 
 

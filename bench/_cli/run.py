@@ -20,7 +20,7 @@ from bench._results.privacy import scrub_command
 from bench._run import repeating
 from bench._run.discovery import discover
 from bench._run.plan import make_plan
-from bench._run.recording import add_finding, load_pattern, start_results
+from bench._run.recording import add_finding, load_input, start_results
 from bench._run.runner import Runner
 
 SUMMARY = "check, measure and report"
@@ -54,7 +54,7 @@ def add_options(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     effort = {"quick": options.quick, "full": options.full, "cache": options.cache or "cold"}
     selection = replace(selection_from(options), **effort)
-    pattern, file = load_pattern(options.input)
+    records, file = load_input(options.input)
     model = store.load(options.like) if options.like else None
     if model:
         selection = repeating.selection_like(model, selection, options.cache)
@@ -78,7 +78,7 @@ def execute(options: Namespace) -> int:
         terminal.warn(note)
     try:
         with ProgressBar() as progress:
-            for finding in Runner(plan, pattern, progress).run():
+            for finding in Runner(plan, records, progress).run():
                 results = add_finding(results, finding)
                 store.save(results, folder)
     except KeyboardInterrupt:

@@ -41,6 +41,12 @@ class Records:
         for title, (start, stop) in zip(self.titles, pairwise(self.bounds), strict=True):
             yield Record(title, start, stop)
 
+    def ended_by(self, separator: bytes) -> Row:
+        if not separator:
+            return self.row
+        ends = np.repeat(self.bounds[1:], len(separator))
+        return np.insert(self.row, ends, np.frombuffer(separator * len(self.titles), np.uint8))
+
     def named(self, name: str) -> "Records":
         """Every record of that name: in a MAF file, one for each block that it appears in."""
         return Records.join(

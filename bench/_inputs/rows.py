@@ -25,6 +25,23 @@ def generate_row(seed: int, size: int = _PATTERN_BYTES) -> Row:
     return np.where(kinds == _GAP, kinds, residues | kinds)
 
 
+def generate_genome(seed: int, size: int = _PATTERN_BYTES) -> Row:
+    """Soft-masked DNA without gaps, a hundredth of it in runs of N."""
+    rng = np.random.default_rng(seed)
+    runs = rng.geometric(1 / 300, size // 200 + 8)
+    kinds = rng.choice(np.array([0, 0x20, ord("N")], np.uint8), len(runs), p=[0.5, 0.49, 0.01])
+    kinds = np.resize(np.repeat(kinds, runs), size)
+    bases = np.frombuffer(b"ACGT", np.uint8)[rng.integers(0, 4, size, np.uint8)]
+    return np.where(kinds == ord("N"), kinds, bases | kinds)
+
+
+def mostly(letters: bytes, row: Row, seed: int) -> Row:
+    """The row, with all but about one byte in fifty replaced by those letters."""
+    rng = np.random.default_rng([seed, len(row)])
+    drawn = rng.choice(np.frombuffer(letters, np.uint8), len(row))
+    return np.where(rng.random(len(row)) < 0.02, row, drawn)
+
+
 def repeat_into(target: Row, pattern: Row) -> None:
     """Fill `target` with `pattern`, repeated or cut."""
     filled = min(len(pattern), len(target))

@@ -16,7 +16,7 @@ from bench._measure.routes.route import Engine, Job
 from bench._measure.sensors.card import Card, find_card
 from bench._units import MIB, format_size
 from bench._workloads import reference
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import workload_of
 
 # Drivers understate their caches: NVIDIA's OpenCL says 4 MB of 50, and AMD's omits the largest.
 _LEAST_SWEEP = 256 * MIB
@@ -47,15 +47,16 @@ class OpenedDevice:
         self.backend: Backend = module.Backend(device)
         self.open_s = perf_counter() - start
 
-    def program(self, workload: str, variant: str) -> Program:
+    def program(self, task: str, variant: str) -> Program:
         variant = variant if self.device.has_buffers else ""
-        if (workload, variant) not in self._programs:
+        if (task, variant) not in self._programs:
             self.backend.activate()
-            self._programs[workload, variant] = self._compile(workload, variant)
-        return self._programs[workload, variant]
+            self._programs[task, variant] = self._compile(task, variant)
+        return self._programs[task, variant]
 
-    def _compile(self, name: str, variant: str) -> Program:
-        workload = WORKLOADS[name]
+    def _compile(self, task: str, variant: str) -> Program:
+        workload = workload_of(task)
+        name = workload.name
         on_host = (reference.interpreted if self.backend.interpreted else reference.compiled)(name)
         if not self.backend.interpreted:
             reference.start_numba()  # Loading a library is no device's set-up.

@@ -25,7 +25,7 @@ from bench._workloads import reference
 from bench._workloads.problem import TILE_BYTES, Problem
 
 DatasetKey = tuple[str, int]
-"""A workload and a size."""
+"""A task and a size."""
 
 # So small that the edge rows go round the ring of slots several times.
 EDGE_CHUNK_BYTES = 2 * TILE_BYTES
@@ -63,8 +63,8 @@ class Station:
     def measure(self, blank: Measurement, method: Method | None) -> Measurement:
         """Check, time and check again. Without a method, only check."""
         case, devices = blank.case, self._devices(blank.case)
-        dataset = self._datasets[case.workload, case.size_bytes].open()
-        programs = [device.program(case.workload, case.variant) for device in devices]
+        dataset = self._datasets[case.task, case.size_bytes].open()
+        programs = [device.program(case.task, case.variant) for device in devices]
         new_log = StepwiseLog if clock_fault(devices) else Log
         for device in devices if method and method.cache == "cold" else ():
             device.sweep()  # Its memory is no longer free for the case.
@@ -91,7 +91,7 @@ class Station:
 
     def transform(self, case: Case) -> None:
         """Run once, and leave the device's outputs in the shared dataset."""
-        dataset = self._datasets[case.workload, case.size_bytes].open()
+        dataset = self._datasets[case.task, case.size_bytes].open()
         route = self.route(case, dataset.problem)
         load_inputs(route, dataset.arrays)
         route.run()
@@ -108,7 +108,7 @@ class Station:
             device.backend.close()
 
     def route(self, case: Case, problem: Problem, chunk_bytes: int | None = None) -> Route:
-        programs = [device.program(case.workload, case.variant) for device in self._devices(case)]
+        programs = [device.program(case.task, case.variant) for device in self._devices(case)]
         self._require(case, problem)
         engines = tuple(program.engine for program in programs)
         return MODES[case.mode].route(Job(problem, programs[0].reference, engines, chunk_bytes))

@@ -24,13 +24,13 @@ def tables_of(run: Run) -> Iterator[Table]:
 
 def _overlap(run: Run) -> Table:
     largest = {
-        (case.workload, case.device, case.mode, case.variant): timing
+        (case.task, case.device, case.mode, case.variant): timing
         for case, timing in run.timings.items()
         if timing.overlaps
     }
     rows = tuple(
         (
-            f"{timing.case.workload} at {format_size(timing.case.size_bytes)}",
+            f"{timing.case.task} at {format_size(timing.case.size_bytes)}",
             timing.name,
             lane_label(timing, lane),
             format_time(busy_s([lane])),
@@ -65,7 +65,7 @@ def _scaling(run: Run) -> Table:
 def _energy(run: Run) -> Table:
     rows = tuple(
         (
-            f"{case.workload} at {format_size(case.size_bytes)}",
+            f"{case.task} at {format_size(case.size_bytes)}",
             timing.name,
             format_energy(timing.joules_per_byte),
             f"{format_number(timing.joules_per_byte * timing.rate)} W",

@@ -112,7 +112,11 @@ def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
     for number, verdict in enumerate(section.verdicts):
         # Among several machines, the first workload's plots stand for the others.
         later = 3 if merged and number else 0
-        own = [plot for plot in remaining if plot.title.startswith(verdict.workload)]
+        own = [
+            plot
+            for plot in remaining
+            if plot.title.startswith((f"{verdict.workload}:", f"{verdict.workload},"))
+        ]
         remaining = [plot for plot in remaining if plot not in own]
         yield from (replace(_plot_slide(plot), rank=plot.rank + later) for plot in own)
         said = _SPOKEN_TOPICS if merged else (*_SPOKEN_TOPICS, "Winner")

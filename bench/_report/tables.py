@@ -144,7 +144,7 @@ def not_ok_table(measurements: Iterable[Measurement], title: str = "Cases withou
     for each in sorted(measurements, key=lambda m: not m.is_fault):
         if each.status != "ok":
             case = each.case
-            name = " ".join(filter(None, (case.workload, case.device, case.mode, case.variant)))
+            name = " ".join(filter(None, (case.task, case.device, case.mode, case.variant)))
             sizes.setdefault((each.status, name, each.reason), []).append(case.size_bytes)
     rows = tuple(
         (status, name, ", ".join(map(format_size, sorted(found))), reason)

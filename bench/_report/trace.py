@@ -26,7 +26,7 @@ def trace_json(runs: Sequence[Run]) -> bytes:
 
 def _events(process: int, prefix: str, timing: Timing) -> Iterator[Event]:
     case = timing.case
-    name = plain(f"{prefix}{case.workload} {format_size(case.size_bytes)} {timing.name}")
+    name = plain(f"{prefix}{case.task} {format_size(case.size_bytes)} {timing.name}")
     yield {"ph": "M", "name": "process_name", "pid": process, "args": {"name": name}}
     for number, lane in enumerate(ordered_lanes(timing), 1):
         place = {"pid": process, "tid": 1000 * process + number}

@@ -61,6 +61,17 @@ class Case:
     variant: str
     """Empty on the devices that run the reference itself."""
     parameters: str = ""
+    """As in ``k=21``, separated by spaces."""
+
+    @classmethod
+    def of(cls, task: str, size_bytes: int, device: str, mode: str, variant: str) -> "Case":
+        workload, _, parameters = task.partition(" ")
+        return cls(workload, size_bytes, device, mode, variant, parameters)
+
+    @property
+    def task(self) -> str:
+        """The workload with its parameters. Each task has its own verdict."""
+        return f"{self.workload} {self.parameters}".strip()
 
 
 @dataclass(frozen=True)
@@ -72,6 +83,8 @@ class Work:
     operations: Positive
     precision: str = ""
     """The arithmetic ceiling that bounds the operations, if one does."""
+    growth: Positive = 1
+    """Its ceilings are probed at so many times the case's size, as its heaviest array is."""
 
 
 @dataclass(frozen=True)
@@ -189,6 +202,8 @@ class Selection:
     sizes: tuple[Positive, ...] = ()
     quick: bool = False
     full: bool = False
+    settings: tuple[str, ...] = ()
+    """As in ``k=21,31``."""
     cache: Cache = "warm"
     """Format 1 knew no other."""
 

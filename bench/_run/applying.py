@@ -18,7 +18,7 @@ from bench._run.runner import SEED, describe_fault
 from bench._run.selection import select_devices
 from bench._run.worker import FINDINGS, WorkerError
 from bench._workloads.problem import Arrays
-from bench._workloads.workload import Workload
+from bench._workloads.registry import workload_of
 
 
 def find_device(word: str) -> Device:
@@ -29,8 +29,9 @@ def find_device(word: str) -> Device:
     return min(matches, key=lambda device: device.info.id == "python")
 
 
-def transform(workload: Workload, row: Row, device: Device) -> Arrays:
-    case = native_case(workload.name, len(row), device)
+def transform(task: str, row: Row, device: Device) -> Arrays:
+    workload = workload_of(task)
+    case = native_case(task, len(row), device)
     blank = blank_measurement(case, device)
     if blank.status == "skipped" and MODES["staged"].suits(device):
         case = replace(case, mode="staged")
@@ -44,7 +45,7 @@ def transform(workload: Workload, row: Row, device: Device) -> Arrays:
 
     shared = datasets.shared_inputs(workload, len(row), row, SEED)
     try:
-        with closing(RemoteStation(device, {(workload.name, len(row)): shared})) as station:
+        with closing(RemoteStation(device, {(task, len(row)): shared})) as station:
             station.call(Station.check_edges, case, datasets.edge_datasets(workload, SEED))
             station.call(Station.transform, case, size=len(row))
     except (*FINDINGS, WorkerError) as error:

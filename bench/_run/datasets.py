@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from bench._inputs.records import Row
-from bench._inputs.rows import edge_rows
+from bench._inputs.rows import edge_rows, mostly
 from bench._measure.checking import Dataset, compare, compare_outputs
 from bench._measure.routes.pipeline import SLOTS
 from bench._measure.shared import SharedDataset
@@ -13,7 +13,7 @@ from bench._measure.station import EDGE_CHUNK_BYTES, DatasetKey
 from bench._units import MIB
 from bench._workloads import reference
 from bench._workloads.problem import TILE_BYTES
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import workload_of
 from bench._workloads.workload import Workload
 
 _POWERS_OF_TWO = [1 << power for power in range(1, 17)]
@@ -33,7 +33,10 @@ def edge_datasets(workload: Workload, seed: int) -> list[Dataset]:
     """Small rows around every vector, block and work-group width, answered by the interpreter."""
     geometries = [shape for v in workload.variants.values() for shape in (v.cpu, v.gpu)]
     widths = {*_POWERS_OF_TWO, *(geometry.group_bytes for geometry in geometries)}
-    datasets = [interpreted_dataset(workload, row, seed) for row in edge_rows(widths, seed)]
+    rows = list(edge_rows(widths, seed))
+    if workload.edge_letters:
+        rows = [mostly(workload.edge_letters, row, seed) for row in rows] + rows[-1:]
+    datasets = [interpreted_dataset(workload, row, seed) for row in rows]
     for dataset in datasets:
         arrays = dict(dataset.arrays)
         arrays.update({array.name: ~arrays[array.name] for array in dataset.problem.outputs})
@@ -72,7 +75,7 @@ def _check_sample_tiles(workload: Workload, dataset: Dataset, seed: int) -> None
         found = problem.slices(dataset.arrays, tiles)
         pairs = list(zip(problem.tiled, found, strict=True))
         wanted = [~part if array.role == "output" else part for array, part in pairs]
-        reference.interpreted(workload.name).kernel(*wanted)()
+        reference.interpreted(workload.name).kernel(problem, wanted)()
         for (array, part), expected in zip(pairs, wanted, strict=True):
             where = f"tile {tile:,} of {problem.size:,} bytes"
             compare(array.name, expected, part, where, array.span(tiles).start)
@@ -80,7 +83,7 @@ def _check_sample_tiles(workload: Workload, dataset: Dataset, seed: int) -> None
 
 def batches(keys: Iterable[DatasetKey]) -> Iterator[list[DatasetKey]]:
     """Group datasets so that no group takes more memory than the largest does alone."""
-    nbytes = {key: WORKLOADS[key[0]].describe(key[1]).nbytes for key in keys}
+    nbytes = {key: workload_of(key[0]).describe(key[1]).nbytes for key in keys}
     limit = max([_LEAST_BATCH_BYTES, *nbytes.values()])
     batch: list[DatasetKey] = []
     for key in nbytes:

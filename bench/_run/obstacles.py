@@ -5,15 +5,16 @@ from bench._measure.modes import MODES
 from bench._results.model import Case, Measurement, Status, Work
 from bench._units import MIB, format_size, listed
 from bench._workloads.problem import Problem
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import workload_of
 
 LARGEST_INTERPRETED = 4 * MIB
 
 
 def blank_measurement(case: Case, device: Device) -> Measurement:
     """A case before it runs: ``ok`` if it is to run, else its final status and reason."""
-    problem, mode = WORKLOADS[case.workload].describe(case.size_bytes), MODES[case.mode]
-    work = Work(_traffic(problem, "input"), _traffic(problem, "output"), operations=problem.size)
+    problem, mode = workload_of(case.task).describe(case.size_bytes), MODES[case.mode]
+    traffic = _traffic(problem, "input"), _traffic(problem, "output")
+    work = Work(*traffic, operations=problem.size, growth=problem.growth)
     members = device.members or (device,)
     narrowings = (each.why_not_narrowed for each in members if each.first_core is not None)
     if reason := mode.why_not(device) or next(filter(None, narrowings), ""):

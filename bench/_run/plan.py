@@ -13,9 +13,9 @@ from bench._results.device_ids import whole_ids
 from bench._results.model import Cache, Case, Selection
 from bench._run.discovery import Inventory
 from bench._run.obstacles import LARGEST_INTERPRETED
-from bench._run.selection import select_devices, select_names, usual_set
+from bench._run.selection import select_devices, select_names, select_tasks, usual_set
 from bench._units import GIB, KIB, MIB, format_size
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import workload_of
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ _FULL = _Effort(
 _LARGEST_WHEN_SLOW = 256 * MIB
 # Below this, the energy would be that of a machine that waits for its driver.
 _LEAST_FOR_ENERGY = 16 * MIB
+# A workload that writes many times its input stops at this, unless --sizes asks for more.
+_HEAVIEST_USUAL = 2 * GIB
 # The shared dataset, a worker's host arrays and a CPU's or APU's buffers; then the processes.
 _COPIES, _OVERHEAD_BYTES = 3, GIB
 
@@ -82,23 +84,25 @@ def make_plan(
 ) -> Plan:
     """`usual_sizes` replace the default ones."""
     devices = select_devices(selection.devices, inventory)
-    workloads = select_names("workload", selection.workloads, WORKLOADS)
+    tasks = select_tasks(selection.workloads, selection.settings)
     has_gpu = any(device.info.kind != "cpu" for device in devices)
     effort = _QUICK if selection.quick else _FULL if selection.full else _USUAL
     asked_for = selection.sizes or ([input_bytes] if input_bytes else [])
     optional = () if selection.sizes else usual_sizes or effort.sizes + effort.with_gpu * has_gpu
-    sizes, notes = _sizes_that_fit(asked_for, optional, workloads, free_memory)
-
     rivals = [d for d in inventory.devices if d.info.kind == "cpu" and d.info.id != "python"]
-    entries = [(device, sizes) for device in devices]
-    entries += _usual_split(selection, devices, rivals, sizes)
-    entries += _scaling(selection, devices, sizes) if timed else []
-    cases = [
-        case
-        for device, own_sizes in entries
-        for workload in workloads
-        for case in _selected_cases(selection, device, workload, own_sizes, device in devices)
-    ]
+    known = {device.info.id: device for device in inventory.devices}
+    sizes: dict[str, list[int]] = {}
+    notes: list[str] = []
+    cases: list[Case] = []
+    for task in tasks:
+        sizes[task], left_out = _sizes_that_fit(asked_for, optional, task, free_memory)
+        notes += left_out
+        entries = [(device, sizes[task]) for device in devices]
+        entries += _usual_split(selection, devices, rivals, sizes[task])
+        entries += _scaling(selection, devices, sizes[task]) if timed else []
+        for device, own_sizes in entries:
+            cases += _selected_cases(selection, device, task, own_sizes, device in devices)
+            known[device.info.id] = device
     if not cases:
         ids = ", ".join(device.info.id for device in devices)
         hint = "; name a set to split between, as in --devices opencl:0+threads"
@@ -109,44 +113,51 @@ def make_plan(
 
     # A GPU is only judged against the CPU at its best, and a set against its members at theirs.
     if has_gpu and timed:
-        cases += [native_case(w, size, d) for d in rivals for w in workloads for size in sizes]
-    known = {d.info.id: d for d in (*inventory.devices, *(device for device, _ in entries))}
+        cases += [native_case(t, size, d) for d in rivals for t in tasks for size in sizes[t]]
     for case in [case for case in cases if timed and case.mode == "split"]:
         for member in known[case.device].members:
-            alone = native_case(case.workload, case.size_bytes, member)
+            alone = native_case(case.task, case.size_bytes, member)
             cases.append(replace(alone, mode="overlap") if member.info.kind == "gpu" else alone)
             known.setdefault(member.info.id, member)
     # The interpreter needs one size that it can manage, for the others to be scaled from.
-    if min(sizes) > LARGEST_INTERPRETED and any(case.device == "python" for case in cases):
-        cases += [Case(workload, MIB, "python", "host", "") for workload in workloads]
+    if any(case.device == "python" for case in cases):
+        too_large = [task for task in tasks if sizes[task][0] > LARGEST_INTERPRETED]
+        cases += [Case.of(task, MIB, "python", "host", "") for task in too_large]
 
     unique = tuple(dict.fromkeys(cases))
     used = _used_devices(unique, known)
     budget_s = min(effort.rule.budget_s, effort.budget_s / len(unique))
     return Plan(
         devices=used,
-        sizes=tuple(sizes),
+        sizes=tuple(sorted({size for own in sizes.values() for size in own})),
         cases=unique,
         rule=replace(effort.rule, budget_s=budget_s) if timed else None,
         cache=selection.cache,
-        with_energy=frozenset(_with_energy(selection, unique, used, sizes[-1])),
+        with_energy=frozenset(_with_energy(selection, unique, used, sizes)),
         notes=tuple(notes),
     )
 
 
 def _sizes_that_fit(
-    asked_for: Sequence[int], optional: Sequence[int], workloads: Sequence[str], free_memory: int
+    asked_for: Sequence[int], optional: Sequence[int], task: str, free_memory: int
 ) -> tuple[list[int], list[str]]:
+    describe = workload_of(task).describe
+
     def memory_for(size: int) -> int:
-        largest = max(WORKLOADS[name].describe(size).nbytes for name in workloads)
+        problem = describe(size)
         # The ceilings' probes need a source and a target, whatever the workload.
-        return max(_COPIES * largest, largest + 2 * size) + _OVERHEAD_BYTES
+        with_probes = problem.nbytes + 2 * problem.growth * size
+        return max(_COPIES * problem.nbytes, with_probes) + _OVERHEAD_BYTES
 
     def shortage(size: int) -> str:
         needed, free = format_size(memory_for(size)), format_size(free_memory)
-        return f"{format_size(size)} of input needs {needed} of memory, and {free} is free"
+        return (
+            f"{format_size(size)} of input needs {needed} of memory for {task}, and {free} is free"
+        )
 
-    sizes = sorted({*asked_for, *optional})
+    growth = describe(0).growth
+    modest = [size for size in optional if growth == 1 or growth * size <= _HEAVIEST_USUAL]
+    sizes = sorted({*asked_for, *(modest or optional[:1])})
     if asked_for and memory_for(max(asked_for)) > free_memory:
         raise UsageError(f"{shortage(max(asked_for))}; choose smaller --sizes")
     left_out = [size for size in sizes if memory_for(size) > free_memory]
@@ -184,10 +195,10 @@ def _scaling(
 
 
 def _selected_cases(
-    selection: Selection, device: Device, workload: str, sizes: Sequence[int], was_named: bool
+    selection: Selection, device: Device, task: str, sizes: Sequence[int], was_named: bool
 ) -> Iterator[Case]:
     modes = [m for m in select_names("mode", selection.modes, MODES) if MODES[m].suits(device)]
-    variants = select_names("variant", selection.variants, WORKLOADS[workload].variants)
+    variants = select_names("variant", selection.variants, workload_of(task).variants)
     native = [mode for mode in modes if mode == native_mode(device)]
     if device.first_core is not None and not was_named:
         modes = native
@@ -200,7 +211,7 @@ def _selected_cases(
             wanted = [(mode, size) for mode in native or modes[:1] for size in few]
         else:
             wanted = []
-        yield from (Case(workload, size, device.info.id, mode, variant) for mode, size in wanted)
+        yield from (Case.of(task, size, device.info.id, mode, variant) for mode, size in wanted)
 
 
 def _sizes_of(
@@ -234,14 +245,19 @@ def _used_devices(cases: Sequence[Case], by_id: Mapping[str, Device]) -> tuple[D
 
 
 def _with_energy(
-    selection: Selection, cases: Sequence[Case], devices: Sequence[Device], size: int
+    selection: Selection,
+    cases: Sequence[Case],
+    devices: Sequence[Device],
+    sizes: Mapping[str, list[int]],
 ) -> Iterator[Case]:
     """Each takes a second, so by default one backend stands for a card, and one mode for a CPU."""
-    if selection.quick or size < _LEAST_FOR_ENERGY:
+    if selection.quick:
         return
     by_id = {device.info.id: device for device in devices}
     leads: dict[str, str] = {}
-    for case in (case for case in cases if case.size_bytes == size):
+    for case in (
+        case for case in cases if _LEAST_FOR_ENERGY <= case.size_bytes == sizes[case.task][-1]
+    ):
         device = by_id[case.device]
         if device.info.kind == "cpu":
             typical = case.mode == native_mode(device) and device.first_core is None
@@ -251,6 +267,6 @@ def _with_energy(
             yield case
 
 
-def native_case(workload: str, size: int, device: Device) -> Case:
+def native_case(task: str, size: int, device: Device) -> Case:
     variant = "tuned" if device.has_buffers else ""
-    return Case(workload, size, device.info.id, native_mode(device), variant)
+    return Case.of(task, size, device.info.id, native_mode(device), variant)

@@ -8,6 +8,7 @@ from bench._measure.probes import Target
 from bench._measure.station import DatasetKey
 from bench._run.plan import Plan
 from bench._units import MIB
+from bench._workloads.registry import workload_of
 
 # Up to this size, one thread may be done before the others wake, and so set the ceiling.
 _LARGEST_FOR_ONE_THREAD = MIB
@@ -36,7 +37,7 @@ def probe_schedule(
         leads.setdefault(device.info.hardware, device)
     seen: set[int] = set()
     for batch in batches:
-        sizes = sorted({size for _, size in batch})
+        sizes = sorted({workload_of(task).describe(size).growth * size for task, size in batch})
         new = [size for size in sizes if size not in seen]
         yield {
             device.info.id: _probing(plan, device, new, sizes if device in leads.values() else new)

@@ -13,8 +13,7 @@ from pathlib import Path
 import bench
 from bench import _machine
 from bench._inputs.files import read_records
-from bench._inputs.records import Row
-from bench._inputs.rows import generate_row
+from bench._inputs.records import Records
 from bench._results.labels import hardware_label
 from bench._results.model import FORMAT, InputFile, Machine, Measurement, Results, Selection
 from bench._results.privacy import scrub
@@ -26,16 +25,15 @@ from bench._workloads.sources import source_hashes
 _PACKAGES = ("numpy", "numba", "pyopencl", "pycuda")
 
 
-def load_pattern(path: Path | None) -> tuple[Row, InputFile | None]:
-    """The row that is repeated or cut to each size."""
+def load_input(path: Path | None) -> tuple[Records | None, InputFile | None]:
     if path is None:
-        return generate_row(SEED), None
+        return None, None
     start = time.perf_counter()
     records = read_records(path)
     read_s = time.perf_counter() - start
     digest = hashlib.sha256(records.row.data).hexdigest()
     name = _storable(path.name)
-    return records.row, InputFile(name, digest, len(records.row), len(records.titles), read_s)
+    return records, InputFile(name, digest, len(records.row), len(records.titles), read_s)
 
 
 def start_results(

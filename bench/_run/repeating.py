@@ -18,6 +18,7 @@ def selection_like(model: Results, given: Selection, cache: Cache | None) -> Sel
         sizes=given.sizes,
         quick=effort.quick,
         full=effort.full,
+        settings=given.settings or (() if given.workloads else model.selection.settings),
         cache=cache or model.selection.cache,
     )
 

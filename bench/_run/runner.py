@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Protocol
 
 from bench._backends.base import CannotRunError, CompileError
-from bench._inputs.records import Row
+from bench._inputs.records import Records, Row
 from bench._measure.checking import Dataset, WrongOutputError
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
@@ -25,7 +26,7 @@ from bench._run.probing import Probing, probe_schedule
 from bench._run.remote import RemoteStation
 from bench._run.worker import FINDINGS, WorkerError
 from bench._units import format_size
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.registry import workload_of
 
 SEED = 1
 _FAULTS = (*FINDINGS, WorkerError)
@@ -50,9 +51,10 @@ class Fault:
 
 
 class Runner:
-    def __init__(self, plan: Plan, pattern: Row, progress: Progress) -> None:
+    def __init__(self, plan: Plan, records: Records | None, progress: Progress) -> None:
+        """Without records, each workload generates its input."""
         self._plan = plan
-        self._pattern = pattern
+        self._pattern_of = lru_cache(1)(partial(_pattern, records))
         self._progress = progress
         self._timed = plan.rule is not None
         self._edges: dict[str, list[Dataset]] = {}
@@ -62,10 +64,10 @@ class Runner:
 
     def run(self) -> Iterator[Finding]:
         pending: dict[DatasetKey, list[Measurement]] = {}
-        for case in sorted(self._plan.cases, key=lambda case: (case.workload, case.size_bytes)):
+        for case in sorted(self._plan.cases, key=lambda case: (case.task, case.size_bytes)):
             blank = blank_measurement(case, self._plan.device_of(case))
             if blank.status == "ok":
-                pending.setdefault((case.workload, case.size_bytes), []).append(blank)
+                pending.setdefault((case.task, case.size_bytes), []).append(blank)
                 self._progress.expect(self._case_cost(case))
             else:
                 yield blank
@@ -87,9 +89,9 @@ class Runner:
             self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
             try:
                 if name not in self._edges:
-                    self._edges[name] = datasets.edge_datasets(WORKLOADS[name], SEED)
+                    self._edges[name] = datasets.edge_datasets(workload_of(name), SEED)
                 shared[name, size] = datasets.shared_dataset(
-                    WORKLOADS[name], size, self._pattern, SEED
+                    workload_of(name), size, self._pattern_of(name), SEED
                 )
             except WrongOutputError as error:
                 reason = f"the compiled reference disagrees with the interpreted one: {error}"
@@ -114,7 +116,7 @@ class Runner:
 
     def _run_case(self, station: RemoteStation, blank: Measurement) -> Measurement:
         case = blank.case
-        step = f"{case.workload} {format_size(case.size_bytes)}: {case.device} {case.mode}"
+        step = f"{case.task} {format_size(case.size_bytes)}: {case.device} {case.mode}"
         self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
         fault = self._check_edges(station, case)
         if fault is None:
@@ -130,7 +132,7 @@ class Runner:
         """Once for all sizes and numbers of cores: a kernel that fails here is timed at none."""
         key = replace(case, size_bytes=1, device=station.device.info.id)
         if key not in self._edge_faults:
-            kernel, edges = replace(key, mode=""), self._edges[case.workload]
+            kernel, edges = replace(key, mode=""), self._edges[case.task]
             if kernel in self._sound_kernels:  # Only the route is still in doubt.
                 edges = datasets.at_chunk_edges(edges)
             try:
@@ -159,6 +161,12 @@ class Runner:
     def _case_cost(self, case: Case) -> float:
         runs = 10 if self._timed else 2
         return 0.1 + runs * case.size_bytes / 4e9
+
+
+def _pattern(records: Records | None, task: str) -> Row:
+    """The row that is repeated or cut to each size."""
+    workload = workload_of(task)
+    return records.ended_by(workload.separator) if records else workload.generate(SEED)
 
 
 def _start_together(stations: Sequence[RemoteStation]) -> None:

@@ -26,6 +26,8 @@ class Array:
     """Elements in each tile; 0 for an array that only the finishing step touches."""
     backwards: bool = False
     """The first tile takes the last elements."""
+    overlap: int = 0
+    """Further elements that a tile reads, past its own."""
 
     @property
     def nbytes(self) -> int:
@@ -33,7 +35,7 @@ class Array:
 
     def span(self, tiles: range) -> slice:
         start = min(tiles.start * self.per_tile, self.length)
-        stop = min(tiles.stop * self.per_tile, self.length)
+        stop = min(tiles.stop * self.per_tile + self.overlap, self.length)
         if self.backwards:
             return slice(self.length - stop, self.length - start)
         return slice(start, stop)
@@ -49,6 +51,8 @@ class Problem:
     """Bytes of input."""
     arrays: tuple[Array, ...]
     """In the order of the arguments. The kernel takes the tiled ones, the finishing step all."""
+    scalars: tuple[int, ...] = ()
+    """What the reference's kernel takes after its arrays."""
 
     @property
     def tiles(self) -> range:
@@ -66,11 +70,18 @@ class Problem:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
 
+    @property
+    def growth(self) -> int:
+        """How many times the input's bytes the heaviest array takes for a tile; at least 1."""
+        per_tile = (array.per_tile * np.dtype(array.dtype).itemsize for array in self.tiled)
+        return max(1, max(per_tile, default=0) // TILE_BYTES)
+
     def part(self, tiles: range) -> "Problem":
         """The kernel's job on a range of tiles, as a problem of its own."""
         spans = ((array, array.span(tiles)) for array in self.tiled)
         arrays = tuple(replace(array, length=span.stop - span.start) for array, span in spans)
-        return Problem(min(self.size, tiles.stop * TILE_BYTES) - tiles.start * TILE_BYTES, arrays)
+        size = min(self.size, tiles.stop * TILE_BYTES) - tiles.start * TILE_BYTES
+        return Problem(size, arrays, self.scalars)
 
     def slices(self, arrays: Arrays, tiles: range) -> list[NDArray[Any]]:
         """The kernel's arguments for a range of tiles."""

@@ -27,8 +27,8 @@ class Reference:
         main: Callable[..., object] = getattr(self.module, self.workload)
         return main
 
-    def kernel(self, *slices: NDArray[Any]) -> Callable[[], object]:
-        return bind_arrays(self.function, slices, self.interpreted)
+    def kernel(self, problem: Problem, slices: Iterable[NDArray[Any]]) -> Callable[[], object]:
+        return partial(bind_arrays(self.function, slices, self.interpreted), *problem.scalars)
 
     def finish(self, problem: Problem, arrays: Arrays) -> Callable[[], object] | None:
         if not hasattr(self.module, "finish"):
@@ -38,7 +38,7 @@ class Reference:
         )
 
     def run(self, problem: Problem, arrays: Arrays) -> None:
-        self.kernel(*problem.slices(arrays, problem.tiles))()
+        self.kernel(problem, problem.slices(arrays, problem.tiles))()
         if finish := self.finish(problem, arrays):
             finish()
 

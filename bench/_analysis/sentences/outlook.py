@@ -21,7 +21,7 @@ def projections(about: Question, what_ifs: Sequence[WhatIf]) -> Iterator[str]:
 
 def _describe_need(run: Run, cpu: Timing) -> Iterator[str]:
     """What a GPU would need in order to beat a CPU case."""
-    if not (model := model_for(run, cpu.case.workload)):
+    if not (model := model_for(run, cpu.case.task)):
         return
     link, memory = model.link_to_win(cpu), model.shared_memory_to_win(cpu)
     yield f"Not measured here, but projected from the published {model.name}:"
@@ -42,7 +42,7 @@ def _describe_need(run: Run, cpu: Timing) -> Iterator[str]:
 
 
 def _describe_what_if(run: Run, cpu: Timing, what_if: WhatIf) -> Iterator[str]:
-    if not (model := model_for(run, cpu.case.workload)):
+    if not (model := model_for(run, cpu.case.task)):
         yield f"There is no GPU result to project {what_if} from."
         return
     ordinary, pinned = (

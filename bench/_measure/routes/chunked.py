@@ -15,7 +15,7 @@ class _Chunked(Route):
         super().__init__(job)
         problem = self.problem
         self._adopt({array.name: allocate_host(array.nbytes) for array in problem.tiled})
-        self.chunk_bytes = job.chunk_bytes or usual_chunk_bytes(problem.size)
+        self.chunk_bytes = job.chunk_bytes or usual_chunk_bytes(problem)
         self._pipeline = Pipeline(
             job.engines[0], problem, self.arrays, problem.tiles, self.chunk_bytes
         )

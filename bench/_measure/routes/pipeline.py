@@ -17,8 +17,10 @@ SLOTS = 4
 _CHUNKS, _LEAST_CHUNK, _MOST_CHUNK = 16, 4 * MIB, 16 * MIB
 
 
-def usual_chunk_bytes(size: int) -> int:
-    wanted = min(max(size // _CHUNKS, _LEAST_CHUNK), _MOST_CHUNK)
+def usual_chunk_bytes(problem: Problem) -> int:
+    """Of input. The limits apply to the heaviest array."""
+    heaviest = problem.growth * problem.size
+    wanted = min(max(heaviest // _CHUNKS, _LEAST_CHUNK), _MOST_CHUNK) // problem.growth
     return 1 << wanted.bit_length() - 1
 
 

@@ -10,7 +10,7 @@ from bench._measure.routes.pipeline import Pipeline, usual_chunk_bytes
 from bench._measure.routes.route import Engine, Job, Route
 from bench._measure.timeline import Log, Sample
 from bench._results.intervals import busy_s
-from bench._workloads.problem import TILE_BYTES, Problem
+from bench._workloads.problem import Problem
 
 _ROUNDS, _RUNS_PER_ROUND, _NUDGES = 3, 5, (1, 0.85, 1.15)
 _LEAST_S = 1e-9
@@ -150,7 +150,7 @@ def divide(count: int, rates: Sequence[float]) -> list[range]:
 
 def _chunk_bytes(problem: Problem, tiles: range) -> int:
     """The CPU starts only when a card's chunks are queued, so they are few if little comes back."""
-    usual = usual_chunk_bytes(len(tiles) * TILE_BYTES)
+    usual = usual_chunk_bytes(problem.part(tiles))
     returned = sum(array.nbytes for array in problem.tiled if array.role == "output")
     return 8 * usual if 8 * returned < problem.size else 2 * usual
 

@@ -94,7 +94,7 @@ def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
 
 
 def _kernel_and_ceilings(subject: Subject, lead: Timing) -> Iterator[Series]:
-    run, workload = subject.run, lead.case.workload
+    run, workload = subject.run, lead.case.task
     whole_id, _ = parse_narrowed(lead.device.id)
     by_size = [run.every(workload, size, device=whole_id) for size in run.sizes(workload)]
     # A case without an upload has the ceilings of the run's own cache state.

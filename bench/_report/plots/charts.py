@@ -1,5 +1,6 @@
 """Four kinds of chart. Each labels its marks directly, so none needs a key."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -141,3 +142,7 @@ class Plot:
     """The machine and its hardware, printed under the chart."""
     rank: int
     """A deck that would be too long drops the highest ranks."""
+
+    def __post_init__(self) -> None:
+        # The name may hold a workload's parameters, and those come from a results file.
+        object.__setattr__(self, "name", re.sub(r"[^A-Za-z0-9-]+", "-", self.name))

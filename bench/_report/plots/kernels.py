@@ -28,7 +28,7 @@ def efficiency(subject: Subject) -> Iterator[Plot]:
     )
     bests: dict[tuple[str, str], float] = {}
     for timing, share in shown:
-        key = timing.case.workload, timing.device.hardware
+        key = timing.case.task, timing.device.hardware
         bests[key] = max(share, bests.get(key, 0))
     reach = _range([format_share(share) for share in sorted(bests.values())])
     title = f"The best kernel on each processor reaches {reach} of what its memory allows"
@@ -135,7 +135,7 @@ def _at_headline(run: Run, workload: str, device: str) -> list[Timing]:
 
 
 def _group(timing: Timing) -> str:
-    return f"{timing.case.workload}, {format_size(timing.case.size_bytes)}"
+    return f"{timing.case.task}, {format_size(timing.case.size_bytes)}"
 
 
 def _rate(timing: Timing) -> float:

@@ -39,7 +39,7 @@ def scaling(subject: Subject) -> Iterator[Plot]:
 def _series(subject: Subject, found: Scaling, style: LineStyle) -> Series:
     ratios, last = [found.speedup(timing) for timing in found.timings], found.timings[-1]
     return Series(
-        f"{found.case.workload}, {found.device} ({format_share(found.efficiency(last))})",
+        f"{found.case.task}, {found.device} ({format_share(found.efficiency(last))})",
         subject.colour(last),
         tuple(timing.device.compute_units for timing in found.timings),
         tuple(ratio.median for ratio in ratios),

@@ -1,0 +1,98 @@
+// The canonical k-mer at each position of a row. See reference/kmers.py.
+// Each array arrives as a pointer, an offset and a length; the row reaches up to K - 1 bytes past
+// the last code. K and GROUP_SIZE come from the harness.
+
+typedef unsigned char uchar;
+typedef unsigned int uint;
+typedef unsigned long long u64;
+
+#define NO_KMER 0xffffffffffffffffull
+#define MASK (NO_KMER >> (64 - 2 * K))
+
+__device__ bool is_base(uchar byte) {
+    uchar letter = byte & ~0x20;
+    return letter == 'A' || letter == 'C' || letter == 'G' || letter == 'T';
+}
+
+// Two bits of each letter's ASCII code give 0, 1, 2, 3 for A, C, G, T.
+__device__ uint base_of(uchar byte) { return (byte >> 1 ^ byte >> 2) & 3; }
+
+// One thread per position, which reads and converts all K bytes of its window.
+extern "C" __global__ void kmers_naive(const uchar *row, u64 row_offset, u64 row_length,
+                                       u64 *codes, u64 codes_offset, u64 codes_length) {
+    row += row_offset;
+    codes += codes_offset;
+    u64 position = (u64)blockIdx.x * GROUP_SIZE + threadIdx.x;
+    if (position >= codes_length) return;
+
+    u64 forward = 0, reverse = 0;
+    bool whole = position + K <= row_length;
+    for (int i = 0; whole && i < K; i++) {
+        whole = is_base(row[position + i]);
+        u64 base = base_of(row[position + i]);
+        forward = forward << 2 | base;
+        reverse |= (base ^ 3) << 2 * i;
+    }
+    codes[position] = whole ? min(forward, reverse) : NO_KMER;
+}
+
+// Sixteen bases: the first in the high bits, the first in the low bits, and a bit for each byte
+// that is no base.
+struct Packed {
+    uint forward, backward, others;
+};
+
+__device__ Packed pack(const uchar *row, u64 start, u64 row_length) {
+    uint words[4] = {};
+    if (start + 16 <= row_length) {
+        uint4 loaded = *(const uint4 *)(row + start);
+        words[0] = loaded.x, words[1] = loaded.y, words[2] = loaded.z, words[3] = loaded.w;
+    } else {
+#pragma unroll
+        for (int i = 0; i < 16; i++)
+            if (start + i < row_length) words[i / 4] |= (uint)row[start + i] << i % 4 * 8;
+    }
+    Packed packed = {};
+#pragma unroll
+    for (int i = 0; i < 16; i++) {
+        uchar byte = words[i / 4] >> i % 4 * 8;
+        packed.forward |= base_of(byte) << (30 - 2 * i);
+        packed.backward |= base_of(byte) << 2 * i;
+        packed.others |= !is_base(byte) << i;
+    }
+    return packed;
+}
+
+// The window that starts `skip` bases into the first of three.
+__device__ u64 code_at(Packed a, Packed b, Packed c, uint skip) {
+    uint bits = 2 * skip;
+    u64 forward = ((u64)a.forward << 32 | b.forward) << bits | (u64)c.forward >> (32 - bits);
+    u64 backward = ((u64)b.backward << 32 | a.backward) >> bits | (u64)c.backward << 32 << (32 - bits);
+    u64 others = ((u64)c.others << 32 | b.others << 16 | a.others) >> skip;
+    return others & ((1ull << K) - 1) ? NO_KMER : min(forward >> (64 - 2 * K), ~backward & MASK);
+}
+
+// Each thread converts 16 bytes once, into shared memory, where any window is a few shifts away.
+// Then each writes two codes at a time, neighbouring threads neighbouring ones: the stores are
+// eight ninths of the traffic.
+extern "C" __global__ void kmers_tuned(const uchar *__restrict__ row, u64 row_offset,
+                                       u64 row_length, u64 *__restrict__ codes, u64 codes_offset,
+                                       u64 codes_length) {
+    __shared__ Packed packed[GROUP_SIZE + 2];
+    row += row_offset;
+    codes += codes_offset;
+    u64 start = (u64)blockIdx.x * GROUP_SIZE * 16;
+    for (uint i = threadIdx.x; i < GROUP_SIZE + 2; i += GROUP_SIZE)
+        packed[i] = pack(row, start + 16 * i, row_length);
+    __syncthreads();
+
+#pragma unroll
+    for (uint turn = 0; turn < 8; turn++) {
+        uint place = 2 * (turn * GROUP_SIZE + threadIdx.x), skip = place % 16;
+        Packed a = packed[place / 16], b = packed[place / 16 + 1], c = packed[place / 16 + 2];
+        ulonglong2 pair = {code_at(a, b, c, skip), code_at(a, b, c, skip + 1)};
+        u64 position = start + place;
+        if (position + 1 < codes_length) *(ulonglong2 *)(codes + position) = pair;
+        else if (position < codes_length) codes[position] = pair.x;
+    }
+}
