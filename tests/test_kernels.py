@@ -24,7 +24,7 @@ from support import inventory, opencl_cpu
 
 ALPHABETS = [bytes(range(256)), b"ACGTacgt---..", b"-", b",-./\xad\xae\x0d", b"UuRYKMBVDHSWN@[`{"]
 ALPHABETS += [b"ACGTacgt" * 9 + b"N", b"ACGTacgt" * 60 + b"BEFUSW@\x01\x21\xc1\xe3\x14"]
-TASKS = ["gapmap", "revcomp", "kmers k=2", "kmers k=32"]
+TASKS = ["gapmap", "revcomp", "kmers k=2", "kmers k=25", "kmers k=32"]
 REAL = {device.info.id: device for device in inventory().devices if device.info.id != "python"}
 GPU_SHAPE, PORTABLE = "GPU shape on the CPU", "CPU shape without AVX2"
 

@@ -185,7 +185,7 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
         size = f"{plural(file.records, 'record')}, {format_size(file.size_bytes)}"
         yield "Input", f"{file.name} ({size}), joined, then repeated or cut to each size"
     else:
-        yield "Input", f"generated rows with realistic runs of gaps (seed {results.seed})"
+        yield "Input", f"generated rows with realistic content (seed {results.seed})"
     yield "Caches", _CACHES[results.selection.cache]
     if clocks := describe_clocks(run):
         yield "Clocks", clocks

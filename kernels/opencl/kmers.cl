@@ -83,6 +83,23 @@ __attribute__((always_inline)) Packed pack(__global const uchar *row, ulong star
     return packed;
 }
 
+#define LANES (ulong8)(0, 1, 2, 3, 4, 5, 6, 7)
+#define WINDOW (ulong8)((1ul << K) - 1)
+
+// The eight windows from `skip` bases into the first of two. Up to K = 25 they all lie in one word.
+__attribute__((always_inline)) ulong8 codes_at(Packed a, Packed b, int skip) {
+    int bits = 2 * skip;
+    ulong8 forward = (ulong8)(a.forward << bits | b.forward >> 1 >> (63 - bits)) << 2 * LANES;
+    ulong8 reverse = (ulong8) ~(a.backward >> bits | b.backward << 1 << (63 - bits)) >> 2 * LANES;
+#if K > 25
+    forward |= (ulong8)(b.forward << bits >> 1) >> (63 - 2 * LANES);
+    reverse |= (ulong8)(~b.backward >> bits << 1) << (63 - 2 * LANES);
+#endif
+    forward >>= 64 - 2 * K;
+    reverse &= MASK;
+    return forward < reverse ? forward : reverse;
+}
+
 // CPU: one work-item per long run. It converts 32 bytes at a time, and eight vector lanes each
 // shift their own window out of the same two words, so no code waits for the one before it.
 __kernel void kmers_tuned(__global const uchar *restrict row, ulong row_offset, ulong row_length,
@@ -96,16 +113,14 @@ __kernel void kmers_tuned(__global const uchar *restrict row, ulong row_offset, 
     for (ulong start = first; start < stop; start += 32) {
         Packed a = b;
         b = pack(row, start + 32, row_length);
-        ulong8 others = a.others | b.others << 32, found[4];
+        ulong others = a.others | b.others << 32;
+        ulong8 found[4];
 #pragma unroll
-        for (int turn = 0; turn < 4; turn++) {
-            ulong8 skip = (ulong8)(0, 1, 2, 3, 4, 5, 6, 7) + (ulong)(8 * turn), bits = 2 * skip;
-            ulong8 forward = (ulong8)a.forward << bits | (ulong8)(b.forward >> 1) >> (63 - bits);
-            ulong8 backward = (ulong8)a.backward >> bits | (ulong8)(b.backward << 1) << (63 - bits);
-            ulong8 reverse = ~backward & MASK;
-            forward >>= 64 - 2 * K;
-            long8 broken = (others >> skip & ((1ul << K) - 1)) != 0;
-            found[turn] = (forward < reverse ? forward : reverse) | as_ulong8(broken);
+        for (int turn = 0; turn < 4; turn++) found[turn] = codes_at(a, b, 8 * turn);
+        if (others) {
+#pragma unroll
+            for (int turn = 0; turn < 4; turn++)
+                found[turn] |= as_ulong8(((ulong8)(others >> 8 * turn) & WINDOW << LANES) != 0);
         }
         __global ulong8 *target = (__global ulong8 *)(codes + start);
         if (start + 32 > stop) {
@@ -114,7 +129,7 @@ __kernel void kmers_tuned(__global const uchar *restrict row, ulong row_offset, 
 #pragma unroll
             for (int turn = 0; turn < 4; turn++) STREAM(found[turn], target + turn);
         } else {
-            // Backwards, or the compiler would merge both branches and forget the streaming.
+            // Backwards, so that the compiler cannot merge this branch with the streaming one.
 #pragma unroll
             for (int turn = 3; turn >= 0; turn--) target[turn] = found[turn];
         }
