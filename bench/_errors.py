@@ -1,5 +1,7 @@
 """The errors that users see, each as one line."""
 
+from typing import Literal
+
 
 class UsageError(Exception):
     """A bad call or bad input: exit status 2."""
@@ -7,3 +9,11 @@ class UsageError(Exception):
 
 class DeviceError(Exception):
     """A device failed or gave a wrong answer: exit status 1."""
+
+
+class CannotRunError(Exception):
+    """A limit that shows only once the device is open. It is no fault."""
+
+    def __init__(self, status: Literal["unsupported", "skipped"], reason: str) -> None:
+        super().__init__(status, reason)
+        self.status, self.reason = status, reason

@@ -106,7 +106,7 @@ def test_probes_really_move_every_byte_and_do_every_operation(station, flagged_b
             order = -1 if ("MIRRORED", 1) in geometry.macros else 1
             assert np.array_equal(source.reshape(-1, 64)[::order].ravel(), target)
         else:
-            assert (target[:: geometry.bytes_per_item] == 1).all()
+            assert (target[:: geometry.per_item] == 1).all()
 
 
 def test_the_reference_complements_every_byte_as_biopython_does():

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench._backends.device import Device
+from bench._errors import CannotRunError
+from bench._workloads.geometry import Geometry
 from bench._workloads.problem import Problem
-from bench._workloads.workload import Geometry
+from bench._workloads.reference import HostFunction
+from bench._workloads.sources import Sources
 
 Memory = NDArray[np.uint8]
 """Raw host memory."""
 Buffer = Any
 """A backend's own handle on memory that kernels can use."""
-HostFunction = Callable[..., object]
-"""Does a kernel's work on the slices of its arrays."""
 
 # The largest page of any system that we know; Apple's OpenCL wants it for zero-copy.
 _ALIGNMENT = 16384
@@ -27,22 +28,17 @@ class CompileError(Exception):
     """The message is the compiler's."""
 
 
-class CannotRunError(Exception):
-    """A limit that shows only once the device is open. It is no fault."""
-
-    def __init__(self, status: Literal["unsupported", "skipped"], reason: str) -> None:
-        super().__init__(status, reason)
-        self.status, self.reason = status, reason
-
-
 @dataclass(frozen=True)
 class KernelSpec:
     """One kernel, in the terms that each backend needs."""
 
-    source: str
+    sources: Sources
     function: str
     geometry: Geometry
     on_host: HostFunction | None = None
+    textures: tuple[str, ...] = ()
+    library: Callable[..., object] | None = None
+    """Stands in for the kernel: it takes a stream's handle, the problem and each array's address."""
 
 
 class Mark(Protocol):
@@ -181,7 +177,7 @@ def kernel_arguments(
 ) -> list[Buffer | np.uint64]:
     """Each array as a buffer, an offset and a length. Sub-buffers would have to be aligned."""
     arguments = []
-    for array in problem.tiled:
+    for array in problem.kernel_arrays:
         span = array.span(tiles)
         arguments += [buffers[array.name], np.uint64(span.start), np.uint64(span.stop - span.start)]
-    return arguments
+    return [*arguments, *map(np.uint64, problem.scalars)]

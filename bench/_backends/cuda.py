@@ -13,15 +13,18 @@ from pycuda import driver as cuda
 
 from bench._backends import base, nvrtc
 from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
+from bench._backends.cuda_texture import Texture
 from bench._backends.device import Device, PciAddress, ZeroCopy
 from bench._results.model import DeviceInfo
 from bench._units import MIB
+from bench._errors import CannotRunError
+from bench._workloads.geometry import Geometry
 from bench._workloads.problem import Problem
-from bench._workloads.sources import read_source
-from bench._workloads.workload import Geometry
+from bench._workloads.sources import Source
 
 # NumPy asks for huge pages from this size up.
 _LEAST_REGISTERED = 4 * MIB
+_TEXTURE_WORDS = cuda.device_attribute.MAXIMUM_TEXTURE1D_LINEAR_WIDTH
 
 
 def list_devices() -> list[Device]:
@@ -48,6 +51,8 @@ def _describe(device: cuda.Device, index: int) -> Device:
         __name__,
         largest_buffer=info.memory_bytes,
         zero_copy=ZeroCopy("pinned") if maps else ZeroCopy(None, "the card cannot map host memory"),
+        language="cuda",
+        largest_texture=4 * device.get_attribute(_TEXTURE_WORDS),
         why_not_managed="" if device.managed_memory else "the card has no managed memory",
         index=(index,),
         pci=PciAddress(device.pci_domain_id, bus, device.pci_device_id),
@@ -64,7 +69,7 @@ class Backend(base.Backend):
         self._context = handle.retain_primary_context()
         self._context.push()
         atexit.register(cuda.Context.pop)  # A context left pushed aborts the process at exit.
-        self._modules: dict[tuple[str, Geometry], cuda.Module] = {}
+        self._modules: dict[tuple[Source, Geometry], cuda.Module] = {}
 
     def activate(self) -> None:
         if cuda.Context.get_current() != self._context:
@@ -75,13 +80,15 @@ class Backend(base.Backend):
         bindings.cuProfilerStop()  # Or a profiler would lose what it has buffered.
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
-        module = self._build(spec.source, spec.geometry)
-        return _Kernel(module, spec.function, spec.geometry)
+        if spec.library:
+            return _LibraryCall(spec.library)
+        module = self._build(spec.sources["cuda"], spec.geometry)
+        return _Kernel(module, spec.function, spec.geometry, spec.textures)
 
-    def _build(self, source: str, geometry: Geometry) -> cuda.Module:
+    def _build(self, source: Source, geometry: Geometry) -> cuda.Module:
         if (source, geometry) not in self._modules:
-            text = read_source("cuda", source)
-            image = nvrtc.compile_image(text, f"{source}.cu", geometry.options(), self._capability)
+            options = geometry.options()
+            image = nvrtc.compile_image(source.text, source.file_name, options, self._capability)
             self._modules[source, geometry] = cuda.module_from_buffer(image)
         return self._modules[source, geometry]
 
@@ -95,7 +102,7 @@ class Backend(base.Backend):
         memory = _pinned(nbytes)
         error, pointer = bindings.cuMemHostGetDevicePointer(memory.ctypes.data, 0)
         if error != bindings.CUresult.CUDA_SUCCESS:
-            raise base.CannotRunError("unsupported", f"mapping host memory gave {error.name}")
+            raise CannotRunError("unsupported", f"mapping host memory gave {error.name}")
         return Shared(int(pointer), memory)
 
     def manage(self, nbytes: int) -> Shared:
@@ -130,17 +137,37 @@ class _Kernel:
     module: cuda.Module
     function: str
     geometry: Geometry
+    textures: tuple[str, ...]
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
         kernel = self.module.get_function(self.function)
-        arguments = [int(value) for value in base.kernel_arguments(problem, buffers, tiles)]
-        kernel.prepare("PQQ" * len(problem.tiled))
+        textured = (array for array in problem.kernel_arrays if array.name in self.textures)
+        bound = {**buffers, **{a.name: Texture(int(buffers[a.name]), a.nbytes) for a in textured}}
+        arguments = [int(value) for value in base.kernel_arguments(problem, bound, tiles)]
+        kernel.prepare("PQQ" * len(problem.kernel_arrays) + "Q" * len(problem.scalars))
         group = (self.geometry.group_size, 1, 1)
-        grid = (self.geometry.groups(tiles), 1, 1)
+        grid = (self.geometry.groups(problem, tiles), 1, 1)
 
         # A kernel keeps neither its module nor its buffers alive, so the launch holds on to them.
-        def launch(stream: _Stream, held: object = (self.module, dict(buffers))) -> Mark:
+        def launch(stream: _Stream, held: object = (self.module, dict(buffers), bound)) -> Mark:
             return stream.marked(kernel.prepared_async_call, grid, group, stream.handle, *arguments)
+
+        return launch
+
+
+@dataclass(frozen=True)
+class _LibraryCall:
+    function: Callable[..., object]
+
+    def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
+        part = problem.part(tiles)
+        addresses = [
+            int(buffers[array.name]) + array.span(tiles).start * array.itemsize
+            for array in problem.kernel_arrays
+        ]
+
+        def launch(stream: _Stream, held: object = (dict(buffers),)) -> Mark:
+            return stream.marked(self.function, stream.handle.handle, part, *addresses)
 
         return launch
 

@@ -1,9 +1,9 @@
 """A device as found on this machine. It holds no driver's objects, so it can cross processes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bench._results.model import DeviceInfo
+from bench._results.model import DeviceInfo, Tuning
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,11 @@ class Device:
     zero_copy: ZeroCopy
     has_buffers: bool = True
     """False for the devices that run the reference on the host's own arrays."""
+    language: str = ""
+    """Of its kernels."""
     has_fp64: bool = True
+    largest_texture: int = 0
+    """In bytes; 0 where it has no textures."""
     why_not_managed: str = ""
     """Empty where the driver has managed memory."""
     why_not_narrowed: str = ""
@@ -56,3 +60,8 @@ class Device:
     pci: PciAddress | None = None
     cure: str = ""
     """What to try if no kernel runs on it."""
+    tunings: tuple[tuple[str, Tuning], ...] = field(default=(), compare=False)
+    """What `tune` found for it, by task."""
+
+    def tuning(self, task: str, variant: str) -> Tuning | None:
+        return dict(self.tunings).get(task) if variant == "tuned" else None

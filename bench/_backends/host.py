@@ -11,14 +11,14 @@ from time import perf_counter
 
 from bench import _machine
 from bench._backends import base
-from bench._backends.base import Buffer, Elapsed, HostFunction, Launch, Mark, Memory, Shared
+from bench._backends.base import Buffer, Elapsed, Launch, Mark, Memory, Shared
 from bench._backends.device import Device, ZeroCopy
 from bench._results.model import HOST, DeviceInfo
 from bench._workloads.problem import Problem
-from bench._workloads.reference import bind_arrays
+from bench._workloads.reference import HostFunction
 
 # A smaller piece takes less time than it takes to wake a thread.
-_LEAST_TILES_PER_PIECE = 8
+_LEAST_OPERATIONS_PER_PIECE = 32 * 1024
 # Several pieces each, so that one slow core does not hold up the rest.
 _PIECES_PER_THREAD = 8
 
@@ -51,7 +51,7 @@ class Backend(base.Backend):
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
         assert spec.on_host is not None
-        return _Kernel(spec.on_host, self.interpreted, self.device.info.compute_units)
+        return _Kernel(spec.on_host, self.device.info.compute_units)
 
     def allocate(self, nbytes: int) -> Buffer:
         return base.ordinary(nbytes)
@@ -72,23 +72,23 @@ class Backend(base.Backend):
 @dataclass(frozen=True)
 class _Kernel:
     function: HostFunction
-    interpreted: bool
     threads: int
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
-        arrays = {array.name: array.view(buffers[array.name]) for array in problem.tiled}
-        count = min(self.threads * _PIECES_PER_THREAD, len(tiles) // _LEAST_TILES_PER_PIECE)
+        arrays = {array.name: array.view(buffers[array.name]) for array in problem.kernel_arrays}
+        worth = problem.part(tiles).operations // problem.rounds // _LEAST_OPERATIONS_PER_PIECE
+        count = min(self.threads * _PIECES_PER_THREAD, len(tiles), worth)
         if self.threads == 1 or count < 2:
-            bound = bind_arrays(self.function, problem.slices(arrays, tiles), self.interpreted)
-            whole = partial(bound, *problem.scalars)
+            whole = self.function.on(problem, problem.slices(arrays, tiles))
             return lambda stream: _timed(whole)
 
         from bench._backends import parallel_loop  # It imports Numba, which is slow.
 
         ends = [tiles.start + len(tiles) * piece // count for piece in range(count + 1)]
-        pieces = [[a.span(range(*pair)) for a in problem.tiled] for pair in pairwise(ends)]
+        pieces = [[a.span(range(*pair)) for a in problem.kernel_arrays] for pair in pairwise(ends)]
+        numbers = *problem.scalars, *problem.constants
         call = parallel_loop.bind(
-            self.function, list(arrays.values()), problem.scalars, pieces, self.threads
+            self.function.call, list(arrays.values()), numbers, pieces, self.threads
         )
         return lambda stream: _timed(call)
 

@@ -13,9 +13,9 @@ from bench._backends import base, opencl_drivers, opencl_traits
 from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
 from bench._backends.device import Device, PciAddress
 from bench._results.model import DeviceInfo
+from bench._workloads.geometry import Geometry
 from bench._workloads.problem import Problem
-from bench._workloads.sources import read_source
-from bench._workloads.workload import Geometry
+from bench._workloads.sources import Source
 
 _READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
 # The GPU kernels give a block to 32 work-items of one group.
@@ -63,7 +63,9 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
         __name__,
         largest_buffer=device.max_mem_alloc_size,
         zero_copy=opencl_traits.zero_copy_of(properties),
+        language="opencl",
         has_fp64="cl_khr_fp64" in device.extensions,
+        largest_texture=_largest_texture(device),
         why_not_managed="" if _optional(device, "svm_capabilities") else _NO_SVM,
         why_not_narrowed="" if _can_partition(device) else "the driver has no sub-devices",
         pins_by_buffer=info.kind != "cpu",
@@ -80,6 +82,11 @@ def _optional(device: cl.Device, name: str) -> int | None:
         return int(getattr(device, name))
     except (cl.Error, AttributeError):
         return None
+
+
+def _largest_texture(device: cl.Device) -> int:
+    words = _optional(device, "image_support") and _optional(device, "image_max_buffer_size")
+    return 4 * (words or 0)
 
 
 def _can_partition(device: cl.Device) -> bool:
@@ -118,28 +125,28 @@ class Backend(base.Backend):
         self._context = cl.Context([self._handle])
         # Every queue names its device: PoCL's context would give the whole one for a sub-device.
         self._mapping_queue = cl.CommandQueue(self._context, self._handle)
-        self._programs: dict[tuple[str, Geometry], cl.Program] = {}
+        self._programs: dict[tuple[Source, Geometry], cl.Program] = {}
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
         geometry = spec.geometry
         while True:
-            program = self._build(spec.source, geometry)
+            program = self._build(spec.sources["opencl"], geometry)
             limit = cl.Kernel(program, spec.function).get_work_group_info(
                 cl.kernel_work_group_info.WORK_GROUP_SIZE, self._handle
             )
             if geometry.group_size <= limit:
-                return _Kernel(program, spec.function, geometry)
+                return _Kernel(program, spec.function, geometry, spec.textures)
             if self.device.info.kind != "cpu" and limit < _LEAST_GPU_GROUP:
                 raise base.CompileError(f"the driver allows work-groups of only {limit} items")
             geometry = replace(geometry, group_size=1 << limit.bit_length() - 1)
 
-    def _build(self, source: str, geometry: Geometry) -> cl.Program:
+    def _build(self, source: Source, geometry: Geometry) -> cl.Program:
         if (source, geometry) not in self._programs:
             options = [*geometry.options(), f"-DCPU_SHAPE={int(self.device.info.kind == 'cpu')}"]
             # PoCL 5 has aborted when one build ran twice at once, so namesakes get their own.
             if self.device.namesakes:
                 options.append(f"-DNAMESAKE={self.device.namesakes}")
-            text = f'#line 1 "{source}.cl"\n{read_source("opencl", source)}'
+            text = source.numbered
             program = cl.Program(self._context, text)
             try:
                 with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
@@ -201,20 +208,31 @@ class _Kernel:
     program: cl.Program
     function: str
     geometry: Geometry
+    textures: tuple[str, ...]
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
         kernel = cl.Kernel(self.program, self.function)
-        arguments = base.kernel_arguments(problem, buffers, tiles)
+        textures = {name: _texture(buffers[name]) for name in self.textures}
+        arguments = base.kernel_arguments(problem, {**buffers, **textures}, tiles)
+        if kernel.num_args != len(arguments):
+            takes = f"{self.function} takes {kernel.num_args} arguments"
+            raise base.CompileError(f"{takes}, and its description gives it {len(arguments)}")
         for position, argument in enumerate(arguments):
             kernel.set_arg(position, argument)
         group = (self.geometry.group_size,)
-        grid = (self.geometry.groups(tiles) * self.geometry.group_size,)
+        grid = (self.geometry.groups(problem, tiles) * self.geometry.group_size,)
 
         # A kernel does not keep its buffers alive, so the launch holds on to them.
-        def launch(stream: _Stream, held: object = arguments) -> Mark:
+        def launch(stream: _Stream, held: object = (arguments, dict(buffers))) -> Mark:
             return _Mark(cl.enqueue_nd_range_kernel(stream.queue, kernel, grid, group))
 
         return launch
+
+
+def _texture(buffer: cl.Buffer) -> cl.Image:
+    words = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32)
+    flags = cl.mem_flags.READ_ONLY
+    return cl.create_image(buffer.context, flags, words, (buffer.size // 4,), buffer=buffer)
 
 
 @dataclass

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench._backends.device import Device
+from bench._measure.routes.call import Call
 from bench._measure.routes.chunked import Overlap, Staged
 from bench._measure.routes.copied import Pageable, Pinned, Resident
 from bench._measure.routes.in_place import Host, Managed, ZeroCopy
@@ -29,7 +30,11 @@ class Mode:
 
 
 MODES = {
-    "host": Mode(Host, lambda device: "ordinary", suits=lambda device: not device.has_buffers),
+    "host": Mode(
+        lambda job: Call(job) if job.peer else Host(job),
+        lambda device: "ordinary",
+        suits=lambda device: not device.has_buffers,
+    ),
     "pageable": Mode(Pageable, lambda device: "ordinary"),
     "staged": Mode(
         Staged,

@@ -2,11 +2,11 @@
 
 import importlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from time import perf_counter
 
-from bench._backends.base import Backend, Buffer, CannotRunError, KernelSpec, Launch, ordinary
+from bench._backends.base import Backend, Buffer, KernelSpec, Launch, ordinary
 from bench._backends.device import Device
 from bench._measure import events
 from bench._measure.false_zero_copy import find_false_zero_copy
@@ -16,7 +16,11 @@ from bench._measure.routes.route import Engine, Job
 from bench._measure.sensors.card import Card, find_card
 from bench._units import MIB, format_size
 from bench._workloads import reference
-from bench._workloads.registry import workload_of
+from bench._workloads.task import Task
+from bench._errors import CannotRunError
+from bench._measure.checking import load_inputs
+from bench._measure.modes import MODES
+from bench._results.model import Tuning
 
 # Drivers understate their caches: NVIDIA's OpenCL says 4 MB of 50, and AMD's omits the largest.
 _LEAST_SWEEP = 256 * MIB
@@ -38,35 +42,46 @@ def prepare_drivers(devices: Sequence[Device]) -> None:
             prepare([device for device in devices if device.module == name])
 
 
+def kernel_spec(task: Task, variant: str, device: Device) -> KernelSpec:
+    geometry = task.geometry(variant or "tuned", device.info.kind)
+    if tuning := device.tuning(task.name, variant):
+        geometry = replace(geometry, group_size=tuning.group_size, per_item=tuning.per_item)
+    textures = task.variants[variant or "tuned"].textures
+    return KernelSpec(task.sources, task.kernel_name(variant), geometry, textures=textures)
+
+
 class OpenedDevice:
     def __init__(self, device: Device) -> None:
         self.device = device
-        self._programs: dict[tuple[str, str], Program] = {}
+        self._programs: dict[tuple[str, str, Tuning | None], Program] = {}
         module = importlib.import_module(device.module)
         start = perf_counter()
         self.backend: Backend = module.Backend(device)
         self.open_s = perf_counter() - start
 
-    def program(self, task: str, variant: str) -> Program:
+    def program(self, task: Task, variant: str) -> Program:
         variant = variant if self.device.has_buffers else ""
-        if (task, variant) not in self._programs:
+        key = task.name, variant, self.device.tuning(task.name, variant)
+        if key not in self._programs:
             self.backend.activate()
-            self._programs[task, variant] = self._compile(task, variant)
-        return self._programs[task, variant]
+            self._programs[key] = self._compile(task, variant)
+        return self._programs[key]
 
-    def _compile(self, task: str, variant: str) -> Program:
-        workload = workload_of(task)
-        name = workload.name
-        on_host = (reference.interpreted if self.backend.interpreted else reference.compiled)(name)
+    def _compile(self, task: Task, variant: str) -> Program:
+        on_host = task.reference(self.backend.interpreted)
         if not self.backend.interpreted:
             reference.start_numba()  # Loading a library is no device's set-up.
+        problem, inputs = next(task.edges(seed=0))
+        peer = task.peer_on(self.device.info)
 
         start = perf_counter()
-        geometry = workload.variants[variant or "tuned"].on(self.device.info.kind)
-        spec = KernelSpec(name, f"{name}_{variant}", geometry, on_host.function)
+        spec = replace(kernel_spec(task, variant, self.device), on_host=on_host.kernel, library=peer)
         engine = Engine(self.backend, self.backend.compile(spec))
         # Numba and PoCL finish compiling at the first launch.
-        Pageable(Job(workload.describe(0), on_host, (engine,))).run()
+        job = Job(problem, on_host, (engine,), peer=peer)
+        route = (Pageable if self.device.has_buffers else MODES["host"].route)(job)
+        load_inputs(route, inputs)
+        route.run()
         return Program(engine, on_host, perf_counter() - start)
 
     @cached_property

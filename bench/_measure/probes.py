@@ -1,18 +1,20 @@
 """The kernels that probe a device's limits. No single one is best on every processor."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from bench._backends.base import HostFunction, KernelSpec, Memory
+from bench._backends.base import KernelSpec, Memory
 from bench._backends.device import Device
 from bench._inputs.rows import generate_row, repeat_into
 from bench._results.model import Cache
 from bench._units import KIB, MIB
 from bench._workloads.problem import TILE_BYTES, Array, Problem, count_tiles
-from bench._workloads.reference import compile_function
-from bench._workloads.workload import Geometry
+from bench._workloads.geometry import Geometry
+from bench._workloads.reference import HostFunction, compile_function
+from bench._workloads.sources import shipped
 
 FMAS_PER_BYTE = 768
 
@@ -60,7 +62,7 @@ def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
     if device.info.kind == "cpu":
         geometries = [
             ("read", "1 stream", _cpu()),
-            ("read", "16 streams", replace(_cpu(streams=16), bytes_per_item=256 * KIB)),
+            ("read", "16 streams", replace(_cpu(streams=16), per_item=256 * KIB)),
             ("read", "4 streams, prefetched", _cpu(streams=4, prefetch_lines=16)),
             ("write", "streaming", _cpu(streaming=True)),
             ("copy", "cached", _cpu()),
@@ -82,7 +84,7 @@ def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
             ("copy", "64 bytes an item", wide),
         ]
     return [
-        (ceiling, method, KernelSpec("ceilings", f"probe_{ceiling}", geometry))
+        (ceiling, method, KernelSpec(shipped("ceilings"), f"probe_{ceiling}", geometry))
         for ceiling, method, geometry in geometries
     ]
 
@@ -94,8 +96,8 @@ def arithmetic_probes(device: Device) -> list[tuple[str, KernelSpec]]:
     probes = []
     for real_bytes in (4, 8) if device.has_fp64 else (4,):
         macros = (*shape.macros, ("REAL_BYTES", real_bytes), ("FMAS_PER_BYTE", FMAS_PER_BYTE))
-        geometry = Geometry(shape.group_size, shape.bytes_per_item, macros)
-        probes.append((f"fp{8 * real_bytes}", KernelSpec("ceilings", "probe_fma", geometry)))
+        geometry = Geometry(shape.group_size, shape.per_item, macros)
+        probes.append((f"fp{8 * real_bytes}", KernelSpec(shipped("ceilings"), "probe_fma", geometry)))
     return probes
 
 
@@ -111,8 +113,8 @@ def _cpu(
     return Geometry(1, 64 * KIB, tuple(macros.items()))
 
 
-def _on_host(function: HostFunction) -> KernelSpec:
-    return KernelSpec("", "", Geometry(1, TILE_BYTES), function)
+def _on_host(function: Callable[..., object]) -> KernelSpec:
+    return KernelSpec({}, "", Geometry(1, TILE_BYTES), HostFunction(function))
 
 
 def _read_loop(source: Memory, target: Memory) -> None:

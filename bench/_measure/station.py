@@ -6,29 +6,32 @@ from dataclasses import replace
 from functools import cached_property
 from time import perf_counter
 
-from bench._backends.base import Backend, CannotRunError
+from bench._backends.base import Backend
+from bench._errors import CannotRunError
 from bench._backends.derived import narrowed
 from bench._backends.device import Device
-from bench._measure.checking import Dataset, check_run, load_inputs
+from bench._measure.checking import check_run, load_inputs
 from bench._measure.modes import MODES
 from bench._measure.opened import OpenedDevice, prepare_drivers
 from bench._measure.probes import Target
 from bench._measure.routes.route import Job, Route
 from bench._measure.sampling import StopRule, to_nanosecond
 from bench._measure.sensors.watch import Watch
-from bench._measure.shared import SharedDataset
+from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.stopwatch import Method, clock_fault, time_route
 from bench._measure.timeline import Log, StepwiseLog
 from bench._results.device_ids import parse_narrowed
-from bench._results.model import Case, Measurement, Probe, Setup
+from bench._results.model import Case, Measurement, Probe, Setup, Tuning
 from bench._workloads import reference
-from bench._workloads.problem import TILE_BYTES, Problem
+from bench._workloads.problem import Problem
+from bench._workloads.task import Task
 
 DatasetKey = tuple[str, int]
 """A task and a size."""
 
 # So small that the edge rows go round the ring of slots several times.
-EDGE_CHUNK_BYTES = 2 * TILE_BYTES
+EDGE_CHUNK_TILES = 2
+_MOST_TILES_IN_EDGE_CHUNKS = 64
 
 
 class Station:
@@ -55,8 +58,10 @@ class Station:
 
     def check_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
         for dataset in edges:
-            chunk_bytes = EDGE_CHUNK_BYTES if len(dataset.problem.tiles) <= 64 else None
-            route = self.route(case, dataset.problem, chunk_bytes)
+            problem = dataset.problem
+            is_small = len(problem.tiles) <= _MOST_TILES_IN_EDGE_CHUNKS
+            chunk_bytes = EDGE_CHUNK_TILES * problem.tile_bytes if is_small else None
+            route = self.route(case, dataset.task, problem, chunk_bytes)
             load_inputs(route, dataset.arrays)
             check_run(route, dataset, "edge check")
 
@@ -64,14 +69,14 @@ class Station:
         """Check, time and check again. Without a method, only check."""
         case, devices = blank.case, self._devices(blank.case)
         dataset = self._datasets[case.task, case.size_bytes].open()
-        programs = [device.program(case.task, case.variant) for device in devices]
+        programs = [device.program(dataset.task, case.variant) for device in devices]
         new_log = StepwiseLog if clock_fault(devices) else Log
         for device in devices if method and method.cache == "cold" else ():
             device.sweep()  # Its memory is no longer free for the case.
         self._require(case, dataset.problem)  # What it has to find out is no part of the set-up.
 
         start = perf_counter()
-        route = self.route(case, dataset.problem)
+        route = self.route(case, dataset.task, dataset.problem)
         for array in dataset.problem.outputs:
             route.arrays[array.name].fill(0)  # Memory is only really allocated when first touched.
         allocate_s = perf_counter() - start
@@ -82,8 +87,17 @@ class Station:
 
         open_s, compile_s = sum(d.open_s for d in devices), sum(p.compile_s for p in programs)
         setup = Setup(*map(to_nanosecond, (open_s, compile_s, allocate_s)))
-        found = replace(blank, setup=setup, chunk_bytes=route.chunk_bytes, shares=route.shares)
-        warmed_s = check_run(route, dataset, "before timing")
+        warmed_s, accuracy = check_run(route, dataset, "before timing")
+        tunings = tuple(each.device.tuning(case.task, case.variant) for each in devices)
+        found = replace(
+            blank,
+            setup=setup,
+            chunk_bytes=route.chunk_bytes,
+            shares=route.shares,
+            accuracy=accuracy,
+            checked_against=dataset.checked_against,
+            tunings=tunings if any(tunings) else (),
+        )
         if method is not None:
             found = time_route(found, route, devices, method, self._watch, warmed_s)
             check_run(route, dataset, "after timing")
@@ -92,7 +106,7 @@ class Station:
     def transform(self, case: Case) -> None:
         """Run once, and leave the device's outputs in the shared dataset."""
         dataset = self._datasets[case.task, case.size_bytes].open()
-        route = self.route(case, dataset.problem)
+        route = self.route(case, dataset.task, dataset.problem)
         load_inputs(route, dataset.arrays)
         route.run()
         for array in dataset.problem.outputs:
@@ -107,18 +121,29 @@ class Station:
         for device in vars(self).get("_own", ()):  # Only if they were opened.
             device.backend.close()
 
-    def route(self, case: Case, problem: Problem, chunk_bytes: int | None = None) -> Route:
-        programs = [device.program(case.task, case.variant) for device in self._devices(case)]
+    def retune(self, task: str, tuning: Tuning) -> None:
+        opened = self._own[0]
+        opened.device = replace(opened.device, tunings=((task, tuning),))
+
+    def route(
+        self, case: Case, task: Task, problem: Problem, chunk_bytes: int | None = None
+    ) -> Route:
+        devices = self._devices(case)
+        programs = [device.program(task, case.variant) for device in devices]
         self._require(case, problem)
         engines = tuple(program.engine for program in programs)
-        return MODES[case.mode].route(Job(problem, programs[0].reference, engines, chunk_bytes))
+        tuning = None if devices[1:] else devices[0].device.tuning(case.task, case.variant)
+        chunk_bytes = chunk_bytes or (tuning.chunk_bytes if tuning else None)
+        peer = task.peer_on(self._device.info)
+        job = Job(problem, programs[0].reference, engines, chunk_bytes, peer)
+        return MODES[case.mode].route(job)
 
     def _require(self, case: Case, problem: Problem) -> None:
         device = self._devices(case)[0]
         if case.mode == "zero-copy" and device.false_zero_copy:
             raise CannotRunError("unsupported", device.false_zero_copy)
         if case.mode != "zero-copy" and not MODES[case.mode].streams:
-            nbytes = sum(array.nbytes for array in problem.tiled)
+            nbytes = sum(array.nbytes for array in problem.kernel_arrays)
             device.require_free(nbytes, managed=case.mode == "managed")
 
     def _devices(self, case: Case) -> list[OpenedDevice]:

@@ -45,6 +45,8 @@ class DeviceInfo:
     """0 if unknown."""
     hardware: str
     """Equal for devices that are the same silicon: `HOST`, or the id of a card's first device."""
+    peer_of: str = ""
+    """For a library or a user's own code: the id of the device whose hardware it runs on."""
 
     @property
     def backend(self) -> str:
@@ -80,11 +82,52 @@ class Work:
 
     bytes_read: int
     bytes_written: int
+    """With `bytes_read`, by the kernel in one round."""
     operations: Positive
+    """In all rounds."""
     precision: str = ""
     """The arithmetic ceiling that bounds the operations, if one does."""
-    growth: Positive = 1
-    """Its ceilings are probed at so many times the case's size, as its heaviest array is."""
+    ceiling_bytes: int = 0
+    """The size that its ceilings are probed at; 0 for the case's own."""
+    rounds: Positive = 1
+    bytes_kept: int = 0
+    """Of `bytes_read`, those that may stay on the device from round to round."""
+
+    @property
+    def in_memory(self) -> tuple[int, int]:
+        """The bytes read and written in all rounds."""
+        return self.rounds * self.bytes_read, self.rounds * self.bytes_written
+
+    @property
+    def over_link(self) -> tuple[int, int]:
+        """The bytes that must go up and come down in all rounds."""
+        read, written = self.in_memory
+        return read - (self.rounds - 1) * self.bytes_kept, written
+
+    @property
+    def per_byte_moved(self) -> float:
+        """Operations for each byte that must cross a card's link."""
+        return self.operations / max(1, sum(self.over_link))
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Of the least accurate floating-point output, against a reference in float64."""
+
+    rmse: float
+    nrmse: float
+    """As a share of the reference's own root mean square."""
+    max_error: float
+    share_of_tolerance: float
+    """The most that any element used up."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    group_size: Positive
+    per_item: Positive
+    chunk_bytes: int = 0
+    """0 leaves the choice to the mode."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +203,12 @@ class Measurement:
     """Of the input, for each member of a set."""
     conditions: Conditions | None = None
     energy: tuple[Energy, ...] = ()
+    accuracy: Accuracy | None = None
+    """None where the outputs are integers, and so must be equal."""
+    checked_against: str = ""
+    """The library that gave the expected outputs, where the reference would take too long."""
+    tunings: tuple[Tuning | None, ...] = ()
+    """What `tune` had stored for the device, or for each member of a set."""
 
     @property
     def is_fault(self) -> bool:

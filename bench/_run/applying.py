@@ -7,6 +7,8 @@ from bench._backends import host
 from bench._backends.device import Device
 from bench._errors import DeviceError, UsageError
 from bench._inputs.records import Row
+from bench._measure.dataset import SharedDataset
+from bench._workloads.row_task import RowTask
 from bench._measure.modes import MODES
 from bench._measure.station import Station
 from bench._run import datasets
@@ -18,7 +20,7 @@ from bench._run.runner import SEED, describe_fault
 from bench._run.selection import select_devices
 from bench._run.worker import FINDINGS, WorkerError
 from bench._workloads.problem import Arrays
-from bench._workloads.registry import workload_of
+from bench._workloads.registry import task_named
 
 
 def find_device(word: str) -> Device:
@@ -30,20 +32,23 @@ def find_device(word: str) -> Device:
 
 
 def transform(task: str, row: Row, device: Device) -> Arrays:
-    workload = workload_of(task)
+    workload = task_named(task)
+    assert isinstance(workload, RowTask)
+    problem = workload.describe(len(row))
     case = native_case(task, len(row), device)
-    blank = blank_measurement(case, device)
+    blank = blank_measurement(case, workload, device)
     if blank.status == "skipped" and MODES["staged"].suits(device):
         case = replace(case, mode="staged")
     elif blank.status != "ok" and device.has_buffers:
         raise UsageError(f"{device.info.id}: {blank.reason}")
     if not device.has_buffers:
-        route = Station(device, {}).route(case, workload.describe(len(row)))
-        workload.make_inputs(route.arrays, row, SEED)
+        route = Station(device, {}).route(case, workload, problem)
+        workload.fill_from(row, route.arrays, SEED)
         route.run()
         return route.arrays
 
-    shared = datasets.shared_inputs(workload, len(row), row, SEED)
+    shared = SharedDataset.allocate(workload, problem)
+    workload.fill_from(row, shared.open().arrays, SEED)
     try:
         with closing(RemoteStation(device, {(task, len(row)): shared})) as station:
             station.call(Station.check_edges, case, datasets.edge_datasets(workload, SEED))

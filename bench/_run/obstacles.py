@@ -1,54 +1,106 @@
 """What keeps a case from running, as far as that is known before its device is opened."""
 
+from collections.abc import Iterator
+
 from bench._backends.device import Device
 from bench._measure.modes import MODES
 from bench._results.model import Case, Measurement, Status, Work
 from bench._units import MIB, format_size, listed
 from bench._workloads.problem import Problem
-from bench._workloads.registry import workload_of
+from bench._workloads.task import Task
 
-LARGEST_INTERPRETED = 4 * MIB
+_LARGEST_INTERPRETED, _MOST_INTERPRETED_OPERATIONS = 4 * MIB, 16 * MIB
+# A case is run five times at the least.
+_LONGEST_UNTUNED_S = 15.0
 
 
-def blank_measurement(case: Case, device: Device) -> Measurement:
+def blank_measurement(case: Case, task: Task, device: Device) -> Measurement:
     """A case before it runs: ``ok`` if it is to run, else its final status and reason."""
-    problem, mode = workload_of(case.task).describe(case.size_bytes), MODES[case.mode]
-    traffic = _traffic(problem, "input"), _traffic(problem, "output")
-    work = Work(*traffic, operations=problem.size, growth=problem.growth)
+    problem, mode = task.describe(case.size_bytes), MODES[case.mode]
     members = device.members or (device,)
-    narrowings = (each.why_not_narrowed for each in members if each.first_core is not None)
-    if reason := mode.why_not(device) or next(filter(None, narrowings), ""):
-        return Measurement(case, work, "", "unsupported", reason)
-    obstacle = _obstacle(problem, device, case.mode)
+    lacks = (lack for member in members for lack in _lacks(case, task, problem, member))
+    if reason := mode.why_not(device) or next(filter(None, lacks), ""):
+        return Measurement(case, work_of(problem), "", "unsupported", reason)
+    obstacle = _too_slow(case, task, problem, device) or _too_large(case, task, problem, device)
     status: Status = "skipped" if obstacle else "ok"
-    return Measurement(case, work, mode.starts_in(device), status, obstacle)
+    return Measurement(case, work_of(problem), mode.starts_in(device), status, obstacle)
 
 
-def _traffic(problem: Problem, role: str) -> int:
-    return sum(array.nbytes for array in problem.tiled if array.role == role)
+def work_of(problem: Problem) -> Work:
+    arrays = problem.kernel_arrays
+    return Work(
+        bytes_read=sum(array.nbytes for array in arrays if array.role == "input"),
+        bytes_written=sum(array.nbytes for array in arrays if array.role == "output"),
+        operations=problem.operations,
+        precision=f"fp{8 * problem.real_bytes}" if problem.flops and problem.real_bytes else "",
+        ceiling_bytes=problem.ceiling_bytes,
+        rounds=problem.rounds,
+        bytes_kept=sum(array.nbytes for array in arrays if array.kept),
+    )
 
 
-def _obstacle(problem: Problem, device: Device, mode: str) -> str:
-    if device.info.id == "python" and problem.size > LARGEST_INTERPRETED:
-        limit = format_size(LARGEST_INTERPRETED)
+def can_interpret(problem: Problem) -> bool:
+    is_small = problem.size <= _LARGEST_INTERPRETED
+    return is_small and problem.operations <= _MOST_INTERPRETED_OPERATIONS
+
+
+def runs_reference(device: Device) -> bool:
+    return not (device.has_buffers or device.info.peer_of)
+
+
+def _lacks(case: Case, task: Task, problem: Problem, device: Device) -> Iterator[str]:
+    if device.first_core is not None:
+        yield device.why_not_narrowed
+    if runs_reference(device) and device.info.id != "python" and task.why_not_compiled:
+        yield f"Numba cannot compile the reference: {task.why_not_compiled}"
+    if device.has_buffers and not device.info.peer_of:
+        yield task.why_no_kernel(device.language)
+        if problem.real_bytes == 8 and not device.has_fp64:
+            yield "the device has no double precision (fp64)"
+        if task.variants[case.variant].textures and not device.largest_texture:
+            yield "the device has no images, which a texture needs"
+        if task.variants[case.variant].textures and case.mode == "managed":
+            yield "a texture cannot lie in managed memory"
+
+
+def _too_slow(case: Case, task: Task, problem: Problem, device: Device) -> str:
+    if not can_interpret(problem) and (device.info.id == "python" or task.why_not_compiled):
+        limit = f"{_MOST_INTERPRETED_OPERATIONS:,} operations"
+        if problem.size > _LARGEST_INTERPRETED:
+            limit = format_size(_LARGEST_INTERPRETED)
+        if task.why_not_compiled:
+            return f"an interpreted reference is too slow to check a case above {limit}"
         return f"the interpreter is too slow above {limit}; speedups over it are scaled"
+    untuned = runs_reference(device) or (device.info.kind == "cpu" and case.variant == "naive")
+    seconds = task.reference_s(problem.size) / device.info.compute_units
+    if problem.flops and untuned and seconds > _LONGEST_UNTUNED_S:
+        return f"untuned code on the CPU would take about {seconds:,.0f} s for each sample"
+    return ""
+
+
+def _too_large(case: Case, task: Task, problem: Problem, device: Device) -> str:
+    textures = task.variants[case.variant].textures if case.variant else ()
+    texture_bytes = max((a.nbytes for a in problem.arrays if a.name in textures), default=0)
     for member in device.members or (device,):
-        if limit := _limit(problem, member, mode):
+        owner = f"{member.info.id}'s" if device.members else "the device's"
+        if member.has_buffers and texture_bytes > member.largest_texture:
+            return f"{owner} largest texture is {format_size(member.largest_texture)}"
+        if limit := _limit(problem, member, case.mode):
             able = [
                 name
                 for name, other in MODES.items()
                 if other.suits(member) and not _limit(problem, member, name)
             ]
-            owner = f"{member.info.id}'s" if device.members else "the device's"
             way_out = f"; {listed(able)} can stream the input through it" if able else ""
             return f"{owner} {limit}{way_out}"
     return ""
 
 
 def _limit(problem: Problem, device: Device, name: str) -> str:
-    sizes, mode = [array.nbytes for array in problem.tiled], MODES[name]
-    if mode.whole_buffers(device) and max(sizes) > device.largest_buffer:
+    arrays, mode = problem.kernel_arrays, MODES[name]
+    whole = [array.nbytes for array in arrays if array.shared or mode.whole_buffers(device)]
+    if max(whole, default=0) > device.largest_buffer:
         return f"largest buffer is {format_size(device.largest_buffer)}"
-    if not mode.streams and sum(sizes) > device.info.memory_bytes:
+    if sum(a.nbytes for a in arrays if a.shared or not mode.streams) > device.info.memory_bytes:
         return f"memory is only {format_size(device.info.memory_bytes)}"
     return ""

@@ -12,10 +12,12 @@ from bench._measure.stopwatch import Method
 from bench._results.device_ids import whole_ids
 from bench._results.model import Cache, Case, Selection
 from bench._run.discovery import Inventory
-from bench._run.obstacles import LARGEST_INTERPRETED
-from bench._run.selection import select_devices, select_names, select_tasks, usual_set
-from bench._units import GIB, KIB, MIB, format_size
-from bench._workloads.registry import workload_of
+from bench._run.obstacles import can_interpret
+from bench._run.peers import can_take, with_peers
+from bench._run.sizes import is_heavy, size_when_slow, sizes_for
+from bench._run.selection import select_devices, select_names, usual_set
+from bench._units import GIB, KIB, MIB
+from bench._workloads.task import Task
 
 
 @dataclass(frozen=True)
@@ -40,21 +42,20 @@ _FULL = _Effort(
     600.0,
     StopRule(3.0, 0.005, 500),
 )
-# Page faults and single cores are slow, so their one size is no larger than this.
-_LARGEST_WHEN_SLOW = 256 * MIB
 # Below this, the energy would be that of a machine that waits for its driver.
 _LEAST_FOR_ENERGY = 16 * MIB
-# A workload that writes many times its input stops at this, unless --sizes asks for more.
-_HEAVIEST_USUAL = 2 * GIB
-# The shared dataset, a worker's host arrays and a CPU's or APU's buffers; then the processes.
-_COPIES, _OVERHEAD_BYTES = 3, GIB
+# The budgets for all cases are those of so many tasks, and grow with more.
+_TASKS_IN_BUDGET = 2
 
 
 @dataclass(frozen=True)
 class Plan:
     devices: tuple[Device, ...]
     """Those that have cases or only probe ceilings."""
+    tasks: Mapping[str, Task]
+    """By name."""
     sizes: tuple[int, ...]
+    """As they were asked for. A task takes the nearest shape that it has."""
     cases: tuple[Case, ...]
     rule: StopRule | None
     """None for a plan that only checks."""
@@ -77,29 +78,30 @@ class Plan:
 def make_plan(
     selection: Selection,
     inventory: Inventory,
-    input_bytes: int | None,
+    tasks: Sequence[Task],
     free_memory: int,
     timed: bool,
     usual_sizes: Sequence[int] = (),
 ) -> Plan:
     """`usual_sizes` replace the default ones."""
+    inventory = with_peers(inventory, tasks)
     devices = select_devices(selection.devices, inventory)
-    tasks = select_tasks(selection.workloads, selection.settings)
+    select_names("variant", selection.variants, dict.fromkeys(v for t in tasks for v in t.variants))
     has_gpu = any(device.info.kind != "cpu" for device in devices)
     effort = _QUICK if selection.quick else _FULL if selection.full else _USUAL
-    asked_for = selection.sizes or ([input_bytes] if input_bytes else [])
-    optional = () if selection.sizes else usual_sizes or effort.sizes + effort.with_gpu * has_gpu
+    usual = usual_sizes or effort.sizes + effort.with_gpu * has_gpu
     rivals = [d for d in inventory.devices if d.info.kind == "cpu" and d.info.id != "python"]
     known = {device.info.id: device for device in inventory.devices}
     sizes: dict[str, list[int]] = {}
     notes: list[str] = []
     cases: list[Case] = []
     for task in tasks:
-        sizes[task], left_out = _sizes_that_fit(asked_for, optional, task, free_memory)
-        notes += left_out
-        entries = [(device, sizes[task]) for device in devices]
-        entries += _usual_split(selection, devices, rivals, sizes[task])
-        entries += _scaling(selection, devices, sizes[task]) if timed else []
+        own, left_out = sizes_for(task, selection.sizes, usual, has_gpu, free_memory)
+        sizes[task.name] = own
+        notes += left_out + task.notes
+        entries = [(device, own) for device in devices if can_take(device, task)]
+        entries += _usual_split(selection, devices, rivals, own)
+        entries += _scaling(selection, devices, size_when_slow(task, own)) if timed else []
         for device, own_sizes in entries:
             cases += _selected_cases(selection, device, task, own_sizes, device in devices)
             known[device.info.id] = device
@@ -113,7 +115,8 @@ def make_plan(
 
     # A GPU is only judged against the CPU at its best, and a set against its members at theirs.
     if has_gpu and timed:
-        cases += [native_case(t, size, d) for d in rivals for t in tasks for size in sizes[t]]
+        pairs = ((task, rival) for rival in rivals for task in tasks if can_take(rival, task))
+        cases += [native_case(t.name, size, d) for t, d in pairs for size in sizes[t.name]]
     for case in [case for case in cases if timed and case.mode == "split"]:
         for member in known[case.device].members:
             alone = native_case(case.task, case.size_bytes, member)
@@ -121,50 +124,38 @@ def make_plan(
             known.setdefault(member.info.id, member)
     # The interpreter needs one size that it can manage, for the others to be scaled from.
     if any(case.device == "python" for case in cases):
-        too_large = [task for task in tasks if sizes[task][0] > LARGEST_INTERPRETED]
-        cases += [Case.of(task, MIB, "python", "host", "") for task in too_large]
+        cases += [case for task in tasks for case in _to_scale_from(task, sizes[task.name][0])]
 
     unique = tuple(dict.fromkeys(cases))
     used = _used_devices(unique, known)
-    budget_s = min(effort.rule.budget_s, effort.budget_s / len(unique))
+    budget_s = min(effort.rule.budget_s, effort.budget_s * max(1, len(tasks) / _TASKS_IN_BUDGET) / len(unique))
     return Plan(
         devices=used,
-        sizes=tuple(sorted({size for own in sizes.values() for size in own})),
+        tasks={task.name: task for task in tasks},
+        sizes=_as_asked_for(selection.sizes or usual, tasks, sizes),
         cases=unique,
         rule=replace(effort.rule, budget_s=budget_s) if timed else None,
         cache=selection.cache,
         with_energy=frozenset(_with_energy(selection, unique, used, sizes)),
-        notes=tuple(notes),
+        notes=tuple(dict.fromkeys(notes)),
     )
 
 
-def _sizes_that_fit(
-    asked_for: Sequence[int], optional: Sequence[int], task: str, free_memory: int
-) -> tuple[list[int], list[str]]:
-    describe = workload_of(task).describe
+def _as_asked_for(
+    asked_for: Sequence[int], tasks: Sequence[Task], sizes: Mapping[str, list[int]]
+) -> tuple[int, ...]:
+    def taken(size: int) -> bool:
+        return any(task.describe(size).size in sizes[task.name] for task in tasks)
 
-    def memory_for(size: int) -> int:
-        problem = describe(size)
-        # The ceilings' probes need a source and a target, whatever the workload.
-        with_probes = problem.nbytes + 2 * problem.growth * size
-        return max(_COPIES * problem.nbytes, with_probes) + _OVERHEAD_BYTES
+    of_files = (size for task in tasks if (size := task.file_size) and size in sizes[task.name])
+    return tuple(sorted({*filter(taken, asked_for), *of_files})) or tuple(asked_for[:1])
 
-    def shortage(size: int) -> str:
-        needed, free = format_size(memory_for(size)), format_size(free_memory)
-        return (
-            f"{format_size(size)} of input needs {needed} of memory for {task}, and {free} is free"
-        )
 
-    growth = describe(0).growth
-    modest = [size for size in optional if growth == 1 or growth * size <= _HEAVIEST_USUAL]
-    sizes = sorted({*asked_for, *(modest or optional[:1])})
-    if asked_for and memory_for(max(asked_for)) > free_memory:
-        raise UsageError(f"{shortage(max(asked_for))}; choose smaller --sizes")
-    left_out = [size for size in sizes if memory_for(size) > free_memory]
-    if left_out == sizes:
-        raise UsageError(shortage(sizes[0]))
-    notes = [f"Left out: {shortage(size)}." for size in left_out]
-    return [size for size in sizes if size not in left_out], notes
+def _to_scale_from(task: Task, smallest: int) -> list[Case]:
+    if task.fixed_size or can_interpret(task.describe(smallest)):
+        return []
+    small = filter(can_interpret, map(task.describe, (4 * KIB, 64 * KIB, MIB)))
+    return [Case.of(task.name, problem.size, "python", "host", "") for problem in small][-1:]
 
 
 def _usual_split(
@@ -182,48 +173,57 @@ def _usual_split(
 
 
 def _scaling(
-    selection: Selection, devices: Sequence[Device], sizes: Sequence[int]
+    selection: Selection, devices: Sequence[Device], size: int
 ) -> Iterator[tuple[Device, list[int]]]:
     for device in () if selection.quick else devices:
-        if device.info.kind == "cpu" and device.first_core is None and not device.members:
+        is_whole = device.first_core is None and not device.members
+        if device.info.kind == "cpu" and is_whole and not device.info.peer_of:
             steps = (2, 3) if selection.full else (2,)
             counts = {1, *(step * 2**power for step in steps for power in range(12))}
             if device.info.id == "threads" and any(d.info.id == "serial" for d in devices):
                 counts.remove(1)  # That is `serial`.
             for cores in sorted(count for count in counts if count < device.info.compute_units):
-                yield narrowed(device, cores), [_size_when_slow(sizes)]
+                yield narrowed(device, cores), [size]
 
 
 def _selected_cases(
-    selection: Selection, device: Device, task: str, sizes: Sequence[int], was_named: bool
+    selection: Selection, device: Device, task: Task, sizes: Sequence[int], was_named: bool
 ) -> Iterator[Case]:
     modes = [m for m in select_names("mode", selection.modes, MODES) if MODES[m].suits(device)]
-    variants = select_names("variant", selection.variants, workload_of(task).variants)
+    variants = [name for name in task.variants if {name, "all"} & {*(selection.variants or [name])}]
     native = [mode for mode in modes if mode == native_mode(device)]
     if device.first_core is not None and not was_named:
         modes = native
-    for variant in variants if device.has_buffers else [""]:
+    for variant in variants if _has_variants(device) else [""]:
         if variant in ("", "tuned") or selection.variants:
-            wanted = [(mode, size) for size in sizes for mode in modes]
-            wanted = [(m, n) for m, n in wanted if n in _sizes_of(selection, device, m, sizes)]
+            by_mode = {mode: _sizes_of(selection, device, task, mode, sizes) for mode in modes}
+            wanted = [(mode, size) for size in sizes for mode in modes if size in by_mode[mode]]
         elif was_named:  # Unless it is asked for, another kernel than the tuned one gets one mode.
-            few = sizes if selection.full else sizes[-1:]
+            is_slow = device.info.kind == "cpu" and is_heavy(task, sizes[-1])
+            one = size_when_slow(task, sizes) if is_slow else sizes[-1]
+            few = sizes if selection.full else [one]
             wanted = [(mode, size) for mode in native or modes[:1] for size in few]
         else:
             wanted = []
-        yield from (Case.of(task, size, device.info.id, mode, variant) for mode, size in wanted)
+        yield from (Case.of(task.name, size, device.info.id, mode, variant) for mode, size in wanted)
 
 
 def _sizes_of(
-    selection: Selection, device: Device, mode: str, sizes: Sequence[int]
+    selection: Selection, device: Device, task: Task, mode: str, sizes: Sequence[int]
 ) -> Sequence[int]:
     if _in_full(selection, mode):
         return sizes
     # A CPU has no link to hide, so chunks only show that they work there.
-    if mode == "managed" or (mode in ("staged", "overlap") and device.info.kind == "cpu"):
-        return [_size_when_slow(sizes)]
-    if mode in ("pageable", "pinned") and device.info.kind == "cpu" and not selection.sizes:
-        return [size for size in sizes if size != _SIZE_WITH_GPU]  # It is there for the cards.
+    on_cpu = device.info.kind == "cpu"
+    # Chunks would send a matrix that could stay on the device again in every round.
+    resends = MODES[mode].streams and task.describe(0).rounds > 1
+    if mode == "managed" or (mode in ("staged", "overlap") and (on_cpu or resends)):
+        return [size_when_slow(task, sizes)]
+    if on_cpu and mode != native_mode(device):  # Copies cost nothing beside much arithmetic.
+        sizes = [size for size in sizes if not is_heavy(task, size)] or sizes[:1]
+    if mode in ("pageable", "pinned") and on_cpu and not selection.sizes:
+        for_cards = task.describe(_SIZE_WITH_GPU).size
+        return [size for size in sizes if size != for_cards]
     if selection.quick and mode in ("staged", "overlap", "resident"):
         return sizes[-1:]
     return sizes
@@ -233,12 +233,9 @@ def _in_full(selection: Selection, mode: str) -> bool:
     return selection.full or bool({mode, "all"} & set(selection.modes))
 
 
-def _size_when_slow(sizes: Sequence[int]) -> int:
-    return max((size for size in sizes if size <= _LARGEST_WHEN_SLOW), default=sizes[0])
-
-
 def _used_devices(cases: Sequence[Case], by_id: Mapping[str, Device]) -> tuple[Device, ...]:
     used = {name for case in cases for name in (case.device, *whole_ids(case.device))}
+    used |= {by_id[name].info.peer_of for name in used} - {""}  # They probe its ceilings.
     if any(by_id[name].info.kind == "cpu" for name in used):
         used |= {"serial", "threads"}  # They probe the host's ceilings, with or without OpenCL.
     return tuple(device for name, device in by_id.items() if name in used)
@@ -268,5 +265,8 @@ def _with_energy(
 
 
 def native_case(task: str, size: int, device: Device) -> Case:
-    variant = "tuned" if device.has_buffers else ""
-    return Case.of(task, size, device.info.id, native_mode(device), variant)
+    return Case.of(task, size, device.info.id, native_mode(device), "tuned" * _has_variants(device))
+
+
+def _has_variants(device: Device) -> bool:
+    return device.has_buffers and not device.info.peer_of

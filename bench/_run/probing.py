@@ -8,7 +8,6 @@ from bench._measure.probes import Target
 from bench._measure.station import DatasetKey
 from bench._run.plan import Plan
 from bench._units import MIB
-from bench._workloads.registry import workload_of
 
 # Up to this size, one thread may be done before the others wake, and so set the ceiling.
 _LARGEST_FOR_ONE_THREAD = MIB
@@ -33,11 +32,12 @@ def probe_schedule(
     batch, one device of each piece of hardware probes it again.
     """
     leads: dict[str, Device] = {}
-    for device in sorted(plan.workers, key=lambda d: (not d.has_buffers, -d.info.compute_units)):
+    probers = (device for device in plan.workers if not device.info.peer_of)
+    for device in sorted(probers, key=lambda d: (not d.has_buffers, -d.info.compute_units)):
         leads.setdefault(device.info.hardware, device)
     seen: set[int] = set()
     for batch in batches:
-        sizes = sorted({workload_of(task).describe(size).growth * size for task, size in batch})
+        sizes = sorted({plan.tasks[task].describe(size).ceiling_bytes for task, size in batch})
         new = [size for size in sizes if size not in seen]
         yield {
             device.info.id: _probing(plan, device, new, sizes if device in leads.values() else new)
@@ -48,7 +48,7 @@ def probe_schedule(
 
 def _probing(plan: Plan, device: Device, new: Sequence[int], sizes: Sequence[int]) -> Probing:
     info = device.info
-    if plan.rule is None or info.id == "python" or device.members:
+    if plan.rule is None or info.id == "python" or device.members or info.peer_of:
         return Probing()
     if info.id == "serial":
         sizes = [size for size in sizes if size <= _LARGEST_FOR_ONE_THREAD]

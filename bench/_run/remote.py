@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from bench._backends.device import Device
-from bench._measure.shared import SharedDataset
+from bench._measure.dataset import SharedDataset
 from bench._measure.station import DatasetKey, Station
 from bench._run.worker import HangError, Worker, WorkerError
 

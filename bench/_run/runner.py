@@ -6,15 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
 from typing import Protocol
 
-from bench._backends.base import CannotRunError, CompileError
-from bench._inputs.records import Records, Row
-from bench._measure.checking import Dataset, WrongOutputError
+from bench._backends.base import CompileError
+from bench._errors import CannotRunError, UsageError
+from bench._measure.comparing import WrongOutputError
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
-from bench._measure.shared import SharedDataset
+from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.station import DatasetKey, Station
 from bench._results.device_ids import parse_narrowed
 from bench._results.model import Case, Measurement, Probe, Status
@@ -26,9 +25,9 @@ from bench._run.probing import Probing, probe_schedule
 from bench._run.remote import RemoteStation
 from bench._run.worker import FINDINGS, WorkerError
 from bench._units import format_size
-from bench._workloads.registry import workload_of
 
 SEED = 1
+_FLOPS_PER_BYTE = 20
 _FAULTS = (*FINDINGS, WorkerError)
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
@@ -51,10 +50,8 @@ class Fault:
 
 
 class Runner:
-    def __init__(self, plan: Plan, records: Records | None, progress: Progress) -> None:
-        """Without records, each workload generates its input."""
+    def __init__(self, plan: Plan, progress: Progress) -> None:
         self._plan = plan
-        self._pattern_of = lru_cache(1)(partial(_pattern, records))
         self._progress = progress
         self._timed = plan.rule is not None
         self._edges: dict[str, list[Dataset]] = {}
@@ -65,14 +62,14 @@ class Runner:
     def run(self) -> Iterator[Finding]:
         pending: dict[DatasetKey, list[Measurement]] = {}
         for case in sorted(self._plan.cases, key=lambda case: (case.task, case.size_bytes)):
-            blank = blank_measurement(case, self._plan.device_of(case))
+            blank = blank_measurement(case, self._plan.tasks[case.task], self._plan.device_of(case))
             if blank.status == "ok":
                 pending.setdefault((case.task, case.size_bytes), []).append(blank)
                 self._progress.expect(self._case_cost(case))
             else:
                 yield blank
 
-        batches = list(datasets.batches(pending))
+        batches = list(datasets.batches(pending, self._plan.tasks))
         schedule = list(probe_schedule(self._plan, batches))
         for batch, probes in zip(batches, schedule, strict=True):
             self._progress.expect(sum(_dataset_cost(size) for _, size in batch))
@@ -87,14 +84,17 @@ class Runner:
         shared: dict[DatasetKey, SharedDataset] = {}
         for (name, size), blanks in batch.items():
             self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
+            task = self._plan.tasks[name]
             try:
-                if name not in self._edges:
-                    self._edges[name] = datasets.edge_datasets(workload_of(name), SEED)
-                shared[name, size] = datasets.shared_dataset(
-                    workload_of(name), size, self._pattern_of(name), SEED
-                )
+                with task.blaming():
+                    if name not in self._edges:
+                        self._edges[name] = datasets.edge_datasets(task, SEED)
+                    shared[name, size] = datasets.shared_dataset(task, size, SEED)
             except WrongOutputError as error:
                 reason = f"the compiled reference disagrees with the interpreted one: {error}"
+                yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
+            except UsageError as error:
+                reason = scrub(str(error))
                 yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
 
         by_worker: dict[str, list[Measurement]] = defaultdict(list)
@@ -122,7 +122,7 @@ class Runner:
         if fault is None:
             method = self._plan.method_for(case)
             try:
-                return station.call(Station.measure, blank, method, size=case.size_bytes)
+                return station.call(Station.measure, blank, method, size=weight(blank))
             except _FAULTS as error:
                 fault = describe_fault(error)
         starts_in = "" if fault.status == "unsupported" else blank.starts_in
@@ -160,13 +160,12 @@ class Runner:
 
     def _case_cost(self, case: Case) -> float:
         runs = 10 if self._timed else 2
-        return 0.1 + runs * case.size_bytes / 4e9
+        return 0.1 + runs * self._plan.tasks[case.task].reference_s(case.size_bytes) / 4
 
 
-def _pattern(records: Records | None, task: str) -> Row:
-    """The row that is repeated or cut to each size."""
-    workload = workload_of(task)
-    return records.ended_by(workload.separator) if records else workload.generate(SEED)
+def weight(blank: Measurement) -> int:
+    """The bytes of plain work that would take as long, for a time limit."""
+    return max(blank.case.size_bytes * blank.work.rounds, blank.work.operations // _FLOPS_PER_BYTE)
 
 
 def _start_together(stations: Sequence[RemoteStation]) -> None:

@@ -10,8 +10,6 @@ from bench._errors import UsageError
 from bench._results.device_ids import is_set, members_of, parse_narrowed
 from bench._run.discovery import Inventory
 from bench._units import listed, plural
-from bench._workloads.registry import USUAL, WORKLOADS
-from bench._workloads.workload import Parameter
 
 _KEYWORDS = ("cpu", "apu", "gpu", "cuda", "opencl")
 
@@ -53,6 +51,8 @@ def _derived(word: str, inventory: Inventory) -> Device:
             raise UsageError(f"{word!r}: {name!r} is not one device; give an id, as in cuda:0")
         if info.id == "python":
             raise UsageError(f"{word!r}: the interpreter runs alone, on one core")
+        if info.peer_of:
+            raise UsageError(f"{word!r}: {info.id} chooses its own threads, and runs alone")
         if cores and info.kind != "cpu":
             raise UsageError(f"{word!r}: only a CPU can be narrowed, and {info.id} is none")
         if cores and taken[info.id] + cores > info.compute_units:
@@ -66,37 +66,13 @@ def _derived(word: str, inventory: Inventory) -> Device:
 
 def usual_set(devices: Sequence[Device]) -> Device | None:
     """One device for each piece of hardware: a card's first, and the CPU's likely best."""
+    devices = [device for device in devices if not device.info.peer_of]
     cards: dict[str, Device] = {}
     for device in (device for device in devices if device.info.kind != "cpu"):
         cards.setdefault(device.info.hardware, device)
     cpus = [d for d in devices if d.info.kind == "cpu" and d.info.id not in ("python", "serial")]
     members = [*cards.values(), *sorted(cpus, key=lambda d: not d.has_buffers)[:1]]
     return device_set(members) if members[1:] else None
-
-
-def select_tasks(words: Sequence[str], settings: Sequence[str]) -> list[str]:
-    """Each selected workload, once for every combination of its parameters' values."""
-    workloads = [WORKLOADS[name] for name in select_names("workload", words or USUAL, WORKLOADS)]
-    chosen: dict[str, list[str]] = defaultdict(list)
-    for setting in settings:
-        name, equals, values = (part.strip() for part in setting.partition("="))
-        if not (name and equals):
-            raise UsageError(f"--set: {setting!r} is not NAME=LIST, as in k=21,31")
-        owners = [w for w in WORKLOADS.values() if any(p.name == name for p in w.parameters)]
-        if not any(owner in workloads for owner in owners):
-            hint = f"; it belongs to {listed(owner.name for owner in owners)}" if owners else ""
-            raise UsageError(f"--set: no selected workload has the parameter {name!r}{hint}")
-        chosen[name] += (value.strip() for value in values.split(","))
-
-    def choices(parameter: Parameter) -> list[str]:
-        values = set(map(parameter.parse, chosen[parameter.name])) or {parameter.default}
-        return [f"{parameter.name}={value}" for value in sorted(values)]
-
-    return [
-        " ".join([workload.name, *values])
-        for workload in workloads
-        for values in product(*map(choices, workload.parameters))
-    ]
 
 
 def select_names(what: str, words: Sequence[str], known: Collection[str]) -> list[str]:

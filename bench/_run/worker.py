@@ -11,8 +11,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from bench._backends.base import CannotRunError, CompileError
-from bench._measure.checking import WrongOutputError
+from bench._backends.base import CompileError
+from bench._errors import CannotRunError
+from bench._measure.comparing import WrongOutputError
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -6,39 +6,77 @@ job. That is all the harness needs in order to run any range of tiles anywhere.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from math import log2
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 TILE_BYTES = 4096
+"""Of a sequence."""
 
 Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class Array:
+    """One that is neither cut into tiles nor shared belongs to the finishing step alone."""
+
     name: str
     role: Literal["input", "output"]
     dtype: str
     length: int
     per_tile: int = 0
-    """Elements in each tile; 0 for an array that only the finishing step touches."""
+    """Elements in each tile."""
     backwards: bool = False
     """The first tile takes the last elements."""
     overlap: int = 0
     """Further elements that a tile reads, past its own."""
+    starts: tuple[int, ...] = ()
+    """Where each tile starts and the last one ends, if the data decides that."""
+    shared: bool = False
+    """Every tile reads all of it."""
+    kept: bool = False
+    """It is the same in every round, and so may stay on the device."""
+    terms: int | None = 1
+    """Of the sum behind a floating-point output; None where each element has its own."""
+
+    @property
+    def itemsize(self) -> int:
+        return np.dtype(self.dtype).itemsize
 
     @property
     def nbytes(self) -> int:
-        return self.length * np.dtype(self.dtype).itemsize
+        return self.length * self.itemsize
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.per_tile or self.starts)
+
+    @property
+    def is_real(self) -> bool:
+        return np.dtype(self.dtype).kind == "f"
+
+    @property
+    def tile_bytes(self) -> int:
+        """Of an average tile."""
+        return self.per_tile * self.itemsize or self.nbytes // max(1, len(self.starts) - 1)
 
     def span(self, tiles: range) -> slice:
+        if self.shared:
+            return slice(0, self.length)
+        if self.starts:
+            return slice(self.starts[tiles.start], self.starts[tiles.stop])
         start = min(tiles.start * self.per_tile, self.length)
         stop = min(tiles.stop * self.per_tile + self.overlap, self.length)
         if self.backwards:
             return slice(self.length - stop, self.length - start)
         return slice(start, stop)
+
+    def part(self, tiles: range) -> "Array":
+        span = self.span(tiles)
+        starts = tuple(start - span.start for start in self.starts[tiles.start : tiles.stop + 1])
+        return replace(self, length=span.stop - span.start, starts=starts)
 
     def view(self, memory: NDArray[np.uint8]) -> NDArray[Any]:
         """This array, laid over the start of raw memory."""
@@ -50,43 +88,99 @@ class Problem:
     size: int
     """Bytes of input."""
     arrays: tuple[Array, ...]
-    """In the order of the arguments. The kernel takes the tiled ones, the finishing step all."""
+    """In the order of the arguments. The finishing step takes them all."""
+    tile_units: int = TILE_BYTES
+    """How much work a tile is, in the unit of `Geometry.per_item`."""
     scalars: tuple[int, ...] = ()
-    """What the reference's kernel takes after its arrays."""
+    """What the kernels and the reference take after their arrays."""
+    constants: tuple[int, ...] = ()
+    """What the reference takes last. The kernels have these as macros."""
+    flops: int = 0
+    """In one round; 0 for work that arithmetic does not bound."""
+    rounds: int = 1
+    """How often the host sends the inputs that are not kept, and waits for the outputs."""
+    least_chunk_tiles: int = 1
+    """Fewer would leave much of a card idle."""
 
     @property
     def tiles(self) -> range:
-        return range(count_tiles(self.size))
+        counts = (-(-array.length // array.per_tile) for array in self.outputs if array.per_tile)
+        return range(max(counts, default=0))
 
     @property
-    def tiled(self) -> tuple[Array, ...]:
-        return tuple(array for array in self.arrays if array.per_tile)
+    def kernel_arrays(self) -> tuple[Array, ...]:
+        return tuple(array for array in self.arrays if array.is_cut or array.shared)
+
+    @property
+    def inputs(self) -> tuple[Array, ...]:
+        return tuple(array for array in self.arrays if array.role == "input")
 
     @property
     def outputs(self) -> tuple[Array, ...]:
         return tuple(array for array in self.arrays if array.role == "output")
 
     @property
+    def answers(self) -> tuple[Array, ...]:
+        """The finishing step's outputs, or else the kernel's."""
+        finished = tuple(array for array in self.outputs if array.length and not array.is_cut)
+        return finished or tuple(array for array in self.outputs if array.is_cut)
+
+    @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
 
     @property
+    def has_work(self) -> bool:
+        """Shared arrays, and the end of a list of starts, are there even without any."""
+        inputs = (array for array in self.inputs if array.is_cut)
+        return any(array.length > array.overlap for array in inputs)
+
+    @property
+    def operations(self) -> int:
+        """Without arithmetic, one for each byte of input."""
+        return self.rounds * (self.flops or self.size)
+
+    @property
+    def real_bytes(self) -> int:
+        """Of the kernel's widest floating-point type; 0 if it has none."""
+        return max((array.itemsize for array in self.kernel_arrays if array.is_real), default=0)
+
+    @property
+    def tile_bytes(self) -> int:
+        """Of input."""
+        return max(1, sum(array.tile_bytes for array in self.inputs if array.is_cut))
+
+    @property
     def growth(self) -> int:
         """How many times the input's bytes the heaviest array takes for a tile; at least 1."""
-        per_tile = (array.per_tile * np.dtype(array.dtype).itemsize for array in self.tiled)
-        return max(1, max(per_tile, default=0) // TILE_BYTES)
+        heaviest = max((array.tile_bytes for array in self.arrays if array.is_cut), default=0)
+        return max(1, heaviest // self.tile_bytes)
+
+    @property
+    def ceiling_bytes(self) -> int:
+        """The size to probe its ceilings at. Shapes of about one size share their probes."""
+        if any(array.nbytes == self.size for array in self.inputs):
+            return self.growth * self.size
+        return 1 << round(log2(self.growth * self.size))
 
     def part(self, tiles: range) -> "Problem":
         """The kernel's job on a range of tiles, as a problem of its own."""
-        spans = ((array, array.span(tiles)) for array in self.tiled)
-        arrays = tuple(replace(array, length=span.stop - span.start) for array, span in spans)
-        size = min(self.size, tiles.stop * TILE_BYTES) - tiles.start * TILE_BYTES
-        return Problem(size, arrays, self.scalars)
+        arrays = tuple(array.part(tiles) for array in self.kernel_arrays)
+        size = sum(array.nbytes for array in arrays if array.role == "input")
+        flops = self.flops * len(tiles) // max(1, len(self.tiles))
+        return replace(self, size=size, arrays=arrays, flops=flops)
 
     def slices(self, arrays: Arrays, tiles: range) -> list[NDArray[Any]]:
-        """The kernel's arguments for a range of tiles."""
-        return [arrays[array.name][array.span(tiles)] for array in self.tiled]
+        """The kernel's arrays for a range of tiles."""
+        return [arrays[array.name][array.span(tiles)] for array in self.kernel_arrays]
+
+    def blank_inputs(self) -> dict[str, NDArray[Any]]:
+        return {array.name: np.zeros(array.length, array.dtype) for array in self.inputs}
 
 
 def count_tiles(size: int) -> int:
     return -(-size // TILE_BYTES)
+
+
+def bytes_of_input(arrays: tuple[Array, ...]) -> int:
+    return sum(array.nbytes for array in arrays if array.role == "input")

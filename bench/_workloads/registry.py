@@ -1,19 +1,24 @@
 """The workloads that ship with the suite."""
 
-from functools import cache
+from bench._workloads.chisq import Chisq
+from bench._workloads.gapmap import Gapmap
+from bench._workloads.kmers import Kmers
+from bench._workloads.matmul import Matmul
+from bench._workloads.neuron import Neuron
+from bench._workloads.revcomp import Revcomp
+from bench._workloads.spmv import Spmv
+from bench._workloads.task import Task
 
-from bench._workloads.gapmap import GAPMAP
-from bench._workloads.kmers import KMERS
-from bench._workloads.revcomp import REVCOMP
-from bench._workloads.workload import Workload
-
-WORKLOADS = {workload.name: workload for workload in (GAPMAP, REVCOMP, KMERS)}
+WORKLOADS: dict[str, Task] = {
+    task.workload: task
+    for task in (Gapmap(), Revcomp(), Kmers(), Chisq(), Neuron(), Spmv(), Matmul())
+}
 USUAL = ("gapmap", "revcomp")
 
 
-@cache
-def workload_of(task: str) -> Workload:
-    """From its name and its parameters, as in ``kmers k=21``. Those left out have their default."""
-    name, *settings = task.split()
-    values = {key: int(value) for key, _, value in (each.partition("=") for each in settings)}
-    return WORKLOADS[name].configured(values)
+def task_named(name: str) -> Task:
+    """As in ``kmers k=21``. Parameters that are left out have their first usual value."""
+    workload, *settings = name.split()
+    texts = dict(setting.split("=") for setting in settings)
+    parameters = (each for each in WORKLOADS[workload].parameters if each.name in texts)
+    return WORKLOADS[workload].configured({p.name: p.parse(texts[p.name]) for p in parameters})

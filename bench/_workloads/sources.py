@@ -1,7 +1,11 @@
-"""Where a workload's three sources are."""
+"""The text of references and kernels."""
 
 import hashlib
-from pathlib import Path
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import PurePosixPath
 
 from bench._shipped import ROOT
 
@@ -12,19 +16,41 @@ _PATTERNS = {
 }
 
 
-def source_path(language: str, stem: str) -> Path:
-    return ROOT / _PATTERNS[language].format(stem)
+@dataclass(frozen=True)
+class Source:
+    path: str
+    """Relative, since results hold it."""
+    text: str
+
+    @property
+    def file_name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def numbered(self) -> str:
+        """Its text, such that a compiler's message names the file and the line."""
+        name = re.sub(r'["\\\n\r]', "_", self.file_name)
+        return f'#line 1 "{name}"\n{self.text}'
+
+    @property
+    def sha256(self) -> str:
+        """Of the text, so line ends make no difference."""
+        return hashlib.sha256(self.text.encode()).hexdigest()
 
 
-def read_source(language: str, stem: str) -> str:
-    return source_path(language, stem).read_text(encoding="utf-8")
+Sources = Mapping[str, Source]
+"""By language."""
 
 
-def source_hashes(stems: list[str]) -> dict[str, str]:
-    """SHA-256 by relative path. It is of the text, so line ends make no difference."""
+@cache
+def shipped(stem: str) -> Sources:
+    paths = {language: pattern.format(stem) for language, pattern in _PATTERNS.items()}
     return {
-        pattern.format(stem): hashlib.sha256(read_source(language, stem).encode()).hexdigest()
-        for stem in stems
-        for language, pattern in _PATTERNS.items()
-        if source_path(language, stem).exists()
+        language: Source(path, (ROOT / path).read_text(encoding="utf-8"))
+        for language, path in paths.items()
+        if (ROOT / path).exists()
     }
+
+
+def source_hashes(sources: Iterable[Sources]) -> dict[str, str]:
+    return {source.path: source.sha256 for each in sources for source in each.values()}

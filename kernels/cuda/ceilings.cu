@@ -11,7 +11,7 @@ typedef unsigned long long u64;
                                     u64 target_offset, u64 target_length)
 
 // The 16-byte vectors of one thread; neighbouring threads take neighbouring ones.
-#define LOADS (BYTES_PER_ITEM / 16)
+#define LOADS (PER_ITEM / 16)
 #define FOR_EACH_VECTOR(vector)                                                                  \
     u64 vector = (u64)blockIdx.x * GROUP_SIZE * LOADS + threadIdx.x;                             \
     _Pragma("unroll") for (int i = 0; i < LOADS; i++, vector += GROUP_SIZE)
@@ -52,11 +52,11 @@ typedef double real;
 typedef float real;
 #endif
 #define CHAINS 12
-#define STEPS (BYTES_PER_ITEM * FMAS_PER_BYTE / CHAINS)
+#define STEPS (PER_ITEM * FMAS_PER_BYTE / CHAINS)
 
 // Independent chains of multiply-adds that count their own steps. Each thread writes 1 if all did.
 PROBE(probe_fma) {
-    u64 start = ((u64)blockIdx.x * GROUP_SIZE + threadIdx.x) * BYTES_PER_ITEM;
+    u64 start = ((u64)blockIdx.x * GROUP_SIZE + threadIdx.x) * PER_ITEM;
     if (start >= target_length) return;
     real one = source_length > 0, chains[CHAINS];  // A 1 that the compiler cannot fold.
     for (int chain = 0; chain < CHAINS; chain++) chains[chain] = chain;

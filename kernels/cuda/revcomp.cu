@@ -1,5 +1,5 @@
 // The reverse complement of a row. See reference/revcomp.py.
-// Each array arrives as a pointer, an offset and a length; GROUP_SIZE and BYTES_PER_ITEM come
+// Each array arrives as a pointer, an offset and a length; GROUP_SIZE and PER_ITEM come
 // from the harness.
 
 typedef unsigned char uchar;
@@ -24,8 +24,8 @@ extern "C" __global__ void revcomp_naive(const uchar *row, u64 row_offset, u64 r
     if (column < out_length) out[column] = complement(row[row_length - 1 - column]);
 }
 
-#define LOADS ((BYTES_PER_ITEM + 15) / 16)
-#define GROUP_BYTES (GROUP_SIZE * BYTES_PER_ITEM)
+#define LOADS ((PER_ITEM + 15) / 16)
+#define GROUP_BYTES (GROUP_SIZE * PER_ITEM)
 
 __device__ uint revcomp_word(uint word, const uchar *table) {
     return table[word >> 24] | table[word >> 16 & 0xff] << 8 | table[word >> 8 & 0xff] << 16 |

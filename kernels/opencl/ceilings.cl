@@ -14,8 +14,8 @@
 // STREAMING_STORES help depends on the processor, so the harness tries several settings.
 typedef uint16 vector_t;
 #define FOR_EACH_VECTOR(vector)                                                                  \
-    ulong first = (ulong)get_global_id(0) * (BYTES_PER_ITEM / 64);                               \
-    ulong stride = min((ulong)BYTES_PER_ITEM, target_length - first * 64) / 64 / STREAMS;        \
+    ulong first = (ulong)get_global_id(0) * (PER_ITEM / 64);                               \
+    ulong stride = min((ulong)PER_ITEM, target_length - first * 64) / 64 / STREAMS;        \
     for (ulong line = first; line < first + stride; line++)                                      \
         _Pragma("unroll") for (ulong i = 0, vector = line; i < STREAMS; i++, vector += stride)
 
@@ -23,7 +23,7 @@ typedef uint16 vector_t;
 
 // Neighbouring work-items take neighbouring 16-byte vectors.
 typedef uint4 vector_t;
-#define LOADS (BYTES_PER_ITEM / 16)
+#define LOADS (PER_ITEM / 16)
 #define FOR_EACH_VECTOR(vector)                                                                  \
     ulong vector = (ulong)get_group_id(0) * GROUP_SIZE * LOADS + get_local_id(0);                \
     _Pragma("unroll") for (int i = 0; i < LOADS; i++, vector += GROUP_SIZE)                      \
@@ -108,11 +108,11 @@ typedef scalar real;
 #endif
 #define LANE(value, lane) ((scalar *)&(value))[lane]
 #define CHAINS 12
-#define STEPS (BYTES_PER_ITEM * FMAS_PER_BYTE / CHAINS / LANES)
+#define STEPS (PER_ITEM * FMAS_PER_BYTE / CHAINS / LANES)
 
 // Independent chains of multiply-adds that count their own steps. Each item writes 1 if all did.
 PROBE(probe_fma) {
-    ulong start = (ulong)get_global_id(0) * BYTES_PER_ITEM;
+    ulong start = (ulong)get_global_id(0) * PER_ITEM;
     if (start >= target_length) return;
     real one = (scalar)(source_length > 0);  // A 1 that the compiler cannot fold.
     real lanes, chains[CHAINS];

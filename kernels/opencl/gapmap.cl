@@ -1,5 +1,5 @@
 // The number of residues in each 4 KiB block of a row. See reference/gapmap.py.
-// Each array arrives as a pointer, an offset and a length; GROUP_SIZE, BYTES_PER_ITEM and
+// Each array arrives as a pointer, an offset and a length; GROUP_SIZE, PER_ITEM and
 // CPU_SHAPE come from the harness.
 
 #define BLOCK 4096
@@ -22,7 +22,7 @@ __kernel void gapmap_naive(__global const uchar *row, ulong row_offset, ulong ro
 
 #if CPU_SHAPE
 
-#define BLOCKS ((BYTES_PER_ITEM + BLOCK - 1) / BLOCK)
+#define BLOCKS ((PER_ITEM + BLOCK - 1) / BLOCK)
 #define STREAMS 4
 #define STRIDE (BLOCKS / STREAMS)
 

@@ -1,6 +1,6 @@
 // The canonical k-mer at each position of a row. See reference/kmers.py.
 // Each array arrives as a pointer, an offset and a length; the row reaches up to K - 1 bytes past
-// the last code. K, GROUP_SIZE, BYTES_PER_ITEM and CPU_SHAPE come from the harness.
+// the last code. K, GROUP_SIZE, PER_ITEM and CPU_SHAPE come from the harness.
 
 #define NO_KMER 0xfffffffffffffffful
 #define MASK (NO_KMER >> (64 - 2 * K))
@@ -106,8 +106,8 @@ __kernel void kmers_tuned(__global const uchar *restrict row, ulong row_offset, 
                           __global ulong *restrict codes, ulong codes_offset, ulong codes_length) {
     row += row_offset;
     codes += codes_offset;
-    ulong first = (ulong)get_global_id(0) * BYTES_PER_ITEM;
-    ulong stop = min(first + BYTES_PER_ITEM, codes_length);
+    ulong first = (ulong)get_global_id(0) * PER_ITEM;
+    ulong stop = min(first + PER_ITEM, codes_length);
     Packed b = pack(row, first, row_length);
 
     for (ulong start = first; start < stop; start += 32) {

@@ -1,5 +1,5 @@
 // The reverse complement of a row. See reference/revcomp.py.
-// Each array arrives as a pointer, an offset and a length; GROUP_SIZE, BYTES_PER_ITEM and
+// Each array arrives as a pointer, an offset and a length; GROUP_SIZE, PER_ITEM and
 // CPU_SHAPE come from the harness.
 
 #if CPU_SHAPE
@@ -105,7 +105,7 @@ void revcomp_line(__global const uchar *source, __global uchar *target, bool str
 
 #define STREAMING_FROM (8 << 20)
 #define STREAMS 4
-#define STRIDE (BYTES_PER_ITEM / 64 / STREAMS * 64)
+#define STRIDE (PER_ITEM / 64 / STREAMS * 64)
 
 // CPU: one work-item per long run of the output, written a cache line at a time: with AVX2 where
 // the compiler offers it, else with OpenCL's own vectors. A core reads faster from several places
@@ -114,10 +114,10 @@ __kernel void revcomp_tuned(__global const uchar *restrict row, ulong row_offset
                             __global uchar *restrict out, ulong out_offset, ulong out_length) {
     row += row_offset;
     out += out_offset;
-    ulong column = (ulong)get_global_id(0) * BYTES_PER_ITEM;
-    ulong stop = min(column + BYTES_PER_ITEM, out_length);
+    ulong column = (ulong)get_global_id(0) * PER_ITEM;
+    ulong stop = min(column + PER_ITEM, out_length);
     bool streaming = out_length >= STREAMING_FROM;
-    if (column + BYTES_PER_ITEM == stop) {
+    if (column + PER_ITEM == stop) {
         for (ulong line = column; line < column + STRIDE; line += 64)
 #pragma unroll
             for (ulong stream = 0, at = line; stream < STREAMS; stream++, at += STRIDE)
@@ -132,8 +132,8 @@ __kernel void revcomp_tuned(__global const uchar *restrict row, ulong row_offset
 
 #else
 
-#define LOADS ((BYTES_PER_ITEM + 15) / 16)
-#define GROUP_BYTES (GROUP_SIZE * BYTES_PER_ITEM)
+#define LOADS ((PER_ITEM + 15) / 16)
+#define GROUP_BYTES (GROUP_SIZE * PER_ITEM)
 
 uint revcomp_word(uint word, __local const uchar *table) {
     return table[word >> 24] | table[word >> 16 & 0xff] << 8 | table[word >> 8 & 0xff] << 16 |

@@ -14,7 +14,7 @@ class _Chunked(Route):
     def __init__(self, job: Job, allocate_host: Callable[[int], Memory]) -> None:
         super().__init__(job)
         problem = self.problem
-        self._adopt({array.name: allocate_host(array.nbytes) for array in problem.tiled})
+        self._adopt({array.name: allocate_host(array.nbytes) for array in problem.kernel_arrays})
         self.chunk_bytes = job.chunk_bytes or usual_chunk_bytes(problem)
         self._pipeline = Pipeline(
             job.engines[0], problem, self.arrays, problem.tiles, self.chunk_bytes
@@ -57,6 +57,8 @@ class Staged(_Chunked):
             {name: self._backend.pin(nbytes) for name, nbytes in slot_bytes.items()}
             for _ in chunks[:SLOTS]
         ]
+        for name, nbytes in self._pipeline.shared_bytes.items() if ring else ():
+            ring[0][name] = self._backend.pin(nbytes)
         self._stages = []
         for chunk in chunks:
             inputs = _fitted(ring[chunk.slot], chunk.inputs)

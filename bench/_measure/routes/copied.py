@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench._backends.base import Memory, ordinary
+from bench._backends.base import Buffer, Memory, ordinary
 from bench._measure.routes.route import Job, Route
 from bench._measure.timeline import Log, Sample
 
@@ -12,20 +12,27 @@ class Pageable(Route):
 
     def __init__(self, job: Job, allocate_host: Callable[[int], Memory] = ordinary) -> None:
         super().__init__(job)
-        tiled = self.problem.tiled
-        memories = {array.name: allocate_host(array.nbytes) for array in tiled}
-        self._buffers = {array.name: self._backend.allocate(array.nbytes) for array in tiled}
+        arrays = self.problem.kernel_arrays
+        memories = {array.name: allocate_host(array.nbytes) for array in arrays}
+        self._buffers = {array.name: self._backend.allocate(array.nbytes) for array in arrays}
         self._adopt(memories)
         self._stream = self._backend.stream()
         self._launch = self._kernel.bind(self.problem, self._buffers, self.problem.tiles)
         # An empty copy is an error.
-        moved = [(a.role, self._buffers[a.name], memories[a.name]) for a in tiled if a.length]
-        self._inputs = [(buffer, memory) for role, buffer, memory in moved if role == "input"]
-        self._outputs = [(buffer, memory) for role, buffer, memory in moved if role == "output"]
+        moved = [(a, (self._buffers[a.name], memories[a.name])) for a in arrays if a.length]
+        self._inputs = [pair for array, pair in moved if array.role == "input"]
+        self._changing = [pair for array, pair in moved if array.role == "input" and not array.kept]
+        self._outputs = [pair for array, pair in moved if array.role == "output"]
 
     def _work(self, log: Log) -> None:
+        self._round(log, self._inputs)
+
+    def _work_again(self, log: Log) -> None:
+        self._round(log, self._changing)
+
+    def _round(self, log: Log, inputs: list[tuple[Buffer, Memory]]) -> None:
         stream = self._stream
-        for buffer, memory in self._inputs:
+        for buffer, memory in inputs:
             log.add("upload", stream.upload(buffer, memory))
         log.add("kernel", self._launch(stream))
         for buffer, memory in self._outputs:
@@ -56,6 +63,8 @@ class Resident(Pageable):
     def run(self, new_log: type[Log] = Log) -> Sample:
         log = new_log()
         log.add("kernel", self._launch(self._stream))
+        for _ in self._later_rounds:
+            log.add("kernel", self._launch(self._stream))
         self._stream.wait()
         return log.stop()
 

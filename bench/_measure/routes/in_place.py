@@ -1,6 +1,7 @@
 """Routes on which the harness copies nothing."""
 
 import mmap
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class ZeroCopy(Route):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._shared = {array.name: self._allocate(array.nbytes) for array in self.problem.tiled}
+        self._shared = {a.name: self._allocate(a.nbytes) for a in self.problem.kernel_arrays}
         self._stream = self._backend.stream()
         self._follow_addresses()
         buffers = {name: shared.buffer for name, shared in self._shared.items()}
@@ -57,16 +58,30 @@ class Managed(ZeroCopy):
     def __init__(self, job: Job) -> None:
         self._has_link = job.engines[0].backend.device.info.kind == "gpu"
         super().__init__(job)
-        self._outputs = [self._shared[a.name] for a in self.problem.tiled if a.role == "output"]
+        pairs = [(array, self._shared[array.name]) for array in self.problem.kernel_arrays]
+        self._outputs = [shared for array, shared in pairs if array.role == "output"]
+        self._changing = [shared for a, shared in pairs if a.role == "input" and not a.kept]
         # The finishing step may read the inputs. Otherwise they come back after the clock stops.
-        inputs = [self._shared[a.name] for a in self.problem.tiled if a.role == "input"]
+        inputs = [shared for array, shared in pairs if array.role == "input"]
         self._needed, self._later = (inputs, []) if self._finish else ([], inputs)
 
     def _allocate(self, nbytes: int) -> Shared:
         return self._backend.manage(nbytes)
 
     def _work(self, log: Log) -> None:
-        for shared in self._shared.values():
+        self._round(log, self._shared.values())
+
+    def _work_again(self, log: Log) -> None:
+        """The host writes the inputs that change, which takes their pages back."""
+        for shared in () if self._needed else self._changing:
+            self._stream.map(shared)
+        self._stream.wait()
+        for shared in self._changing if self._has_link else ():
+            _write_every_page(shared.memory)
+        self._round(log, [*(self._needed or self._changing), *self._outputs])
+
+    def _round(self, log: Log, handed_over: Iterable[Shared]) -> None:
+        for shared in handed_over:
             if (mark := self._stream.unmap(shared)) and self._has_link:
                 log.add("upload", mark)
         log.add("kernel", self._launch(self._stream))

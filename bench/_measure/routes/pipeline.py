@@ -9,7 +9,7 @@ from bench._backends.base import Buffer, Launch, Mark, Memory
 from bench._measure.routes.route import Engine
 from bench._measure.timeline import Log
 from bench._units import MIB
-from bench._workloads.problem import TILE_BYTES, Arrays, Problem
+from bench._workloads.problem import Arrays, Problem
 
 SLOTS = 4
 # The first upload and the last download overlap with nothing, which asks for many chunks. Each
@@ -21,7 +21,7 @@ def usual_chunk_bytes(problem: Problem) -> int:
     """Of input. The limits apply to the heaviest array."""
     heaviest = problem.growth * problem.size
     wanted = min(max(heaviest // _CHUNKS, _LEAST_CHUNK), _MOST_CHUNK) // problem.growth
-    return 1 << wanted.bit_length() - 1
+    return max(1 << max(1, wanted).bit_length() - 1, problem.least_chunk_tiles * problem.tile_bytes)
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,20 @@ class Pipeline:
         member: int = 0,
     ) -> None:
         self._member = member
-        step = chunk_bytes // TILE_BYTES
+        step = max(1, chunk_bytes // problem.tile_bytes)
         cuts = [tiles[start : start + step] for start in range(0, len(tiles), step)]
         parts = [problem.part(cut) for cut in cuts]
         self.slot_bytes = {
             array.name: max((part.arrays[n].nbytes for part in parts), default=0)
-            for n, array in enumerate(problem.tiled)
+            for n, array in enumerate(problem.kernel_arrays)
+            if array.is_cut
         }
+        self.shared_bytes = {array.name: array.nbytes for array in problem.inputs if array.shared}
+        """Of the arrays that every chunk reads. They go up with the first."""
         backend = engine.backend
+        for_all = {name: backend.allocate(nbytes) for name, nbytes in self.shared_bytes.items()}
         self._slots: list[dict[str, Buffer]] = [
-            {name: backend.allocate(nbytes) for name, nbytes in self.slot_bytes.items()}
+            for_all | {name: backend.allocate(n) for name, n in self.slot_bytes.items()}
             for _ in cuts[:SLOTS]
         ]
         self._up = backend.stream()
@@ -69,8 +73,8 @@ class Pipeline:
             if (slot, part) not in launches:
                 launches[slot, part] = engine.kernel.bind(part, self._slots[slot], part.tiles)
             sides: dict[str, dict[str, Memory]] = {"input": {}, "output": {}}
-            for array, piece in zip(problem.tiled, problem.slices(arrays, cut), strict=True):
-                if len(piece):  # An empty copy is an error.
+            for array, piece in zip(part.arrays, problem.slices(arrays, cut), strict=True):
+                if len(piece) and (array.is_cut or number == 0):  # An empty copy is an error.
                     sides[array.role][array.name] = piece.view("uint8")
             self.chunks.append(Chunk(slot, launches[slot, part], sides["input"], sides["output"]))
 

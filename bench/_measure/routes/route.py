@@ -1,12 +1,12 @@
 """What all routes share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from bench._backends.base import Backend, Kernel, Memory, ordinary
 from bench._measure.timeline import Log, Sample
-from bench._workloads.problem import Arrays, Problem
+from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.reference import Reference
 
 
@@ -26,6 +26,8 @@ class Job:
     """One, or the members of a set."""
     chunk_bytes: int | None = None
     """For the routes that work in chunks; by default they choose."""
+    peer: Callable[..., object] | None = None
+    """Someone else's code for the CPU, which does the whole job."""
 
 
 class Route(ABC):
@@ -39,16 +41,29 @@ class Route(ABC):
     def __init__(self, job: Job) -> None:
         self.problem = job.problem
         self._job = job
+        self._later_rounds = range(1, job.problem.rounds)
         self._backend, self._kernel = job.engines[0].backend, job.engines[0].kernel
-        self._untiled = {a.name: ordinary(a.nbytes) for a in job.problem.arrays if not a.per_tile}
+        rest = (array for array in job.problem.arrays if array not in job.problem.kernel_arrays)
+        self._on_host_only = {array.name: ordinary(array.nbytes) for array in rest}
+
+    @property
+    def outputs(self) -> tuple[Array, ...]:
+        """Those that a run writes."""
+        return self.problem.outputs
 
     @abstractmethod
     def _work(self, log: Log) -> None:
         """Everything up to the finishing step. The outputs are the host's when it returns."""
 
+    def _work_again(self, log: Log) -> None:
+        """A later round, in which the device may still have the inputs that are kept."""
+        self._work(log)
+
     def run(self, new_log: type[Log] = Log) -> Sample:
         log = new_log()
         self._work(log)
+        for _ in self._later_rounds:
+            self._work_again(log)
         if self._finish:
             log.on_host("host", self._finish)
         return log.stop()
@@ -66,7 +81,7 @@ class Route(ABC):
         """The case's data that a CPU's cache could hold."""
         return [array.view("uint8") for array in self.arrays.values()]
 
-    def _adopt(self, tiled: Mapping[str, Memory]) -> None:
-        memories = {**tiled, **self._untiled}
+    def _adopt(self, for_kernel: Mapping[str, Memory]) -> None:
+        memories = {**for_kernel, **self._on_host_only}
         self.arrays = {a.name: a.view(memories[a.name]) for a in self.problem.arrays}
         self._finish = self._job.reference.finish(self.problem, self.arrays)

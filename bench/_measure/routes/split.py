@@ -65,7 +65,7 @@ class Split(Route):
         )
         pinner = backends[self._order[0]]
         pinner.activate()
-        memories = {array.name: pinner.pin(padded(array.nbytes)) for array in self.problem.tiled}
+        memories = {a.name: pinner.pin(padded(a.nbytes)) for a in self.problem.kernel_arrays}
         self._adopt(memories)
         self._borrowed = {
             member: {name: backend.borrow(memory) for name, memory in memories.items()}
@@ -151,7 +151,7 @@ def divide(count: int, rates: Sequence[float]) -> list[range]:
 def _chunk_bytes(problem: Problem, tiles: range) -> int:
     """The CPU starts only when a card's chunks are queued, so they are few if little comes back."""
     usual = usual_chunk_bytes(problem.part(tiles))
-    returned = sum(array.nbytes for array in problem.tiled if array.role == "output")
+    returned = sum(array.nbytes for array in problem.kernel_arrays if array.role == "output")
     return 8 * usual if 8 * returned < problem.size else 2 * usual
 
 

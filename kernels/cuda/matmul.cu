@@ -1,0 +1,78 @@
+// The dense product c = a·b, where b is n × n. See reference/matmul.py.
+// Each array arrives as a pointer, an offset and a length; REAL, GROUP_SIZE and PER_ITEM come from
+// the harness, which launches as if both sides of c were multiples of 128.
+
+typedef unsigned int uint;
+typedef unsigned long long u64;
+typedef REAL real;
+
+#define PADDED(n) (((n) + 127) / 128 * 128)
+#define PARAMETERS                                                                               \
+    const real *__restrict__ a, u64 a_offset, u64 a_length, const real *__restrict__ b,          \
+        u64 b_offset, u64 b_length, real *__restrict__ c, u64 c_offset, u64 c_length, u64 n
+
+// One thread per element, which loads two numbers for each multiply-add.
+extern "C" __global__ void matmul_naive(PARAMETERS) {
+    u64 element = (u64)blockIdx.x * GROUP_SIZE + threadIdx.x;
+    u64 row = element / PADDED(n), column = element % PADDED(n);
+    if (row * n >= c_length || column >= n) return;
+    real total = 0;
+    for (u64 k = 0; k < n; k++) total += a[a_offset + row * n + k] * b[k * n + column];
+    c[c_offset + row * n + column] = total;
+}
+
+// A thread holds QUADS × QUADS squares of 4 × 4 elements, and a group is 16 threads wide.
+#define QUADS (PER_ITEM == 64 ? 2 : 1)
+#define TALL (GROUP_SIZE / 16)
+#define ROWS (TALL * 4 * QUADS)
+#define COLUMNS (16 * 4 * QUADS)
+#define DEPTH 8
+#define A_LOADS (ROWS * DEPTH / GROUP_SIZE)
+#define B_LOADS (COLUMNS * DEPTH / GROUP_SIZE)
+#define FOR(i, count) _Pragma("unroll") for (uint i = 0; i < (count); i++)
+
+struct alignas(16) Quad {
+    real at[4];
+};
+
+// A group computes a block of c, from slabs of a and b that pass through shared memory. Each thread
+// keeps its elements in registers, so that 16 loaded numbers feed 64 multiply-adds. The next slab
+// is on its way while this one is used. Loads past an edge are moved inside it, and never count.
+extern "C" __global__ void __launch_bounds__(GROUP_SIZE, 8 / REAL_BYTES) matmul_tuned(PARAMETERS) {
+    // a's slab is transposed. Its spare quad puts the stores of a warp in different banks.
+    __shared__ Quad a_slab[2][DEPTH][ROWS / 4 + 1], b_slab[2][DEPTH][COLUMNS / 4];
+    uint side = n, rows = c_length / n, across = PADDED(side) / COLUMNS;
+    uint top = blockIdx.x / across * ROWS, left = blockIdx.x % across * COLUMNS;
+    if (top >= rows || left >= side) return;
+
+    uint a_row = threadIdx.x / DEPTH, a_k = threadIdx.x % DEPTH;
+    uint b_k = threadIdx.x / COLUMNS, b_column = threadIdx.x % COLUMNS;
+    const real *a_rows[A_LOADS], *b_start = b + min(left + b_column, side - 1);
+    FOR(i, A_LOADS) a_rows[i] = a + a_offset + min(top + a_row + i * ROWS / A_LOADS, rows - 1) * n;
+
+    real a_next[A_LOADS], b_next[B_LOADS], sums[4 * QUADS][4 * QUADS] = {};
+    auto load = [&](uint depth) {
+        FOR(i, A_LOADS) a_next[i] = depth + a_k < side ? a_rows[i][depth + a_k] : 0;
+        FOR(i, B_LOADS) b_next[i] = b_start[min(depth + b_k + i * DEPTH / B_LOADS, side - 1) * n];
+    };
+    uint x = threadIdx.x % 16, y = threadIdx.x / 16;
+
+    load(0);
+    for (uint depth = 0, now = 0; depth < side; depth += DEPTH, now ^= 1) {
+        FOR(i, A_LOADS) ((real *)a_slab[now][a_k])[a_row + i * ROWS / A_LOADS] = a_next[i];
+        FOR(i, B_LOADS) ((real *)b_slab[now][b_k + i * DEPTH / B_LOADS])[b_column] = b_next[i];
+        __syncthreads();
+        load(depth + DEPTH);
+        FOR(k, DEPTH) {
+            Quad down[QUADS], along[QUADS];
+            FOR(q, QUADS) down[q] = a_slab[now][k][y + q * TALL], along[q] = b_slab[now][k][x + q * 16];
+            FOR(i, 4 * QUADS) FOR(j, 4 * QUADS)
+                sums[i][j] += down[i / 4].at[i % 4] * along[j / 4].at[j % 4];
+        }
+    }
+
+    FOR(i, 4 * QUADS) FOR(j, 4 * QUADS) {
+        uint row = top + 4 * (y + i / 4 * TALL) + i % 4, column = left + 4 * (x + j / 4 * 16) + j % 4;
+        if (row < rows && column < side) c[c_offset + row * n + column] = sums[i][j];
+    }
+}

@@ -1,0 +1,143 @@
+// The dense product c = a·b, where b is n × n. See reference/matmul.py.
+// Each array arrives as a pointer, an offset and a length; REAL, GROUP_SIZE, PER_ITEM and CPU_SHAPE
+// come from the harness, which launches as if both sides of c were multiples of 128.
+
+#if REAL_BYTES == 8
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double4 real4;
+#else
+typedef float4 real4;
+#endif
+typedef REAL real;
+
+#define BLOCK 128
+#define PADDED(n) (((n) + BLOCK - 1) / BLOCK * BLOCK)
+#define FOR(i, count) _Pragma("unroll") for (uint i = 0; i < (count); i++)
+#define PARAMETERS                                                                               \
+    __global const real *restrict a, ulong a_offset, ulong a_length,                             \
+        __global const real *restrict b, ulong b_offset, ulong b_length,                         \
+        __global real *restrict c, ulong c_offset, ulong c_length, ulong n
+
+// One work-item per element, which loads two numbers for each multiply-add.
+__kernel void matmul_naive(PARAMETERS) {
+    ulong row = get_global_id(0) / PADDED(n), column = get_global_id(0) % PADDED(n);
+    if (row * n >= c_length || column >= n) return;
+    real total = 0;
+    for (ulong k = 0; k < n; k++) total += a[a_offset + row * n + k] * b[k * n + column];
+    c[c_offset + row * n + column] = total;
+}
+
+#if CPU_SHAPE
+
+// HEIGHT × VECTORS sums fill the registers, and leave a few for the factors.
+#if defined(__AVX512F__)
+#define LANES (64 / REAL_BYTES)
+#define VECTORS 4
+#elif defined(__AVX__)
+#define LANES (32 / REAL_BYTES)
+#define VECTORS 2
+#else
+#define LANES (16 / REAL_BYTES)
+#define VECTORS 2
+#endif
+#define HEIGHT 6
+#define WIDTH (LANES * VECTORS)
+#define DEPTH 128
+typedef real vector_t __attribute__((ext_vector_type(LANES)));
+typedef vector_t unaligned_t __attribute__((aligned(REAL_BYTES)));
+
+// A work-item computes a block of c, a strip of columns at a time. It copies a panel of b to where
+// it lies together in the first cache, and runs a few rows of a at a time against it.
+__kernel void matmul_tuned(PARAMETERS) {
+    ulong across = PADDED(n) / BLOCK, top = get_global_id(0) / across * BLOCK;
+    ulong first = get_global_id(0) % across * BLOCK;
+    if (top * n >= c_length) return;
+    uint rows = min((ulong)BLOCK, c_length / n - top);
+    a += a_offset + top * n;
+    c += c_offset + top * n;
+
+    vector_t panel[DEPTH][VECTORS], strip[BLOCK + HEIGHT][VECTORS];
+    for (ulong left = first; left < min(first + BLOCK, n); left += WIDTH) {
+        uint columns = min((ulong)WIDTH, n - left);
+        for (ulong depth = 0; depth < n; depth += DEPTH) {
+            uint deep = min((ulong)DEPTH, n - depth);
+            for (uint k = 0; k < deep; k++) {
+                __global const real *from = b + (depth + k) * n + left;
+                if (columns == WIDTH) FOR(j, VECTORS) panel[k][j] = ((__global const unaligned_t *)from)[j];
+                else for (uint j = 0; j < WIDTH; j++) ((real *)panel[k])[j] = j < columns ? from[j] : 0;
+            }
+            for (uint row = 0; row < rows; row += HEIGHT) {
+                __global const real *a_rows[HEIGHT];
+                vector_t sums[HEIGHT][VECTORS];
+                FOR(i, HEIGHT) {
+                    a_rows[i] = a + min(row + i, rows - 1) * n + depth;
+                    FOR(j, VECTORS) sums[i][j] = depth ? strip[row + i][j] : 0;
+                }
+                for (ulong k = 0; k < deep; k++)
+                    FOR(i, HEIGHT) FOR(j, VECTORS) sums[i][j] += a_rows[i][k] * panel[k][j];
+                FOR(i, HEIGHT) FOR(j, VECTORS) strip[row + i][j] = sums[i][j];
+            }
+        }
+        for (uint row = 0; row < rows; row++)
+            for (uint j = 0; j < columns; j++) c[row * n + left + j] = ((real *)strip[row])[j];
+    }
+}
+
+#else
+
+// A work-item holds QUADS × QUADS squares of 4 × 4 elements, and a group is 16 items wide.
+#define QUADS (PER_ITEM == 64 ? 2 : 1)
+#define TALL (GROUP_SIZE / 16)
+#define ROWS (TALL * 4 * QUADS)
+#define COLUMNS (16 * 4 * QUADS)
+#define DEPTH 8
+#define A_LOADS (ROWS * DEPTH / GROUP_SIZE)
+#define B_LOADS (COLUMNS * DEPTH / GROUP_SIZE)
+// Where load i of a work-item lies in its slab. A driver may allow only a small group.
+#define A_ROW(i) ((item + i * GROUP_SIZE) / DEPTH)
+#define B_K(i) ((item + i * GROUP_SIZE) / COLUMNS)
+#define B_COLUMN(i) ((item + i * GROUP_SIZE) % COLUMNS)
+#define LOAD(depth)                                                                              \
+    FOR(i, A_LOADS) a_next[i] = depth + a_k < side ? a_rows[i][depth + a_k] : 0;                 \
+    FOR(i, B_LOADS) b_next[i] = b[min(depth + B_K(i), side - 1) * n + min(left + B_COLUMN(i), side - 1)];
+
+// A group computes a block of c, from slabs of a and b that pass through local memory. Each item
+// keeps its elements in registers, so that 16 loaded numbers feed 64 multiply-adds. The next slab
+// is on its way while this one is used. Loads past an edge are moved inside it, and never count.
+__kernel void matmul_tuned(PARAMETERS) {
+    // a's slab is transposed. Its spare quad puts the stores of a wave in different banks.
+    __local real4 a_slab[2][DEPTH][ROWS / 4 + 1], b_slab[2][DEPTH][COLUMNS / 4];
+    uint side = n, rows = c_length / n, across = PADDED(side) / COLUMNS, item = get_local_id(0);
+    uint top = get_group_id(0) / across * ROWS, left = get_group_id(0) % across * COLUMNS;
+    uint depths = top < rows && left < side ? side : 0;
+
+    uint a_k = item % DEPTH, x = item % 16, y = item / 16;
+    __global const real *a_rows[A_LOADS];
+    FOR(i, A_LOADS) a_rows[i] = a + a_offset + min(top + A_ROW(i), rows - 1) * n;
+    real a_next[A_LOADS], b_next[B_LOADS];
+    real4 sums[4 * QUADS][QUADS];
+    FOR(i, 4 * QUADS) FOR(q, QUADS) sums[i][q] = 0;
+
+    if (depths) {
+        LOAD(0)
+    }
+    for (uint depth = 0, now = 0; depth < depths; depth += DEPTH, now ^= 1) {
+        FOR(i, A_LOADS) ((__local real *)a_slab[now][a_k])[A_ROW(i)] = a_next[i];
+        FOR(i, B_LOADS) ((__local real *)b_slab[now][B_K(i)])[B_COLUMN(i)] = b_next[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        LOAD(depth + DEPTH)
+        FOR(k, DEPTH) FOR(p, QUADS) FOR(q, QUADS) {
+            real4 down = a_slab[now][k][y + p * TALL], along = b_slab[now][k][x + q * 16];
+            sums[4 * p][q] += down.x * along, sums[4 * p + 1][q] += down.y * along;
+            sums[4 * p + 2][q] += down.z * along, sums[4 * p + 3][q] += down.w * along;
+        }
+    }
+
+    FOR(i, 4 * QUADS) FOR(q, QUADS) {
+        uint row = top + 4 * (y + i / 4 * TALL) + i % 4, column = left + 4 * (x + q * 16);
+        real quad[4] = {sums[i][q].x, sums[i][q].y, sums[i][q].z, sums[i][q].w};
+        FOR(j, 4) if (row < rows && column + j < side) c[c_offset + row * n + column + j] = quad[j];
+    }
+}
+
+#endif
