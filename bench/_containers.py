@@ -24,6 +24,28 @@ def times_throttled() -> int:
     return sum(int(s[s.index("nr_throttled") + 1]) for s in stats if "nr_throttled" in s)
 
 
+def memory_left() -> int | None:
+    """The bytes that the tightest limit on memory still allows."""
+    rooms = []
+    for folder in _folders("memory"):
+        limits = _numbers(folder, "memory.max", "memory.high", "memory.limit_in_bytes")
+        used = sum(_numbers(folder, "memory.current", "memory.usage_in_bytes"))
+        rooms += [limit - max(0, used - _cached_files(folder)) for limit in limits]
+    return max(0, min(rooms)) if rooms else None
+
+
+def _cached_files(folder: Path) -> int:
+    """They count as used, and the kernel drops them before it enforces a limit."""
+    words = _words(folder / "memory.stat")
+    stats = dict(zip(words[::2], words[1::2], strict=False))
+    lists = ("active_file", "inactive_file")
+    return sum(int(stats.get(f"total_{name}", stats.get(name, 0))) for name in lists)
+
+
+def _numbers(folder: Path, *names: str) -> list[int]:
+    return [int(word) for name in names for word in _words(folder / name) if word.isdecimal()]
+
+
 def _folders(controller: str) -> Iterator[Path]:
     """The group's own, then each above it, in either version of the interface."""
     for line in _words(ROOT / "proc/self/cgroup", "\n"):

@@ -33,7 +33,9 @@ def total_memory() -> int:
 
 
 def available_memory() -> int:
-    return psutil.virtual_memory().available
+    """Inside a container, the system still reports the whole machine's."""
+    free, allowed = psutil.virtual_memory().available, _containers.memory_left()
+    return free if allowed is None else min(free, allowed)
 
 
 def system() -> str:

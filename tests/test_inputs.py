@@ -63,7 +63,7 @@ def test_a_genome_gives_biopythons_sequence():
         (b"", "is empty"),
         (b">only a title\n", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
-        (b"name,sequence\na,ACGT\n", "line 1 starts neither"),
+        (b"name,sequence\na,ACGT\n", "line 1 ('name,sequence') starts none"),
         (gzip.compress(b">a\n" + b"ACGT" * 99)[:-12], "cut short"),
         (b">a\nACGT>b\nAC\n", "'>' inside its sequence"),
         (">a\nAC\u00a0GT\n".encode(), "0xc2 in column 3"),

@@ -4,21 +4,34 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from bench import _machine
+from bench._backends.device import Device
+from bench._cli.answers import ANSWERS, BATCH_UNIT, Batches
 from bench._errors import UsageError
-from bench._inputs.files import read_records
+from bench._inputs.files import name_of, naming_faults, read_records
+from bench._inputs.records import Records
 from bench._run.applying import find_device, transform
-from bench._workloads.registry import WORKLOADS
+from bench._units import GIB, MIB
+from bench._workloads.registry import WORKLOADS, workload_of
 
 SUMMARY = "print a workload's own answer for each record of a file"
 EXAMPLE = "apply gapmap alignment.fa --positions 1,2,3"
 
+_HOST_BATCH_BYTES = 16 * MIB
+# The arrays that are shared with a worker, the worker's own, and a CPU's or APU's buffers.
+_COPIES_FOR_A_DRIVER, _WORKER_BYTES = 3, GIB // 2
+
 
 def add_options(parser: ArgumentParser) -> None:
     workloads = parser.add_subparsers(dest="workload", metavar="WORKLOAD", required=True)
-    for workload in WORKLOADS.values():
+    for name, answer in ANSWERS.items():
+        workload = WORKLOADS[name]
         own = workloads.add_parser(workload.name, help=workload.summary)
         own.add_argument(
-            "file", type=Path, metavar="FILE", help="FASTA or MAF, plain or compressed"
+            "file",
+            type=Path,
+            metavar="FILE",
+            help="sequences, plain or compressed; - is standard input",
         )
         own.add_argument("--device", default="serial", metavar="ID", help="default: serial")
         own.add_argument("--record", metavar="NAME", help="only the records of this name")
@@ -29,22 +42,37 @@ def add_options(parser: ArgumentParser) -> None:
                 default=each.default,
                 help=f"{each.summary} (default: {each.default})",
             )
-        if workload.add_options:
-            workload.add_options(own)
+        answer.add_options(own)
 
 
 def execute(options: Namespace) -> int:
-    workload, records = WORKLOADS[options.workload], read_records(options.file)
-    if options.record is not None:
-        first, records = next(iter(records)), records.named(options.record)
-        if not records.titles:
-            raise UsageError(
-                f"{options.file} has no record named {options.record!r}; the first: {first.name!r}"
-            )
+    workload, device = WORKLOADS[options.workload], find_device(options.device)
+    records = _chosen_records(options.file, options.record)
     settings = (f"{each.name}={getattr(options, each.name)}" for each in workload.parameters)
-    arrays = transform(
-        " ".join([workload.name, *settings]), records.row, find_device(options.device)
-    )
-    for text in workload.answer(records, arrays, options):
+    task = " ".join([workload.name, *settings])
+    batches = Batches(lambda row: transform(task, row, device), _batch_size(task, device))
+    for text in ANSWERS[workload.name].pieces(records, batches, options):
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
     return 0
+
+
+def _chosen_records(path: Path, name: str | None) -> Records:
+    records = read_records(path)
+    if name is None:
+        return records
+    with naming_faults(path):
+        chosen = records.named(name)
+    if not chosen.titles:
+        first = next(iter(records)).name
+        raise UsageError(f"{name_of(path)} has no record named {name!r}; the first: {first!r}")
+    return chosen
+
+
+def _batch_size(task: str, device: Device) -> int:
+    """A driver's worker is started and checked anew for each batch, so it gets all that fits."""
+    bytes_per_unit = workload_of(task).describe(BATCH_UNIT).nbytes
+    spare = _machine.available_memory() * 3 // 4
+    if device.has_buffers:
+        units = (spare - _WORKER_BYTES) // (_COPIES_FOR_A_DRIVER * bytes_per_unit)
+        return max(units, MIB // BATCH_UNIT) * BATCH_UNIT
+    return max(1, min(spare // bytes_per_unit, _HOST_BATCH_BYTES // BATCH_UNIT)) * BATCH_UNIT

@@ -1,1 +1,1 @@
-"""Rows to work on: read from a sequence file, or generated."""
+"""What to work on: sequences and matrices read from files, and generated rows."""

@@ -1,43 +1,50 @@
-"""From a path to its records."""
+"""From a path to its records or its matrix. The path `-` is standard input."""
 
-import codecs
-import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from xopen import xopen
-
 from bench._errors import UsageError
-from bench._inputs.formats import FormatError, parse
+from bench._inputs.faults import InputError
+from bench._inputs.formats import MATRIX, Input, recognise
 from bench._inputs.records import Records
+from bench._inputs.text import STANDARD_INPUT, read_text
+
+
+def read_input(path: Path) -> Input:
+    """A matrix comes as float64 CSR, with its duplicates summed and its symmetry written out."""
+    with naming_faults(path):
+        return _read(path, matrix_allowed=True)
 
 
 def read_records(path: Path) -> Records:
-    try:
-        records = Records.join(parse(_as_utf8_lines(_decompress(path.read_bytes()))))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except (FormatError, UnicodeError) as error:
-        raise UsageError(f"{path}: {error}") from error
-    if not len(records.row):
-        raise UsageError(f"{path} is empty: it holds no sequence")
+    with naming_faults(path):
+        records = _read(path, matrix_allowed=False)
+    assert isinstance(records, Records)
     return records
 
 
-def _decompress(stored: bytes) -> bytes:
+def name_of(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
     try:
-        # Given no name, xopen goes by the content.
-        with xopen(io.BytesIO(stored), "rb", threads=0) as file:
-            return file.read()
-    except MemoryError:
-        raise
-    except Exception as error:  # Each decompressor has error classes of its own.
-        raise FormatError(f"the compressed data is damaged or cut short ({error})") from error
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot read {name_of(path)}: {error.strerror or error}") from error
+    except InputError as error:
+        raise UsageError(f"{name_of(path)}: {error}") from error
 
 
-def _as_utf8_lines(text: bytes) -> bytes:
-    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = text.decode("utf-16").encode()
-    text = text.removeprefix(codecs.BOM_UTF8)
-    if b"\0" in text:
-        raise FormatError(f"not a text file (byte {text.index(0) + 1} is zero)")
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+def _read(path: Path, matrix_allowed: bool) -> Input:
+    text = read_text(path)
+    if recognised := recognise(text):
+        kind, start = recognised
+        if kind is MATRIX and not matrix_allowed:
+            raise InputError("it is a Matrix Market matrix, and sequences are needed here")
+        content = kind.read(text, start)
+        if not isinstance(content, Records) or len(content.row):
+            return content
+    raise UsageError(f"{name_of(path)} is empty: it holds no sequence")

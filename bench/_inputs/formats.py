@@ -1,92 +1,104 @@
-"""FASTA and MAF text, with line ends already turned into newlines."""
+"""Which format a text is in, and where it starts below any titles and comments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
-from bench._inputs.records import first_word
+from bench._inputs.bare import first_line, only_gaps, read_bare, resembles_sequence
+from bench._inputs.fasta import read_fasta
+from bench._inputs.fastq import read_fastq
+from bench._inputs.faults import InputError, shown
+from bench._inputs.interleaved import CLUSTAL_HEADER, STOCKHOLM_HEADER, read_clustal, read_stockholm
+from bench._inputs.lines import COMMENT_MARKS, line_end, line_number, require_room_for_lines
+from bench._inputs.maf import read_maf
+from bench._inputs.matrices import MATRIX_HEADER, read_matrix
+from bench._inputs.phylip import PHYLIP_HEADER, read_phylip
+from bench._inputs.records import Records
+from bench._units import listed
 
-_WHITESPACE = b" \t\n\v\f"
-_PRINTABLE = bytes(range(0x21, 0x7F))
-_FIRST_CONTENT = re.compile(rb"^[ \t]*[^#;\s]", re.MULTILINE)
-_MAF_START = re.compile(rb"(a|track)(\s|$)")
-_MAF_OTHER_LINES = frozenset({b"a", b"i", b"e", b"q", b"track"})
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-
-class FormatError(ValueError):
-    """The text is not what its format allows; the message says where."""
-
-
-def parse(text: bytes) -> Iterator[tuple[str, bytes]]:
-    """The title and sequence of each record. The content decides the format."""
-    content = _FIRST_CONTENT.search(text)
-    if content is None:
-        return iter(())
-    start = content.end() - 1
-    if text.startswith(b">", start):
-        return _parse_fasta(text, start)
-    if _MAF_START.match(text, start) or b"##maf" in text[:start]:
-        return _parse_maf(text)
-    line = text.count(b"\n", 0, start) + 1
-    raise FormatError(f"line {line} starts neither a FASTA record ('>') nor a MAF block ('a')")
+Input: TypeAlias = "Records | csr_array"
 
 
-def _parse_fasta(text: bytes, start: int) -> Iterator[tuple[str, bytes]]:
-    while start < len(text):
-        body = _find(text, b"\n", start)
-        stop = _find(text, b"\n>", body)
-        title, sequence = _decode(text[start + 1 : body].strip()), _join_lines(text[body:stop])
-        if b">" in sequence:
-            raise FormatError(
-                f"record {first_word(title)!r} has a '>' inside its sequence; "
-                "a new record must start a line"
-            )
-        yield title, _printable(sequence, title)
-        start = stop + 1
+@dataclass(frozen=True)
+class Format:
+    name: str
+    opening: bytes
+    """A pattern for its first line, in either case."""
+    reader: Callable[[bytes, int], Input]
+    holds_whole_lines: bool = True
+
+    def read(self, text: bytes, start: int) -> Input:
+        if self.holds_whole_lines:
+            require_room_for_lines(text)
+        return self.reader(text, start)
 
 
-def _join_lines(lines: bytes) -> bytes:
-    if b";" in lines or b"#" in lines:
-        lines = re.sub(rb"\n[ \t]*[;#].*", b"", lines)
-    return lines.translate(None, _WHITESPACE)
+# A title can read like a header, and only the line below tells them apart.
+_ABOVE_NO_RECORD = rb"(?!.*+\n(?:\s|[#;].*)*+[>@])"
+_MAF_ROW = rb"s[ \t]+\S+[ \t]+[0-9]+[ \t]+[0-9]"
+
+MATRIX = Format("Matrix Market", MATRIX_HEADER, read_matrix)
+_BARE = Format("bare sequence", b"", read_bare, holds_whole_lines=False)
+_MARKED = (
+    Format("FASTA", rb">", read_fasta, holds_whole_lines=False),
+    Format("FASTQ", rb"@", read_fastq),
+    Format("MAF", rb"##maf|(?:a(?:[ \t].*)?\n(?:\s|#.*)*+)?" + _MAF_ROW, read_maf),
+    Format("Clustal", rb"(?:%s)" % CLUSTAL_HEADER + _ABOVE_NO_RECORD, read_clustal),
+    Format("Stockholm", STOCKHOLM_HEADER, read_stockholm),
+    Format("PHYLIP", PHYLIP_HEADER + _ABOVE_NO_RECORD, read_phylip),
+    MATRIX,
+)
+# Each of these could pass for one of ours, with wrong residues.
+_FOREIGN = {
+    "GenBank": rb"LOCUS {2}",
+    "EMBL": rb"ID {3}\S",
+    "NEXUS": rb"#NEXUS",
+    "PIR": rb">(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);",
+    "SAM": rb"@(?:HD\tVN|SQ\tSN):",
+}
+_MOST_TITLES = 20
+_CONTENT = re.compile(rb"\S")
 
 
-def _parse_maf(text: bytes) -> Iterator[tuple[str, bytes]]:
-    for number, line in enumerate(text.split(b"\n"), 1):
-        fields = line.split()
-        if not fields or fields[0] in _MAF_OTHER_LINES or fields[0].startswith(b"#"):
+def recognise(text: bytes) -> tuple[Format, int] | None:
+    """The format, and the offset of its first line. None for a text of comments or of nothing."""
+    titles: list[int] = []
+    for at in _line_starts(text):
+        line, start = first_line(text, at), text.rfind(b"\n", 0, at) + 1
+        if marked := _opened_at(text, at):
+            return marked, start
+        if line.startswith(COMMENT_MARKS):
             continue
-        if fields[0] != b"s":
-            raise FormatError(f"line {number} is not a MAF line: it starts with none of a s i e q")
-        if len(fields) != 7 or not fields[3].isdigit():
-            raise FormatError(
-                f"line {number} is not a whole MAF row: s, name, start, size, strand, length, text"
-            )
-        title, sequence = _decode(fields[1]), fields[6]
-        residues = len(sequence) - sequence.count(b"-")
-        # Writers disagree on whether '.' counts towards the size.
-        if int(fields[3][:20]) not in (residues, residues - sequence.count(b".")):
-            raise FormatError(
-                f"line {number} declares {fields[3].decode()} residues and holds {residues}; "
-                "is the file cut short?"
-            )
-        yield title, _printable(sequence, title)
+        is_sequence = resembles_sequence(line) or (only_gaps(line) and not titles)
+        if is_sequence and len(titles) <= 1:
+            return _BARE, start
+        if is_sequence or len(titles) == _MOST_TITLES:
+            break
+        titles.append(at)
+    if not titles:
+        return None
+    names = listed(each.name for each in (*_MARKED, _BARE))
+    raise InputError(
+        f"line {line_number(text, titles[0])} ({shown(first_line(text, titles[0]))}) starts "
+        f"none of {names}"
+    )
 
 
-def _find(text: bytes, wanted: bytes, start: int) -> int:
-    found = text.find(wanted, start)
-    return len(text) if found < 0 else found
+def _line_starts(text: bytes) -> Iterator[int]:
+    """The first byte of each line that is no space."""
+    start = 0
+    while content := _CONTENT.search(text, start):
+        yield content.start()
+        start = line_end(text, content.start())
 
 
-def _decode(title: bytes) -> str:
-    # Names in any encoding then come out of `apply` as they went in.
-    return title.decode(errors="surrogateescape")
-
-
-def _printable(sequence: bytes, title: str) -> bytes:
-    """An invisible byte would count as a residue and shift every position after it."""
-    if strays := sequence.translate(None, _PRINTABLE):
-        raise FormatError(
-            f"record {first_word(title)!r} has the byte 0x{strays[0]:02x} in column "
-            f"{sequence.index(strays[0]) + 1}, which is neither a residue nor a gap"
-        )
-    return sequence
+def _opened_at(text: bytes, at: int) -> Format | None:
+    for name, opening in _FOREIGN.items():
+        if re.compile(opening).match(text, at):
+            raise InputError(f"line {line_number(text, at)} starts {name}; convert it to FASTA")
+    flags = re.IGNORECASE | re.MULTILINE
+    return next((each for each in _MARKED if re.compile(each.opening, flags).match(text, at)), None)

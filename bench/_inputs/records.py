@@ -1,5 +1,6 @@
 """Named sequences, held as one joined row."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,7 +8,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._inputs.faults import Room
+from bench._units import plural
+
 Row = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+
+# A string's header, its place in the list, and a bound.
+_BYTES_PER_RECORD = 88
 
 
 @dataclass(frozen=True)
@@ -24,21 +32,19 @@ class Record:
 @dataclass(frozen=True)
 class Records:
     titles: list[str]
-    bounds: list[int]
+    bounds: Offsets
     """Record i is ``row[bounds[i]:bounds[i + 1]]``."""
     row: Row
 
     @classmethod
-    def join(cls, sequences: Iterable[tuple[str, bytes]]) -> "Records":
-        titles, bounds, row = [], [0], bytearray()
+    def join(cls, sequences: Iterable[tuple[str, bytes | bytearray | memoryview]]) -> "Records":
+        joiner = Joiner()
         for title, sequence in sequences:
-            row += sequence
-            titles.append(title)
-            bounds.append(len(row))
-        return cls(titles, bounds, np.frombuffer(row, np.uint8))
+            joiner.add(title, sequence)
+        return joiner.finish()
 
     def __iter__(self) -> Iterator[Record]:
-        for title, (start, stop) in zip(self.titles, pairwise(self.bounds), strict=True):
+        for title, (start, stop) in zip(self.titles, pairwise(self.bounds.data), strict=True):
             yield Record(title, start, stop)
 
     def ended_by(self, separator: bytes) -> Row:
@@ -50,11 +56,50 @@ class Records:
     def named(self, name: str) -> "Records":
         """Every record of that name: in a MAF file, one for each block that it appears in."""
         return Records.join(
-            (record.title, self.row[record.start : record.stop].tobytes())
-            for record in self
-            if name in (record.name, record.title)
+            (title, self.row[self.bounds[number] : self.bounds[number + 1]].data)
+            for number, title in enumerate(self.titles)
+            if title.startswith(name) and name in (title, first_word(title))
         )
 
 
+class Joiner:
+    """Collects records, and stops before they outgrow the free memory."""
+
+    def __init__(self) -> None:
+        self._titles: list[str] = []
+        self._starts, self._row = array("q"), bytearray()
+        self._room, self._nbytes = Room(), 0
+
+    def add(self, title: str, sequence: bytes | bytearray | memoryview) -> None:
+        self._titles.append(title)
+        self._reserve(_BYTES_PER_RECORD + len(title) + len(sequence))
+        self._starts.append(len(self._row))
+        self._row += sequence
+
+    def extend(self, titles: list[str], starts: Offsets, residues: Row) -> None:
+        """The residues before the first start continue the last record."""
+        self._titles += titles
+        self._reserve(_BYTES_PER_RECORD * len(titles) + len("".join(titles)) + len(residues))
+        self._starts.frombytes((starts + len(self._row)).tobytes())
+        self._row += residues.data
+
+    def finish(self) -> Records:
+        self._starts.append(len(self._row))
+        bounds, row = np.frombuffer(self._starts, np.int64), np.frombuffer(self._row, np.uint8)
+        return Records(self._titles, bounds, row)
+
+    def _reserve(self, nbytes: int) -> None:
+        self._nbytes += nbytes
+        if self._nbytes > self._room.free:
+            records = plural(len(self._titles), "record")
+            self._room.require(self._nbytes, f"holding its first {records}")
+
+
+def decode_title(title: bytes) -> str:
+    # Names in any encoding then come out of `apply` as they went in.
+    return title.decode(errors="surrogateescape")
+
+
 def first_word(title: str) -> str:
-    return title.split(maxsplit=1)[0] if title.strip() else ""
+    words = title.split(maxsplit=1)
+    return words[0] if words else ""
