@@ -1,12 +1,16 @@
 import gzip
+import random
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from Bio.Seq import reverse_complement
 
 from bench import _machine
+from bench._cli import answers, apply
+from bench._cli.main import _parser, main
 from bench._inputs.files import read_records
 from bench._units import GIB
 
@@ -80,6 +84,109 @@ def test_a_real_alignment_agrees_with_a_plain_scan_and_with_biopython(cli):
     printed = cli("apply", "revcomp", path)[1].split(">")[1:]
     turned = [text.partition("\n")[2].replace("\n", "") for text in printed]
     assert turned == [reverse_complement(row.tobytes().decode()) for row in rows]
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """Makes batches as small as they can be, and gives the length of each that ran."""
+    lengths, transform = [], apply.transform
+
+    def counted(task, row, device):
+        lengths.append(len(row))
+        return transform(task, row, device)
+
+    monkeypatch.setattr(apply, "_HOST_BATCH_BYTES", answers.BATCH_UNIT)
+    monkeypatch.setattr(apply, "transform", counted)
+    return lengths
+
+
+@pytest.fixture
+def uneven(file_with):
+    """Records that end before, on and after the edges of batches."""
+    rng, unit = random.Random(1), answers.BATCH_UNIT
+    lengths = [
+        unit,
+        9,
+        unit - 9,
+        2 * unit + 7,
+        *(rng.randint(9, 130) for _ in range(999)),
+        unit + 1,
+    ]
+    rows = {
+        f"r{n}": "".join(rng.choices("ACGTacgt-", k=k - 2)) + "GA" for n, k in enumerate(lengths)
+    }
+    return rows, file_with("".join(f">{name}\n{row}\n" for name, row in rows.items()))
+
+
+def test_short_records_share_a_launch(cli, file_with, launches):
+    output = cli("apply", "revcomp", file_with(">a\nAAC\n>empty\n" * 30_000))[1]
+    assert output == ">a\nGTT\n>empty\n" * 30_000
+    assert launches == [answers.BATCH_UNIT, 90_000 - answers.BATCH_UNIT]
+
+
+def test_reverse_complements_do_not_depend_on_the_batches(cli, launches, uneven):
+    rows, path = uneven
+    lines = []
+    for name, row in rows.items():
+        turned = reverse_complement(row)
+        lines += [f">{name}", *(turned[start : start + 60] for start in range(0, len(row), 60))]
+    assert cli("apply", "revcomp", path)[1].splitlines() == lines
+    assert max(launches) == answers.BATCH_UNIT
+
+
+def test_columns_do_not_depend_on_the_batches(cli, launches, uneven):
+    rows, path = uneven
+    columns = {name: [n for n, c in enumerate(row, 1) if c != "-"] for name, row in rows.items()}
+    output = cli("apply", "gapmap", path, "--positions", "2")[1]
+    assert output.splitlines() == [f"{name}\t2\t{found[1]}" for name, found in columns.items()]
+    last = len(columns["r3"])
+    output = cli("apply", "gapmap", path, "--record", "r3", "--positions", last)[1]
+    assert output == f"r3\t{last}\t{len(rows['r3'])}\n"
+    assert max(launches) == answers.BATCH_UNIT
+
+
+def test_no_kmer_is_lost_between_batches(cli, launches, uneven):
+    rows, path = uneven
+    digits, lines = str.maketrans("ACGT", "0123"), []
+    for name, row in rows.items():
+        forward = row.upper().translate(digits)
+        reverse = reverse_complement(row.upper()).translate(digits)
+        for start in range(len(row) - 4):
+            window = min(
+                forward[start : start + 5], reverse[len(row) - start - 5 : len(row) - start]
+            )
+            if "-" not in window:
+                lines.append(f"{name}\t{start + 1}\t{int(window, 4)}")
+    assert cli("apply", "kmers", path, "-k", 5)[1].splitlines() == lines
+    assert len(launches) > 5
+
+
+def test_a_reader_that_leaves_stops_the_launches(launches, uneven, monkeypatch):
+    def leave(text):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(apply, "_write", leave)
+    with pytest.raises(BrokenPipeError):
+        apply.execute(_parser().parse_args(["apply", "revcomp", str(uneven[1])]))
+    assert len(launches) == 1
+
+
+def test_names_come_out_in_the_encoding_that_they_had(file_with, capsysbinary):
+    assert main(["apply", "revcomp", str(file_with(b">caf\xe9 %s\nA\n>\xc3\xa9\nC\n"))]) == 0
+    assert capsysbinary.readouterr().out == b">caf\xe9 %s\nT\n>\xc3\xa9\nG\n"
+
+
+def test_a_position_too_large_for_any_row_is_refused(refused, file_with):
+    assert "has 2 residues" in refused("apply", "gapmap", file_with("AC"), "--positions", 10**30)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
+def test_a_full_disk_gets_one_line(file_with):
+    command = [sys.executable, "-m", "bench", "apply", "revcomp", file_with(">a\nAC\n")]
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run(command, cwd=CHECKOUT, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "error: cannot write the output: No space left on device\n"
 
 
 @pytest.mark.skipif(_machine.available_memory() < 16 * GIB, reason="it needs 16 GiB of memory")

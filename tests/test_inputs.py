@@ -1,60 +1,14 @@
-import bz2
 import gzip
-import lzma
+import io
+import sys
 
 import numpy as np
 import pytest
-from Bio import AlignIO, SeqIO
 
 from bench._errors import UsageError
-from bench._inputs.files import read_records
+from bench._inputs.records import Records
 from bench._inputs.rows import edge_rows, generate_row, repeat_into
-from bench._units import parse_size
-
-from support import public_data
-
-
-def sequences(path):
-    records = read_records(path)
-    return [(r.name, records.row[r.start : r.stop].tobytes().decode()) for r in records]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        pytest.param(b">a\r\nAC\r\nGT\r\n", id="CRLF"),
-        pytest.param(b">a\rAC\rGT\r", id="CR"),
-        pytest.param(b"\xef\xbb\xbf>a\nACGT\n", id="byte-order mark"),
-        pytest.param(">a\nACGT\n".encode("utf-16"), id="UTF-16"),
-        pytest.param(b"\n; comment\n>a title\n\nAC  \n;more\n GT", id="blanks and comments"),
-        pytest.param(gzip.compress(b">a\nACGT\n"), id="gzip"),
-        pytest.param(bz2.compress(b">a\nACGT\n"), id="bzip2"),
-        pytest.param(lzma.compress(b">a\nACGT\n"), id="xz"),
-        pytest.param(b"##maf version=1\na score=0\ns\ta 0 4 + 9\tACGT\ni a N 0 C 0\n", id="MAF"),
-    ],
-)
-def test_a_file_reads_the_same_however_it_was_saved(file_with, content):
-    assert sequences(file_with(content)) == [("a", "ACGT")]
-
-
-def test_every_member_of_a_gzip_file_is_read(file_with):
-    path = file_with(gzip.compress(b">a\nAC\n") + gzip.compress(b">b\nGT\n"))
-    assert sequences(path) == [("a", "AC"), ("b", "GT")]
-
-
-def test_a_maf_file_with_tabs_gives_biopythons_rows():
-    path = public_data("vertebrates_chr16.maf")
-    found = sequences(path)
-    assert (len(found), sum(len(row) for _, row in found)) == (5680, 216_478)
-    with path.open() as file:
-        blocks = AlignIO.parse(file, "maf")
-        assert found == [(record.id, str(record.seq)) for block in blocks for record in block]
-
-
-def test_a_genome_gives_biopythons_sequence():
-    path = public_data("lambda_NC_001416.fa")
-    with path.open() as file:
-        assert sequences(path) == [(r.id, str(r.seq)) for r in SeqIO.parse(file, "fasta")]
+from bench._units import MIB, parse_size
 
 
 @pytest.mark.parametrize(
@@ -63,12 +17,13 @@ def test_a_genome_gives_biopythons_sequence():
         (b"", "is empty"),
         (b">only a title\n", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
-        (b"name,sequence\na,ACGT\n", "line 1 ('name,sequence') starts none"),
+        (b"name,sequence\na,ACGT\n", "line 2 has ','"),
         (gzip.compress(b">a\n" + b"ACGT" * 99)[:-12], "cut short"),
         (b">a\nACGT>b\nAC\n", "'>' inside its sequence"),
         (">a\nAC\u00a0GT\n".encode(), "0xc2 in column 3"),
         (b"a\ns x 0 9 + 20 ACGT", "line 2 declares 9 residues and holds 4"),
         (b"a\ns x 0 9\n", "line 2 is not a whole MAF row"),
+        (b"@a\nAC\n+\nII\n@b\nAC\n+\nI", "FASTQ record 2 is damaged or cut short"),
     ],
 )
 @pytest.mark.parametrize(
@@ -86,6 +41,29 @@ def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(
 def test_a_missing_file_and_a_folder_are_refused(refused, tmp_path):
     assert "No such file" in refused("run", "--input", tmp_path / "absent")
     assert "cannot read" in refused("apply", "revcomp", tmp_path)
+
+
+def pipe_in(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+
+
+def test_a_dash_reads_standard_input_and_errors_name_it(cli, refused, monkeypatch):
+    pipe_in(monkeypatch, gzip.compress(b"@a\nAAC\n+\nIII\n"))
+    assert cli("apply", "revcomp", "-") == (0, ">a\nGTT\n", "")
+    pipe_in(monkeypatch, b">a\nAC>b\n")
+    assert "standard input: line 2" in refused("check", "--input", "-")
+    pipe_in(monkeypatch, b"")
+    assert "standard input is empty" in refused("apply", "revcomp", "-")
+    monkeypatch.setattr(sys, "stdin", None)
+    assert "standard input: it is closed" in refused("apply", "revcomp", "-")
+
+
+@pytest.mark.parametrize("separator", [b"", b"N", b"xy"])
+@pytest.mark.parametrize("lengths", [(0, 2, 0), (MIB, 0, MIB), (MIB - 1, 2, 2 * MIB)])
+def test_a_separator_follows_every_record(separator, lengths):
+    rows = [generate_row(1, 9999).tobytes().ljust(length, b"A")[:length] for length in lengths]
+    ended = Records.join(("", row) for row in rows).ended_by(separator)
+    assert ended.tobytes() == separator.join([*rows, b""])
 
 
 def test_generated_rows_are_seeded_and_have_runs_of_gaps():

@@ -10,6 +10,7 @@ from bench._cli.answers import ANSWERS, BATCH_UNIT, Batches
 from bench._errors import UsageError
 from bench._inputs.files import name_of, naming_faults, read_records
 from bench._inputs.records import Records
+from bench._report.terminal import Console
 from bench._run.applying import find_device, transform
 from bench._units import GIB, MIB
 from bench._workloads.registry import WORKLOADS, workload_of
@@ -52,8 +53,19 @@ def execute(options: Namespace) -> int:
     task = " ".join([workload.name, *settings])
     batches = Batches(lambda row: transform(task, row, device), _batch_size(task, device))
     for text in ANSWERS[workload.name].pieces(records, batches, options):
-        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+        _write(text)
     return 0
+
+
+def _write(text: str) -> None:
+    try:
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        Console().on_broken_pipe()  # Or Python's last flush would fail as well.
+        raise UsageError(f"cannot write the output: {error.strerror}") from error
 
 
 def _chosen_records(path: Path, name: str | None) -> Records:

@@ -17,7 +17,8 @@ _BASES = b"ACGTUNacgtun"
 _NUCLEOTIDES = _BASES + b"RYSWKMBDHVXryswkmbdhvx"
 _ALPHABETS = (_NUCLEOTIDES, string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _NO_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
-_LONGER_THAN_A_WORD = re.compile(rb"[A-Za-z]{25}")
+# Longer than a word, or in the blocks of ten that databases print.
+_NO_PROSE = re.compile(rb"[A-Za-z]{25}|[A-Z]{10} [A-Z]{10}|[a-z]{10} [a-z]{10}")
 _LINE_START = re.compile(rb"[^\n]{0,4096}")
 
 
@@ -29,7 +30,7 @@ def resembles_sequence(line: bytes) -> bool:
     mostly_bases = 5 * len(letters.translate(None, _BASES)) <= len(letters)
     one_word = line.translate(None, _SIGNS) == letters
     codes = letters.isupper() or (letters.islower() and _spelled_with(letters, _NUCLEOTIDES))
-    return mostly_bases or (one_word and codes) or bool(_LONGER_THAN_A_WORD.search(line))
+    return mostly_bases or (one_word and codes) or bool(_NO_PROSE.search(line))
 
 
 def only_gaps(line: bytes) -> bool:
@@ -43,10 +44,19 @@ def first_line(text: bytes, start: int) -> bytes:
     return match[0].strip()
 
 
+def vet_title(text: bytes, title: int, sequence: int) -> None:
+    """A line is only left out if it could not be part of the sequence below it."""
+    line = first_line(text, title)
+    if _spelled_with(line, _alphabet_of(first_line(text, sequence))):
+        raise InputError(
+            f"line {line_number(text, title)} ({shown(line)}) may be a title or sequence; "
+            "start it with '>', or put a '>name' line on top"
+        )
+
+
 def read_bare(text: bytes, start: int) -> Records:
     """The first line decides the alphabet, so that a name or a remark further down stands out."""
-    opening = first_line(text, start)
-    alphabet = next((each for each in _ALPHABETS if _spelled_with(opening, each)), _NUCLEOTIDES)
+    alphabet = _alphabet_of(first_line(text, start))
     joiner = Joiner()
     joiner.add(TITLE, b"")
     for titles, _, residues in split_records(text, start):
@@ -54,6 +64,10 @@ def read_bare(text: bytes, start: int) -> Records:
             raise InputError(_fault(text, start, alphabet))
         joiner.extend([], np.zeros(0, np.int64), residues)
     return joiner.finish()
+
+
+def _alphabet_of(line: bytes) -> bytes:
+    return next((each for each in _ALPHABETS if _spelled_with(line, each)), _NUCLEOTIDES)
 
 
 def _spelled_with(text: bytes, alphabet: bytes) -> bool:
@@ -70,7 +84,8 @@ def _fault(text: bytes, start: int, alphabet: bytes) -> str:
             f"line {first} looks like sequence, and stands above the first record on line {other}; "
             "give it a '>name' line, or start it with '#' if it is a remark"
         )
+    cure = "put a '>name' line on top" if stray[1].isalpha() else "convert it to FASTA"
     return (
-        f"line {first} looks like bare sequence, but line {other} has {shown(stray[1])}; "
-        "if that is a residue, put a '>name' line on top"
+        f"no known header stands above line {first}, and line {other} has {shown(stray[1])}, "
+        f"so it is no bare sequence either; {cure}"
     )

@@ -1,11 +1,15 @@
 """FASTQ, wrapped or not, through Biopython. The qualities are checked for length and left out."""
 
 import io
+import re
 from collections.abc import Iterator
 
 from bench._inputs.faults import InputError
 from bench._inputs.lines import line_number, stray_byte
 from bench._inputs.records import Records
+from bench._units import KIB
+
+_EMPTY_LAST_READ = re.compile(rb"\n\n\+.*\n\Z")
 
 
 def read_fastq(text: bytes, start: int) -> Records:
@@ -15,7 +19,8 @@ def read_fastq(text: bytes, start: int) -> Records:
 def _reads(text: bytes, start: int) -> Iterator[tuple[str, bytes]]:
     from Bio.SeqIO.QualityIO import FastqGeneralIterator  # Slow to import.
 
-    stream = io.BytesIO(text)
+    # Without its final newline, an empty last read has no line of qualities.
+    stream = io.BytesIO(text + b"\n" if _EMPTY_LAST_READ.search(text[-KIB:]) else text)
     stream.seek(text.index(b"@", start))
     lines = io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline="\n")
     whole = 0

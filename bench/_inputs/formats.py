@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from bench._inputs.bare import first_line, only_gaps, read_bare, resembles_sequence
+from bench._inputs.bare import first_line, only_gaps, read_bare, resembles_sequence, vet_title
 from bench._inputs.fasta import read_fasta
 from bench._inputs.fastq import read_fastq
 from bench._inputs.faults import InputError, shown
@@ -57,7 +57,7 @@ _FOREIGN = {
     "GenBank": rb"LOCUS {2}",
     "EMBL": rb"ID {3}\S",
     "NEXUS": rb"#NEXUS",
-    "PIR": rb">(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);",
+    "PIR": rb">(?:P1|F1|DL|DC|RL|RC|N1|N3|XX);[^=\n]*\n.*\n[^>*]*\*",
     "SAM": rb"@(?:HD\tVN|SQ\tSN):",
 }
 _MOST_TITLES = 20
@@ -75,6 +75,8 @@ def recognise(text: bytes) -> tuple[Format, int] | None:
             continue
         is_sequence = resembles_sequence(line) or (only_gaps(line) and not titles)
         if is_sequence and len(titles) <= 1:
+            if titles:
+                vet_title(text, titles[0], at)
             return _BARE, start
         if is_sequence or len(titles) == _MOST_TITLES:
             break

@@ -13,6 +13,7 @@ import numpy as np
 
 from bench._inputs.faults import InputError, Room, shown
 from bench._inputs.lines import line_end, line_number, numbered_lines
+from bench._units import plural
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -131,8 +132,9 @@ def _vetted_entries(text: bytes, header: _Header) -> bytes:
 
     entries = _NO_ENTRY.sub(b"", b"\n" + text[start:] + b"\n")
     if (found := entries.count(b"\n") - 1) != header.entries:
+        declared = plural(header.entries, "entry", "entries")
         raise InputError(
-            f"line {header.line} declares {header.entries:,} entries, and {found:,} follow"
+            f"line {header.line} declares {declared} and has {found:,} below it"
             + "; is the file cut short?" * (found < header.entries)
         )
     return entries.translate(_FORTRAN_EXPONENTS, b"+")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench._inputs.faults import Room
-from bench._units import plural
+from bench._units import MIB, plural
 
 Row = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
@@ -51,7 +51,12 @@ class Records:
         if not separator:
             return self.row
         ends = np.repeat(self.bounds[1:], len(separator))
-        return np.insert(self.row, ends, np.frombuffer(separator * len(self.titles), np.uint8))
+        added, ended = np.frombuffer(separator * len(self.titles), np.uint8), bytearray()
+        # In pieces, since NumPy builds a mask as long as its result.
+        for start in range(0, len(self.row) + 1, MIB):
+            own = slice(*np.searchsorted(ends, [start, start + MIB]))
+            ended += np.insert(self.row[start : start + MIB], ends[own] - start, added[own]).data
+        return np.frombuffer(ended, np.uint8)
 
     def named(self, name: str) -> "Records":
         """Every record of that name: in a MAF file, one for each block that it appears in."""

@@ -1,0 +1,106 @@
+"""Load rates beside Biopython's, and at ten times the size: ``python -m benchmarks.loading``.
+
+An argument gives the larger size (default: 200M). Each load has a fresh process, so that its peak
+memory is its own, and reads from the page cache. Times are CPU times, the best of three.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+
+import numpy as np
+import psutil
+from Bio.SeqIO.FastaIO import SimpleFastaParser
+from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+from bench._inputs.files import read_records
+from bench._inputs.rows import generate_genome
+from bench._units import parse_size
+
+ROUNDS, GROWTH, READ = 3, 10, 100
+
+
+def one_record(bases, width=60, newline=b"\n"):
+    yield b">chromosome" + newline
+    yield from (bases[start : start + width] + newline for start in range(0, len(bases), width))
+
+
+def short_records(bases):
+    for start in range(0, len(bases), READ):
+        yield b">read%d\n%s\n" % (start // READ, bases[start : start + READ])
+
+
+def reads(bases):
+    for start in range(0, len(bases) // 2, READ):
+        yield b"@read%d\n%s\n+\n%s\n" % (start // READ, bases[start : start + READ], b"I" * READ)
+
+
+SHAPES = {
+    "one record": one_record,
+    "one record, CRLF": lambda bases: one_record(bases, newline=b"\r\n"),
+    "one line": lambda bases: one_record(bases, width=len(bases)),
+    "short records": short_records,
+    "FASTQ": reads,
+}
+
+
+def ours(path):
+    return len(read_records(path).row)
+
+
+def biopython(path):
+    """Its low-level parsers, which beat `SeqIO.parse`. Like us, it keeps the records."""
+    with path.open() as file:
+        parse = FastqGeneralIterator if file.buffer.peek(1)[:1] == b"@" else SimpleFastaParser
+        records = [record[:2] for record in parse(file)]
+    return sum(len(sequence) for _, sequence in records)
+
+
+def peak_memory():
+    """Linux's `ru_maxrss` would start from the parent's."""
+    status = Path("/proc/self/status")
+    if status.exists():
+        return 1024 * int(status.read_text().partition("VmHWM:")[2].split()[0])
+    return getattr(psutil.Process().memory_info(), "peak_wset", float("nan"))
+
+
+def load(reader, path):
+    memory, start = peak_memory(), process_time()
+    residues = reader(path)
+    return process_time() - start, peak_memory() - memory, residues
+
+
+def best_of_each(path):
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        loads = list(pool.map(load, [ours, biopython] * ROUNDS, [path] * 2 * ROUNDS))
+    assert len({residues for _, _, residues in loads}) == 1
+    return min(loads[::2]), min(loads[1::2])
+
+
+def main(size="200M"):
+    print(
+        "shape                 MB   MB/s  over Biopython  memory/file  time at 10×  memory at 10×"
+    )
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "input")
+        for name, shape in SHAPES.items():
+            found = []
+            for bases in (parse_size(size) // GROWTH, parse_size(size)):
+                with path.open("wb") as file:
+                    file.writelines(shape(np.resize(generate_genome(1), bases).tobytes()))
+                found.append(best_of_each(path))
+            (small, _), ((seconds, memory, _), (peers_seconds, *_)) = found
+            stored = path.stat().st_size
+            print(
+                f"{name:17} {stored / 1e6:6.0f} {stored / 1e6 / seconds:6.0f} "
+                f"{peers_seconds / seconds:15.2f} {memory / stored:12.2f} "
+                f"{seconds / small[0]:12.1f} {memory / small[1]:14.1f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
