@@ -1,5 +1,6 @@
-"""The OpenCL drivers installed here, found without loading any."""
+"""The OpenCL drivers installed here, found without loading any, and the cures for their faults."""
 
+import ctypes
 import importlib.util
 import os
 import shutil
@@ -18,6 +19,7 @@ _NEWER_POCL_CURE = (
     "install the system's ld and libgcc, and a PoCL that knows this CPU "
     "(Debian and Ubuntu: apt install gcc pocl-opencl-icd)"
 )
+_UPDATE_CURE = "update or reinstall its OpenCL driver"
 
 
 def driver_libraries() -> list[str | None]:
@@ -25,16 +27,21 @@ def driver_libraries() -> list[str | None]:
     if sys.platform != "linux":
         return [None]
     libraries = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if name]
-    system = os.environ.get("OPENCL_VENDOR_PATH") or "/etc/OpenCL/vendors"
-    if chosen := os.environ.get("OCL_ICD_VENDORS"):
-        libraries += _named_by(Path(system, chosen) if chosen.endswith(".icd") else Path(chosen))
-    else:
-        libraries += _listed_in(Path(system)) + _listed_in(Path(sys.prefix, "etc/OpenCL/vendors"))
+    chosen = os.environ.get("OCL_ICD_VENDORS", "")
+    if chosen and not chosen.endswith(".icd") and not os.path.isdir(chosen):  # noqa: PTH112
+        libraries.append(chosen)
+    libraries += filter(None, map(_library_in, _registrations()))
     pyopencl = importlib.util.find_spec("pyopencl")
     if pyopencl and pyopencl.origin:
         bundled = Path(pyopencl.origin).with_name(".libs")
-        libraries += [str(bundled / name) for name in _listed_in(bundled)]
+        names = filter(None, map(_library_in, _icd_files(bundled)))
+        libraries += [str(bundled / name) for name in names]
     return list(dict.fromkeys(libraries)) or [None]
+
+
+def blank_registrations() -> list[Path]:
+    """What a half-removed driver leaves: a file that should name a library, and does not."""
+    return [path for path in _registrations() if not _library_in(path)]
 
 
 def load_only(*libraries: str | None) -> None:
@@ -50,23 +57,62 @@ def load_only(*libraries: str | None) -> None:
             os.environ["OCL_ICD_FILENAMES"] = ":".join(named[1:])
 
 
+def why_unloadable(library: str | None = None) -> str:
+    """OpenCL's loader passes over such a library in silence. Call it only in a worker."""
+    try:
+        if library:
+            ctypes.CDLL(library)
+    except OSError as error:
+        return f"it cannot be loaded: {error}"
+    return ""
+
+
+def explain_no_device(library: str | None, fault: str) -> tuple[str, str]:
+    """The cause and the cure. Without a fault, the driver answered with an empty list."""
+    if library is None:
+        if fault:
+            return fault, f"update or remove the driver that fails, or {INSTALL_CURE}"
+        return "no driver is installed, or none lists a device", INSTALL_CURE
+    name = Path(library).name
+    reason = f"the driver {name} gave no device ({fault or 'it loads, but lists none'})"
+    if not fault and "pocl" in name.lower() and "POCL_DEVICES" in os.environ:
+        return reason, "unset POCL_DEVICES"
+    if not fault and "rusticl" in name.lower():
+        return reason, "name your GPU's Mesa driver in RUSTICL_ENABLE, as in radeonsi or iris"
+    files = [path for path in _registrations() if _library_in(path) == library]
+    removal = f"remove it by deleting {files[0]}" if files else "remove it"
+    if fault:
+        return reason, f"reinstall that driver, or {removal}"
+    return reason, f"check that its hardware is present and that you may use it, or {removal}"
+
+
 def cure_for(platform: str) -> str:
+    """For a device that is listed, but on which no kernel runs."""
     if platform != "Portable Computing Language":
-        return ""
+        return _UPDATE_CURE
+    if os.environ.get("POCL_EXTRA_BUILD_FLAGS"):
+        return f"unset POCL_EXTRA_BUILD_FLAGS, or {_NEWER_POCL_CURE}"
     return _NEWER_POCL_CURE if shutil.which("ld") else LINKER_CURE
 
 
-def _named_by(path: Path) -> list[str]:
-    if path.is_dir():
-        return _listed_in(path)
-    return _read_icd(path) if path.suffix == ".icd" else [str(path)]
+def _registrations() -> list[Path]:
+    """The files that each name one of the system's drivers."""
+    if sys.platform != "linux":
+        return []
+    system = Path(os.environ.get("OPENCL_VENDOR_PATH") or "/etc/OpenCL/vendors")
+    if chosen := os.environ.get("OCL_ICD_VENDORS"):
+        path = system / chosen if chosen.endswith(".icd") else Path(chosen)
+        return _icd_files(path) or ([path] if path.suffix == ".icd" else [])
+    return _icd_files(system) + _icd_files(Path(sys.prefix, "etc/OpenCL/vendors"))
 
 
-def _listed_in(folder: Path) -> list[str]:
-    return [library for path in sorted(folder.glob("*.icd")) for library in _read_icd(path)]
-
-
-def _read_icd(path: Path) -> list[str]:
-    with suppress(OSError, UnicodeError):
-        return path.read_text().strip().splitlines()[:1]
+def _icd_files(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(folder.glob("*.icd"))
     return []
+
+
+def _library_in(registration: Path) -> str:
+    with suppress(OSError, UnicodeError):
+        return registration.read_text("utf-8-sig").strip().partition("\n")[0].strip()
+    return ""

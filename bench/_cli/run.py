@@ -6,22 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from bench import _machine
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
 from bench._cli.options import PATH_OPTIONS, add_presentation, add_selection, selection_from
 from bench._cli.progress import ProgressBar
 from bench._cli.report import present, template_from
+from bench._errors import UsageError
 from bench._report import terminal
 from bench._report.document import missing_gpu
 from bench._results import store
 from bench._results.model import Cache
 from bench._results.privacy import scrub_command
-from bench._run import repeating
-from bench._run.discovery import discover
-from bench._run.plan import make_plan
-from bench._run.recording import add_finding, load_input, start_results
-from bench._run.runner import Runner
+from bench._run.flow import Request, prepare
 
 SUMMARY = "check, measure and report"
 EXAMPLE = "run --devices all --input alignment.maf --label laptop"
@@ -47,47 +43,58 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--like", type=Path, metavar="RESULTS", help="repeat another run's plan on this machine"
     )
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="measure the rest of the run in --out (default: the newest unfinished one)",
+    )
     add_selection(parser)
     add_presentation(parser)
 
 
 def execute(options: Namespace) -> int:
-    effort = {"quick": options.quick, "full": options.full, "cache": options.cache or "cold"}
-    selection = replace(selection_from(options), **effort)
-    records, file = load_input(options.input)
-    model = store.load(options.like) if options.like else None
-    if model:
-        selection = repeating.selection_like(model, selection, options.cache)
-    with ThreadPoolExecutor() as pool:  # The drivers answer while the report's libraries load.
-        discovery = pool.submit(discover)
-        template = template_from(options)
-    inventory = discovery.result()
-    own_size = file.size_bytes if file else None
-    free_memory, sizes = _machine.available_memory(), model.planned_sizes if model else ()
-    plan = make_plan(selection, inventory, own_size, free_memory, timed=True, usual_sizes=sizes)
-    command = scrub_command(options.arguments, PATH_OPTIONS)
-    results = start_results(command, selection, options.label, file, inventory, plan)
-    resolve_prices([Run(results)], options.price)  # A mistake must not wait for the run's end.
-    folder = store.claim_folder(options.out)
-    store.save(results, folder)
+    with ThreadPoolExecutor() as pool:  # The report's libraries load while the drivers answer.
+        loading = pool.submit(template_from, options)
+        prepared = prepare(_request_from(options))
+    template = loading.result()
+    resolve_prices([Run(prepared.results)], options.price)  # A mistake must not wait for the end.
 
-    no_gpu = missing_gpu(results.devices, [case.device for case in plan.cases])
-    if no_gpu:
-        terminal.say(no_gpu, "yellow")
-    for note in (*results.notes, *(repeating.departures(model, results) if model else ())):
-        terminal.warn(note)
-    try:
-        with ProgressBar() as progress:
-            for finding in Runner(plan, records, progress).run():
-                results = add_finding(results, finding)
-                store.save(results, folder)
-    except KeyboardInterrupt:
-        terminal.warn(f"What was measured is in {folder / store.FILE_NAME}; `report` can read it.")
-        raise
-
-    run = Run(results)
-    terminal.say()
-    present([run], folder, options, template, already_said=no_gpu)
-    if model:
+    with prepared.open() as recorder:
+        folder, results = recorder.folder, recorder.results
+        no_gpu = missing_gpu(results.devices, [case.device for case in prepared.plan.cases])
+        if no_gpu:
+            terminal.say(no_gpu, "yellow")
+        if options.resume:
+            done = f"{len(results.measurements)} of its {results.planned_cases} cases"
+            terminal.warn(f"Resuming the run in {folder}, which has {done}.")
+        for note in (*results.notes, *prepared.warnings):
+            terminal.warn(note)
+        try:
+            with ProgressBar() as progress:
+                run = Run(recorder.measure(progress))
+            for note in run.results.notes[len(results.notes) :]:
+                terminal.warn(note)
+            terminal.say()
+            present([run], folder, options, template, already_said=no_gpu)
+        except (KeyboardInterrupt, UsageError, MemoryError):
+            terminal.warn(
+                f"What was measured is in {folder / store.FILE_NAME}; `report` can read it, "
+                "and the same command with --resume does the rest."
+            )
+            raise
+    if results.like_sizes:
         terminal.say(f"Send back this one file: {folder / store.FILE_NAME}")
     return 1 if run.faults else 0
+
+
+def _request_from(options: Namespace) -> Request:
+    return Request(
+        selection=replace(selection_from(options), quick=options.quick, full=options.full),
+        cache=options.cache,
+        input=options.input,
+        out=options.out,
+        label=options.label,
+        like=options.like,
+        resume=options.resume,
+        command=scrub_command(options.arguments, PATH_OPTIONS),
+    )

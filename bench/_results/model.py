@@ -227,6 +227,14 @@ class Results:
     notes: tuple[str, ...] = ()
     ceilings: tuple[Probe, ...] = ()
     measurements: tuple[Measurement, ...] = ()
+    plan_sha256: str = ""
+    """Of the cases and how each is sampled. Without it, a run cannot be resumed."""
+    free_memory_bytes: int = 0
+    """When the plan was made, which decided its sizes."""
+    like_sizes: tuple[Positive, ...] = ()
+    """Those of the run that ``--like`` named."""
+    ceilings_pending: bool = False
+    """True until the run's very end, since ceilings are still probed after the last case."""
 
     @property
     def is_finished(self) -> bool:

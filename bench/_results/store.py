@@ -1,9 +1,6 @@
 """Writing and reading ``results.json``."""
 
-import os
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -11,9 +8,9 @@ import msgspec
 from bench._errors import UsageError
 from bench._results.device_ids import members_of, whole_ids
 from bench._results.model import FORMAT, Measurement, Results
+from bench._results.whole_files import write_whole as write_whole
 
 FILE_NAME = "results.json"
-_LOCAL = Path("reports", "local")
 _LONGEST_S = 1e6
 
 
@@ -23,33 +20,8 @@ class _Header:
     run_id: str
 
 
-def claim_folder(wanted: Path | None) -> Path:
-    """A folder for a new run. One that already holds a run is never reused."""
-    if wanted is None:
-        stem = datetime.now().strftime("%Y-%m-%d-%H%M%S")
-        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-        return next(_LOCAL / name for name in names if not os.path.lexists(_LOCAL / name))
-    if os.path.lexists(wanted / FILE_NAME):
-        raise UsageError(f"{wanted} already holds a run; choose another --out, or move that one")
-    return wanted
-
-
 def save(results: Results, folder: Path) -> None:
     write_whole(folder / FILE_NAME, msgspec.json.encode(results) + b"\n")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that it is never half written."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
 
 
 def load(path: Path) -> Results:

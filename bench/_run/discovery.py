@@ -3,10 +3,11 @@
 import importlib
 import importlib.util
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 from types import ModuleType
 
 from bench._backends import host, opencl_drivers
@@ -38,36 +39,54 @@ class Inventory:
     missing: tuple[Missing, ...]
 
 
+@dataclass(frozen=True)
+class _Listing:
+    devices: Sequence[Device] = ()
+    fault: str = ""
+    """Why the driver could not be asked. Empty if it answered, even with no device."""
+
+
 def discover() -> Inventory:
     libraries = opencl_drivers.driver_libraries()
-    with ThreadPoolExecutor() as pool:
-        cuda_job = pool.submit(_list, "cuda", "pycuda")
-        opencl_jobs = [pool.submit(_list, "opencl", "pyopencl", library) for library in libraries]
-    cuda, cuda_fault = cuda_job.result()
-    listings = [job.result() for job in opencl_jobs]
-    opencl = without_duplicates([device for devices, _ in listings for device in devices])
+    # After Ctrl-C the workers end first, so that the pool does not wait for one that hangs.
+    with ThreadPoolExecutor(1 + len(libraries)) as pool, ExitStack() as workers:
+        start = partial(_start_listing, pool, workers)
+        jobs = [start("cuda", "pycuda"), *(start("opencl", "pyopencl", each) for each in libraries)]
+        cuda, *listings = [finish() for finish in jobs]
+    opencl = without_duplicates([device for listing in listings for device in listing.devices])
 
     missing = list(_missing_opencl(libraries, listings))
-    if not cuda:
-        missing.append(_missing_cuda(cuda_fault, opencl))
-    return Inventory((*host.list_devices(), *name_devices(cuda, opencl)), tuple(missing))
+    if not cuda.devices:
+        missing.append(_missing_cuda(cuda.fault, opencl))
+    return Inventory((*host.list_devices(), *name_devices(cuda.devices, opencl)), tuple(missing))
 
 
-def _list(backend: str, package: str, *arguments: object) -> tuple[list[Device], str]:
-    """The devices of one driver, or why there are none."""
+def _start_listing(
+    pool: ThreadPoolExecutor, workers: ExitStack, backend: str, package: str, *library: str | None
+) -> Callable[[], _Listing]:
+    """Gives the call that waits for one driver's answer."""
     if importlib.util.find_spec(package) is None:
-        return [], f"{package} is not installed"
-    worker = Worker(importlib.import_module, f"bench._backends.{backend}")
+        return partial(_Listing, fault=f"{package} is not installed")
     try:
-        return worker.call(_list_in_worker, *arguments, timeout_s=_LISTING_TIMEOUT_S), ""
+        worker = Worker(importlib.import_module, f"bench._backends.{backend}")
     except WorkerError as error:
-        return [], str(error)
+        return partial(_Listing, fault=str(error))
+    workers.callback(worker.close, grace_s=0)
+    return pool.submit(_list, worker, *library).result
+
+
+def _list(worker: Worker[ModuleType], *library: str | None) -> _Listing:
+    try:
+        return worker.call(_list_in_worker, *library, timeout_s=_LISTING_TIMEOUT_S)
+    except WorkerError as error:
+        return _Listing(fault=str(error))
     finally:
         worker.close()
 
 
-def _list_in_worker(backend: ModuleType, *arguments: object) -> list[Device]:
-    return list(backend.list_devices(*arguments))
+def _list_in_worker(backend: ModuleType, *library: str | None) -> _Listing:
+    devices = tuple(backend.list_devices(*library))
+    return _Listing(devices, "" if devices else opencl_drivers.why_unloadable(*library))
 
 
 def without_duplicates(devices: Sequence[Device]) -> list[Device]:
@@ -108,17 +127,17 @@ def _named(device: Device, device_id: str, hardware: str) -> Device:
 
 
 def _missing_opencl(
-    libraries: Sequence[str | None], listings: Sequence[tuple[list[Device], str]]
+    libraries: Sequence[str | None], listings: Sequence[_Listing]
 ) -> Iterator[Missing]:
-    for library, (devices, fault) in zip(libraries, listings, strict=True):
-        if library is None and not devices:
-            yield Missing("opencl", fault or "no driver is installed", opencl_drivers.INSTALL_CURE)
-        elif library is not None and not devices:
-            reason = f"the driver {Path(library).name} gave no device"
-            cure = f"repair or remove that driver, or {opencl_drivers.INSTALL_CURE}"
-            yield Missing("opencl", f"{reason} ({fault})" if fault else reason, cure)
-        elif devices[0].cure == opencl_drivers.LINKER_CURE:
-            yield Missing("opencl", "PoCL cannot run a kernel without a linker", devices[0].cure)
+    for library, listing in zip(libraries, listings, strict=True):
+        if not listing.devices:
+            yield Missing("opencl", *opencl_drivers.explain_no_device(library, listing.fault))
+        elif listing.devices[0].cure == opencl_drivers.LINKER_CURE:
+            reason = "PoCL cannot run a kernel without a linker"
+            yield Missing("opencl", reason, opencl_drivers.LINKER_CURE)
+    for path in opencl_drivers.blank_registrations():
+        reason = f"{path.name} is empty or cannot be read, and so names no driver"
+        yield Missing("opencl", reason, f"reinstall that driver, or delete {path}")
 
 
 def _missing_cuda(fault: str, opencl: Sequence[Device]) -> Missing:

@@ -15,7 +15,15 @@ from bench import _machine
 from bench._inputs.files import read_records
 from bench._inputs.records import Records
 from bench._results.labels import hardware_label
-from bench._results.model import FORMAT, InputFile, Machine, Measurement, Results, Selection
+from bench._results.model import (
+    FORMAT,
+    DeviceInfo,
+    InputFile,
+    Machine,
+    Measurement,
+    Results,
+    Selection,
+)
 from bench._results.privacy import scrub
 from bench._run.discovery import Inventory
 from bench._run.plan import Plan
@@ -43,25 +51,29 @@ def start_results(
     input_file: InputFile | None,
     inventory: Inventory,
     plan: Plan,
+    free_memory: int = 0,
+    like_sizes: Sequence[int] = (),
 ) -> Results:
     devices = tuple(device.info for device in inventory.devices)
-    cpu, cores = _machine.cpu_name(), _machine.usable_cores()
-    label = _storable((label or "").strip() or hardware_label(cpu, cores, devices))
     return Results(
         format=FORMAT,
         run_id=uuid.uuid4().hex,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        started=timestamp(),
         command=tuple(map(_storable, command)),
         selection=selection,
         seed=SEED,
         input=input_file,
-        machine=Machine(label, cpu, cores, _machine.total_memory(), _machine.system()),
+        machine=this_machine(label, devices),
         devices=devices,
-        versions=_versions(),
-        source_hashes=source_hashes([*sorted({case.workload for case in plan.cases}), "ceilings"]),
+        versions=installed_versions(),
+        source_hashes=source_hashes_of(plan),
         planned_sizes=plan.sizes,
         planned_cases=len(plan.cases),
         notes=(*(scrub(str(missing)) for missing in inventory.missing), *plan.notes),
+        plan_sha256=plan_digest(plan),
+        free_memory_bytes=free_memory,
+        like_sizes=tuple(like_sizes),
+        ceilings_pending=True,
     )
 
 
@@ -73,7 +85,27 @@ def add_finding(results: Results, finding: Finding) -> Results:
     return replace(results, notes=tuple(dict.fromkeys((*results.notes, finding))))
 
 
-def _versions() -> dict[str, str]:
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def plan_digest(plan: Plan) -> str:
+    """The order in which the options named things makes no difference."""
+    cases = sorted(repr((case, plan.method_for(case))) for case in plan.cases)
+    return hashlib.sha256("\n".join(cases).encode()).hexdigest()
+
+
+def source_hashes_of(plan: Plan) -> dict[str, str]:
+    return source_hashes([*sorted({case.workload for case in plan.cases}), "ceilings"])
+
+
+def this_machine(label: str | None, devices: Sequence[DeviceInfo]) -> Machine:
+    cpu, cores = _machine.cpu_name(), _machine.usable_cores()
+    label = _storable((label or "").strip() or hardware_label(cpu, cores, devices))
+    return Machine(label, cpu, cores, _machine.total_memory(), _machine.system())
+
+
+def installed_versions() -> dict[str, str]:
     versions = {"bench": bench.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
         for distribution in metadata.distributions(name=package):

@@ -6,7 +6,7 @@ from typing import TypeVar
 from bench._backends.device import Device
 from bench._measure.shared import SharedDataset
 from bench._measure.station import DatasetKey, Station
-from bench._run.worker import HangError, Worker, WorkerError
+from bench._run.worker import FINDINGS, HangError, Worker, WorkerError
 
 R = TypeVar("R")
 
@@ -31,7 +31,10 @@ class RemoteStation:
 
     def call(self, job: Callable[..., R], *arguments: object, size: int = 0) -> R:
         if self._hangs_in_a_row >= _MOST_HANGS:
-            raise WorkerError("the device was given up, since it hung twice in a row")
+            raise WorkerError(
+                "the device was given up, since it hung twice in a row; "
+                "update its driver, or leave it out of --devices"
+            )
         if self._worker is None:
             self._worker = Worker(Station, self.device, self._datasets)
         timeout_s = self._timeout_s + size / _SLOWEST_BYTES_PER_S
@@ -41,6 +44,11 @@ class RemoteStation:
         except WorkerError as error:
             self._worker = None
             self._hangs_in_a_row = hangs + 1 if isinstance(error, HangError) else 0
+            raise
+        except FINDINGS:
+            raise
+        except BaseException:  # An interrupted call ends its worker too.
+            self._worker = None
             raise
 
     def close(self) -> None:

@@ -1,0 +1,24 @@
+"""The JSON Schema of ``results.json``. Running this module prints it."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from bench._results.model import FORMAT, Results
+
+
+def json_schema() -> dict[str, Any]:
+    """One schema serves every format, since a format only adds fields that have a default."""
+    schema = msgspec.json.schema(Results)
+    schema["$defs"]["Results"]["properties"]["format"].update(minimum=1, maximum=FORMAT)
+    heading = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"results.json of hetero-bench, up to format {FORMAT}",
+        "description": "docs/results.md says what the fields mean.",
+    }
+    return heading | msgspec.json.decode(msgspec.json.encode(schema), type=dict[str, Any])
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=2))

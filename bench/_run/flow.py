@@ -1,0 +1,177 @@
+"""A run from its request to its stored results, whether new or resumed. Nothing here prints.
+
+with prepare(request).open() as recorder:
+    results = recorder.measure(progress)
+"""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from bench import _machine
+from bench._errors import UsageError
+from bench._inputs.records import Records
+from bench._results import folders, store
+from bench._results.model import Cache, InputFile, Measurement, Results, Selection
+from bench._run import differences, repeating, resuming
+from bench._run.discovery import Inventory, discover
+from bench._run.plan import Plan, make_plan
+from bench._run.presence import Presence
+from bench._run.recording import add_finding, load_input, start_results, timestamp
+from bench._run.runner import Finding, Progress, Runner
+from bench._units import listed
+
+SHARED_MACHINE = "This run shares the hardware with another one, so its times may be too long."
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is left out has its default, or on resuming its stored value."""
+
+    selection: Selection
+    cache: Cache | None = None
+    """It replaces that of the selection, which cannot be left out."""
+    input: Path | None = None
+    out: Path | None = None
+    label: str | None = None
+    like: Path | None = None
+    resume: bool = False
+    command: tuple[str, ...] = ()
+    """It is stored as it is, so it must hold no folder."""
+
+
+@dataclass(frozen=True)
+class PreparedRun:
+    """It has passed every check that needs nothing to be written."""
+
+    plan: Plan
+    rest: Plan
+    """What has yet to run."""
+    results: Results
+    records: Records | None
+    folder: Path | None
+    """None for a new one."""
+    is_resumed: bool = False
+    warnings: tuple[str, ...] = ()
+    """For the user only, unlike the notes of the results."""
+
+    @contextmanager
+    def open(self) -> Iterator["Recorder"]:
+        """Claim the folder, and store the results so far."""
+        with folders.claimed(self.folder) as folder, closing(Presence()) as presence:
+            if not self.is_resumed:
+                folders.require_unused(folder)
+            elif store.load(folder) != self.results:
+                raise UsageError(f"another run has just written to {folder}; try again")
+            yield Recorder(self, folder, presence)
+
+
+class Recorder:
+    """Keeps the results file of a claimed folder up to date."""
+
+    def __init__(self, prepared: PreparedRun, folder: Path, presence: Presence) -> None:
+        self.folder = folder
+        self.results = prepared.results
+        self._prepared = prepared
+        self._presence = presence
+        if not prepared.is_resumed:
+            self._store(self.results)
+        elif self.results.ceilings_pending:
+            done = f"{len(self.results.measurements)} of {self.results.planned_cases} cases"
+            self.record(f"Interrupted after {done}, and resumed at {timestamp()}.")
+
+    def measure(self, progress: Progress) -> Results:
+        """Run the rest of the plan on this machine."""
+        with closing(self._findings(progress)) as findings:  # An error here ends the workers too.
+            for finding in findings:
+                self.record(finding)
+        return self.finish()
+
+    def record(self, finding: Finding) -> None:
+        """It is on disk when this returns. A case that is stored already keeps its first result."""
+        stored = (measurement.case for measurement in self.results.measurements)
+        if not (isinstance(finding, Measurement) and finding.case in stored):
+            self._store(add_finding(self.results, finding))
+
+    def finish(self) -> Results:
+        if self.results.ceilings_pending:
+            self._store(replace(self.results, ceilings_pending=False))
+        return self.results
+
+    def _findings(self, progress: Progress) -> Generator[Finding, None, None]:
+        if self._prepared.rest.cases:
+            yield from Runner(self._prepared.rest, self._prepared.records, progress).run()
+
+    def _store(self, results: Results) -> None:
+        if SHARED_MACHINE not in results.notes and self._presence.has_company():
+            results = add_finding(results, SHARED_MACHINE)
+        store.save(results, self.folder)
+        self.results = results
+
+
+def prepare(request: Request) -> PreparedRun:
+    model = store.load(request.like) if request.like else None
+    if model:
+        selection = repeating.selection_like(model, request.selection, request.cache)
+        request = replace(request, selection=selection, cache=selection.cache)
+    prepare_kind = _prepare_resumed if request.resume else _prepare_new
+    prepared = prepare_kind(request, model.planned_sizes if model else ())
+    departures = repeating.departures(model, prepared.results) if model else ()
+    return replace(prepared, warnings=tuple(departures))
+
+
+def _prepare_new(request: Request, like_sizes: tuple[int, ...]) -> PreparedRun:
+    if request.out:
+        folders.require_unused(request.out)
+    selection = replace(request.selection, cache=request.cache or "cold")
+    records, file = load_input(request.input)
+    inventory = discover()
+    free = _machine.available_memory()
+    plan = _plan(selection, inventory, file, like_sizes, free)
+    results = start_results(
+        request.command, selection, request.label, file, inventory, plan, free, like_sizes
+    )
+    return PreparedRun(plan, plan, results, records, request.out)
+
+
+def _prepare_resumed(request: Request, like_sizes: tuple[int, ...]) -> PreparedRun:
+    folder = folders.find_resumable(request.out)
+    stored = store.load(folder)
+    with _as_refusal_to_resume(folder):
+        if not stored.plan_sha256:
+            raise UsageError("it is from an earlier release, which did not store its plan")
+        records, file = load_input(request.input)
+        inventory = discover()
+        devices = [device.info for device in inventory.devices]
+        if changes := list(differences.in_setting(stored, file, request.label, devices)):
+            raise UsageError(listed(changes))
+        selection = resuming.selection_for(stored.selection, request.selection, request.cache)
+        plan_for = partial(_plan, selection, inventory, file, like_sizes or stored.like_sizes)
+        plan = plan_for(stored.free_memory_bytes)
+        if changes := resuming.changes_in(plan, selection, stored):
+            raise UsageError(listed(changes))
+        rest = resuming.rest_of(plan, stored)
+        if rest.cases:
+            resuming.require_room(rest, plan_for(_machine.available_memory()))
+    return PreparedRun(plan, rest, stored, records, folder, is_resumed=True)
+
+
+def _plan(
+    selection: Selection,
+    inventory: Inventory,
+    file: InputFile | None,
+    like_sizes: tuple[int, ...],
+    free_memory: int,
+) -> Plan:
+    own_size = file.size_bytes if file else None
+    return make_plan(selection, inventory, own_size, free_memory, True, like_sizes)
+
+
+@contextmanager
+def _as_refusal_to_resume(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"cannot resume the run in {folder}: {error}") from error

@@ -1,0 +1,98 @@
+"""A small process that cleans up after this one, however this one ends.
+
+A killed process cleans up nothing, and a worker that hangs in a driver may hold the interpreter's
+lock, so that none of its own threads can end it. This file is also the guard's script, and so
+imports nothing of `bench`.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+_PATIENCE_S = 10.0
+_REMOVAL_ATTEMPTS, _REMOVAL_PAUSE_S = 20, 0.05
+
+
+class Guard:
+    """Makes a folder. At `close`, or when this process dies, the folder goes and the ward ends."""
+
+    def __init__(self, parent: Path, prefix: str) -> None:
+        self.folder = parent.absolute() / f"{prefix}{os.urandom(6).hex()}"
+        command = [sys.executable, "-P", __file__, str(self.folder)]
+        # In a group of its own, it outlives Ctrl-C and a kill of the terminal's whole job.
+        self._process = subprocess.Popen(
+            command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=None if sys.platform == "win32" else 0,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self.group = self._process.pid
+        try:
+            self.folder.mkdir(0o700)
+        except OSError:
+            self.close()
+            raise
+
+    def adopt(self, ward: int) -> None:
+        """Name the process to end. That one must also call `join_group`."""
+        self._tell(f"{ward}\n")
+
+    def close(self) -> None:
+        self._tell("\n")  # A forked child would hold the pipe open, so closing it is not enough.
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_PATIENCE_S)
+        shutil.rmtree(self.folder, ignore_errors=True)  # The guard may have been killed itself.
+
+    def _tell(self, line: str) -> None:
+        assert self._process.stdin is not None
+        with suppress(OSError, ValueError):
+            self._process.stdin.write(line.encode())
+
+
+def join_group(group: int) -> None:
+    """Have this process end with a guard, and all that it starts too, such as a linker."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.setpgid(0, group)
+
+
+def _keep_watch(folder: str) -> None:
+    ward = sys.stdin.readline().strip()
+    if sys.platform == "win32":  # It has no process groups, and keeps a file that is open.
+        import psutil
+
+        with suppress(psutil.Error, ValueError):
+            process = psutil.Process(int(ward))  # It knows when the number has been reused.
+            sys.stdin.readline()
+            for member in [*process.children(recursive=True), process]:
+                with suppress(psutil.Error):
+                    member.kill()
+        _remove(folder)
+    else:
+        if ward:
+            sys.stdin.readline()
+        _remove(folder)
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def _remove(folder: str) -> None:
+    """The ward may still be writing there."""
+    for _ in range(_REMOVAL_ATTEMPTS):
+        shutil.rmtree(folder, ignore_errors=True)
+        if not os.path.lexists(folder):
+            return
+        time.sleep(_REMOVAL_PAUSE_S)
+
+
+if __name__ == "__main__":
+    _keep_watch(sys.argv[1])
