@@ -1,5 +1,4 @@
 import json
-import sys
 from dataclasses import replace
 
 import pytest
@@ -16,7 +15,7 @@ from bench._run.selection import select_devices
 from bench._units import GIB, KIB, MIB
 
 import made_up
-from support import bench, inventory, opencl_cpu
+from support import inventory
 
 AMD = "AMD Accelerated Parallel Processing", "Advanced Micro Devices, Inc."
 INTEL = "Intel(R) OpenCL Graphics", "Intel(R) Corporation"
@@ -255,14 +254,3 @@ def test_devices_lists_each_one_and_explains_what_is_missing(cli):
 def test_a_bad_selection_is_refused_before_anything_is_written(refused, tmp_path, arguments, cause):
     assert cause in refused("run", *arguments, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="drivers are registered in files on Linux")
-def test_a_duplicated_driver_and_a_dangling_one_leave_the_healthy_device(tmp_path):
-    library = opencl_cpu().driver_library
-    for name, content in {"a": library, "b": library, "c": "libnonesuch.so"}.items():
-        (tmp_path / f"{name}.icd").write_text(content)
-    listing = json.loads(bench("devices", "--json", OCL_ICD_VENDORS=str(tmp_path)).stdout)
-    drivers = [device["driver"] for device in listing["devices"]]
-    assert drivers.count(opencl_cpu().info.driver) == 1
-    assert any("libnonesuch.so gave no device" in gap["reason"] for gap in listing["missing"])

@@ -1,9 +1,11 @@
 import json
 from dataclasses import asdict
 
+import jsonschema
 import pytest
 
-from bench._results import store
+from bench._errors import UsageError
+from bench._results import schema, store
 from bench._results.model import FORMAT
 from bench._results.privacy import scrub, scrub_command
 
@@ -40,6 +42,34 @@ def test_a_stored_run_of_each_format_opens_whole_and_gives_a_report(number, cli,
     assert (results.format, results.selection.cache) == (number, "cold" if number > 1 else "warm")
     assert is_within(raw, asdict(results))
     assert cli("report", path, "--out", tmp_path)[0] == 0
+
+
+def test_the_published_schema_is_current():
+    hint = "run: python -m bench._results.schema"
+    assert json.loads(schema.PUBLISHED.read_bytes()) == schema.json_schema(), hint
+
+
+@pytest.fixture(scope="module")
+def validator():
+    jsonschema.Draft202012Validator.check_schema(schema.json_schema())
+    return jsonschema.Draft202012Validator(schema.json_schema())
+
+
+def test_stored_runs_of_each_format_and_a_new_one_follow_the_schema(validator, stored):
+    examples = [CHECKOUT / f"tests/stored/format-{n}.json" for n in range(1, FORMAT + 1)]
+    for path in (*examples, stored):
+        assert list(validator.iter_errors(json.loads(path.read_bytes()))) == []
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"format": FORMAT + 1}, {"machine": {}}, {"planned_sizes": [0]}, {"measurements": [{}]}],
+)
+def test_the_schema_refuses_what_the_suite_refuses(validator, stored, fields):
+    stored.write_text(change(**fields)(stored.read_text()))
+    assert not validator.is_valid(json.loads(stored.read_text()))
+    with pytest.raises(UsageError):
+        store.load(stored)
 
 
 def change(**fields):

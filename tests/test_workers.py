@@ -1,10 +1,14 @@
+import os
+import subprocess
+import sys
 from contextlib import closing
 
 import psutil
 import pytest
 
+from bench._measure.station import Station
 from bench._run.remote import RemoteStation
-from bench._run.worker import HangError, WorkerError
+from bench._run.worker import HangError, Worker, WorkerError
 
 import jobs
 from support import bench, copy_checkout, edit, inventory, opencl_cpu, read_csv
@@ -33,6 +37,35 @@ def test_a_worker_that_hangs_is_ended_and_a_second_hang_gives_the_device_up(stat
         station.call(jobs.process_id)
 
 
+def test_a_case_that_hangs_fails_alone_and_a_new_worker_takes_the_next(cli, monkeypatch):
+    call, measured_by = Worker.call, []
+
+    def hang_in_the_first_case(worker, method, *arguments, timeout_s):
+        if method is Station.measure:
+            measured_by.append(call(worker, jobs.process_id, timeout_s=timeout_s))
+            if len(measured_by) == 1:
+                return call(worker, jobs.hang, timeout_s=1)
+        return call(worker, method, *arguments, timeout_s=timeout_s)
+
+    monkeypatch.setattr(Worker, "call", hang_in_the_first_case)
+    selection = "--devices", "serial", "--workloads", "gapmap", "--sizes", "4K,8K"
+    status, output, _ = cli("check", *selection)
+    assert (status, output.splitlines()[-1]) == (1, "1 failed, 1 ok")
+    assert "no answer within 1 s" in output
+    assert len(set(measured_by)) == 2
+    assert not any(map(psutil.pid_exists, measured_by))
+
+
+def die_before_a_child(station):
+    subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], close_fds=False)
+    os._exit(3)
+
+
+def test_a_death_is_noticed_though_a_child_holds_the_pipe_open(station):
+    with pytest.raises(WorkerError, match=r"the worker died \(exit status 3\)"):
+        station.call(die_before_a_child)
+
+
 def test_a_kernel_that_crashes_its_driver_costs_only_its_own_rows(tmp_path):
     crash = "*(volatile __global uint *)(ulong)8 = 1; counts[block] = residues;\n}\n\n#if CPU"
     source = copy_checkout(tmp_path) / "kernels/opencl/gapmap.cl"
@@ -43,13 +76,3 @@ def test_a_kernel_that_crashes_its_driver_costs_only_its_own_rows(tmp_path):
     (crashed,) = [row for row in rows if row["status"] != "ok"]
     assert (crashed["workload"], crashed["variant"], len(rows)) == ("gapmap", "naive", 16)
     assert "the worker died" in crashed["reason"]
-
-
-def test_pocl_without_a_linker_gives_the_cure_and_the_other_devices_run(tmp_path):
-    device = opencl_cpu()
-    if "pyopencl" not in (device.driver_library or ""):
-        pytest.skip("a system's PoCL finds its linker without PATH")
-    selection = "--devices", f"serial,{device.info.id}", "--sizes", "4K", "--modes", "host,pinned"
-    done = bench("check", *selection, PATH="/nonexistent", POCL_CACHE_DIR=str(tmp_path))
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "4 failed, 2 ok")
-    assert "apt install binutils" in done.stdout

@@ -19,6 +19,7 @@ _NEWER_POCL_CURE = (
     "install the system's ld and libgcc, and a PoCL that knows this CPU "
     "(Debian and Ubuntu: apt install gcc pocl-opencl-icd)"
 )
+_POCL_CACHE_CURE = "set POCL_CACHE_DIR to a folder that can be written"
 _UPDATE_CURE = "update or reinstall its OpenCL driver"
 
 
@@ -27,7 +28,7 @@ def driver_libraries() -> list[str | None]:
     if sys.platform != "linux":
         return [None]
     libraries = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if name]
-    chosen = os.environ.get("OCL_ICD_VENDORS", "")
+    chosen = os.environ.get("OCL_ICD_VENDORS", "")  # A folder, a registration or a library.
     if chosen and not chosen.endswith(".icd") and not os.path.isdir(chosen):  # noqa: PTH112
         libraries.append(chosen)
     libraries += filter(None, map(_library_in, _registrations()))
@@ -75,8 +76,8 @@ def explain_no_device(library: str | None, fault: str) -> tuple[str, str]:
         return "no driver is installed, or none lists a device", INSTALL_CURE
     name = Path(library).name
     reason = f"the driver {name} gave no device ({fault or 'it loads, but lists none'})"
-    if not fault and "pocl" in name.lower() and "POCL_DEVICES" in os.environ:
-        return reason, "unset POCL_DEVICES"
+    if not fault and "pocl" in name.lower():
+        return reason, "unset POCL_DEVICES" if "POCL_DEVICES" in os.environ else _POCL_CACHE_CURE
     if not fault and "rusticl" in name.lower():
         return reason, "name your GPU's Mesa driver in RUSTICL_ENABLE, as in radeonsi or iris"
     files = [path for path in _registrations() if _library_in(path) == library]

@@ -6,6 +6,7 @@ from multiprocessing.heap import Arena
 
 import numpy as np
 
+from bench._measure.arenas import unnamed_arena
 from bench._measure.checking import Dataset
 from bench._workloads.problem import Problem
 
@@ -23,7 +24,7 @@ class SharedDataset:
 
     @classmethod
     def allocate(cls, problem: Problem) -> "SharedDataset":
-        return cls(problem, Arena(problem.nbytes + mmap.PAGESIZE * len(problem.arrays)))
+        return cls(problem, unnamed_arena(problem.nbytes + mmap.PAGESIZE * len(problem.arrays)))
 
     def open(self) -> Dataset:
         memory = np.frombuffer(self.arena.buffer, np.uint8)

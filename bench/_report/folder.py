@@ -1,6 +1,5 @@
 """Writing every file that is derived from results."""
 
-import signal
 from collections.abc import Collection, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from pptx.presentation import Presentation
 
+from bench._children import follow_parent
 from bench._machine import usable_cores
 from bench._report import pages, spreadsheet
 from bench._report.deck import build_deck
@@ -49,10 +49,7 @@ def _render_all(plots: Sequence[Plot]) -> dict[str, Images]:
     names, cores = [plot.name for plot in plots], min(usable_cores(), len(plots), _MOST_PROCESSES)
     if cores < 2 or len(plots) - len(plots) / cores <= _PLOTS_PER_PROCESS_START:
         return dict(zip(names, map(render, plots), strict=True))
-    leave_ctrl_c_to_us = signal.SIGINT, signal.SIG_IGN
-    with ProcessPoolExecutor(
-        cores, get_context("spawn"), signal.signal, leave_ctrl_c_to_us
-    ) as pool:
+    with ProcessPoolExecutor(cores, get_context("spawn"), follow_parent) as pool:
         return dict(zip(names, pool.map(render, plots), strict=True))
 
 

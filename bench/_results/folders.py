@@ -80,6 +80,7 @@ def _lock(folder: Path) -> BaseFileLock:
         if error.errno not in _NO_LOCKS_HERE:
             raise
         # Some network disks have no locks. There, a file with its holder's process id is one.
+        Path(lock.lock_file).unlink(missing_ok=True)
         lock = SoftFileLock(folder / ".soft-lock", timeout=0.5, thread_local=False)
         lock.acquire()
     return lock

@@ -1,11 +1,14 @@
-"""The JSON Schema of ``results.json``. Running this module prints it."""
+"""The JSON Schema of ``results.json``. `python -m bench._results.schema` writes it to docs/."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from bench._results.model import FORMAT, Results
+
+PUBLISHED = Path(__file__).parents[2] / "docs" / "results.schema.json"
 
 
 def json_schema() -> dict[str, Any]:
@@ -21,4 +24,4 @@ def json_schema() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=2))
+    PUBLISHED.write_bytes(json.dumps(json_schema(), indent=2).encode() + b"\n")

@@ -1,0 +1,199 @@
+"""Faults that people have met in real drivers. Each costs only that driver's rows."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench._backends import opencl_drivers
+from bench._results import store
+from bench._results.model import Selection
+from bench._run.discovery import discover
+from bench._run.flow import Request, prepare
+from bench._run.worker import Worker
+from bench._units import KIB, format_size
+
+import jobs
+from support import opencl_cpu
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it registers drivers in files")
+
+STUB = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+__attribute__((constructor)) static void load(void) { fputs("%s\\n", stderr); %s; }
+"""
+
+
+class Silent:
+    def expect(self, cost):
+        pass
+
+    def begin(self, step, cost):
+        pass
+
+
+@pytest.fixture
+def pocl():
+    device = opencl_cpu()
+    if "Portable Computing Language" not in device.info.driver:
+        pytest.skip("the fault is made through PoCL's settings")
+    return device
+
+
+@pytest.fixture
+def register(tmp_path, monkeypatch):
+    """Replaces the system's drivers. Each keyword is a file, with the library that it names."""
+
+    def write(**libraries):
+        for name, library in libraries.items():
+            (tmp_path / f"{name}.icd").write_text(f"{library}\n")
+        monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+        monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+
+    return write
+
+
+def stub_driver(path, words, action):
+    if not shutil.which("cc"):
+        pytest.skip("a stub driver needs a C compiler")
+    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path]
+    subprocess.run(command, input=STUB % (words, action), text=True, check=True)
+    return path
+
+
+def opencl_of(inventory):
+    drivers = [
+        device.info.driver for device in inventory.devices if device.info.backend == "opencl"
+    ]
+    return drivers, [str(gap) for gap in inventory.missing if gap.backend == "opencl"]
+
+
+def stored_run(folder, *devices, sizes=(4 * KIB,)):
+    selection = Selection(devices, ("gapmap",), ("host", "pinned"), ("tuned",), sizes, quick=True)
+    with prepare(Request(selection, out=folder)).open() as recorder:
+        recorder.measure(Silent())
+    return store.load(folder)
+
+
+def row_of_the_faulty(device, folder):
+    rows = {m.case.device: m for m in stored_run(folder, "serial", device.info.id).measurements}
+    assert rows["serial"].status == "ok"
+    assert rows["serial"].samples.total
+    return rows[device.info.id]
+
+
+def test_no_platform_at_all_leaves_the_host_and_says_what_to_install(
+    register, tmp_path, monkeypatch
+):
+    installed, without_pocl = Path(importlib.util.find_spec("pyopencl").origin).parent, tmp_path
+    for folder in installed.parent.glob("pyopencl*"):
+        ignore = shutil.ignore_patterns("*.icd", "__pycache__")
+        shutil.copytree(folder, without_pocl / folder.name, copy_function=os.symlink, ignore=ignore)
+    monkeypatch.syspath_prepend(without_pocl)
+    monkeypatch.delitem(sys.modules, "pyopencl", raising=False)
+    register()
+    found = discover()
+    drivers, (gap,) = opencl_of(found)
+    assert (drivers, [each.info.id for each in found.devices][1:3]) == ([], ["serial", "threads"])
+    assert "no driver is installed" in gap
+    assert opencl_drivers.INSTALL_CURE in gap
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cure"),
+    [
+        ("POCL_DEVICES", "none", "unset POCL_DEVICES"),
+        ("POCL_CACHE_DIR", f"{os.devnull}/cache", "set POCL_CACHE_DIR to a folder that can be"),
+    ],
+)
+def test_an_empty_platform_is_named_with_its_cure(pocl, monkeypatch, variable, value, cure):
+    monkeypatch.setenv(variable, value)
+    drivers, gaps = opencl_of(discover())
+    (gap,) = (gap for gap in gaps if Path(pocl.driver_library).name in gap)
+    assert pocl.info.driver not in drivers
+    assert f"(it loads, but lists none). To get it, {cure}" in gap
+
+
+def test_a_driver_under_three_names_is_listed_once(register, tmp_path):
+    healthy = opencl_cpu()
+    roundabout = Path(healthy.driver_library)
+    if roundabout.is_absolute():
+        roundabout = roundabout.parent / ".." / roundabout.parent.name / roundabout.name
+    register(a=healthy.driver_library, b=healthy.driver_library, c=roundabout)
+    drivers, gaps = opencl_of(discover())
+    assert (drivers.count(healthy.info.driver), gaps) == (1, [])
+
+
+def test_drivers_that_abort_hang_or_are_half_removed_leave_the_healthy_one_its_results(
+    register, tmp_path, monkeypatch
+):
+    hanging = stub_driver(tmp_path / "libhangs.so", "waiting for the card", "for (;;) pause()")
+    register(
+        aborts=stub_driver(tmp_path / "libaborts.so", "no kernel module", "abort()"),
+        blank="",
+        dangling="libnonesuch.so",
+        hangs=hanging,
+        healthy=opencl_cpu().driver_library,
+    )
+    call = Worker.call
+
+    def impatient_once_started(worker, method, *arguments, timeout_s):
+        if arguments == (str(hanging),):
+            call(worker, jobs.process_id, timeout_s=timeout_s)
+            timeout_s = 2
+        return call(worker, method, *arguments, timeout_s=timeout_s)
+
+    monkeypatch.setattr(Worker, "call", impatient_once_started)
+    results = stored_run(tmp_path / "out", "opencl:0")
+    assert [(m.case.device, m.status) for m in results.measurements] == [("opencl:0", "ok")]
+    for file, cause in {
+        "aborts.icd": "libaborts.so gave no device (the worker died (Aborted): no kernel module)",
+        "blank.icd": "is empty or cannot be read",
+        "dangling.icd": "libnonesuch.so gave no device (it cannot be loaded",
+        "hangs.icd": "no answer within 2 s, so the worker was ended: waiting for the card",
+    }.items():
+        (note,) = (note for note in results.notes if cause in note)
+        assert "To get it, reinstall that driver, or" in note
+        assert note.endswith(f" {file}.")
+
+
+def test_a_device_that_cannot_compile_gets_the_compilers_words_and_the_cure(
+    pocl, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-D__kernel=bad")
+    row = row_of_the_faulty(pocl, tmp_path)
+    assert (row.status, row.samples.total) == ("failed", ())
+    assert row.reason.startswith("does not compile: ")
+    assert "unknown type name 'bad'" in row.reason
+    assert "unset POCL_EXTRA_BUILD_FLAGS" in row.reason
+
+
+def test_a_link_failure_at_launch_is_a_failure_with_the_cure_and_no_wrong_answer(
+    pocl, tmp_path, monkeypatch
+):
+    # A system's PoCL finds its linker without PATH, but its Clang looks in COMPILER_PATH first.
+    (tmp_path / "ld").write_text("#!/bin/sh\necho 'ld: cannot find -lgcc' >&2\nexit 1\n")
+    (tmp_path / "ld").chmod(0o755)
+    monkeypatch.setenv("COMPILER_PATH", str(tmp_path))
+    monkeypatch.setenv("PATH", "/nonexistent")
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "cache"))
+    row = row_of_the_faulty(pocl, tmp_path / "out")
+    assert (row.status, row.samples.total) == ("failed", ())
+    assert row.reason.endswith(opencl_drivers.LINKER_CURE)
+
+
+def test_a_buffer_that_is_too_large_is_skipped_with_the_limit_and_the_way_out(
+    pocl, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("POCL_MEMORY_LIMIT", "1")
+    (limit,) = (d.largest_buffer for d in discover().devices if d.info.id == pocl.info.id)
+    results = stored_run(tmp_path, pocl.info.id, sizes=(4 * KIB, limit + 1))
+    small, large = sorted(results.measurements, key=lambda each: each.case.size_bytes)
+    assert (small.status, large.status) == ("ok", "skipped")
+    assert f"largest buffer is {format_size(limit)}; staged" in large.reason

@@ -1,0 +1,111 @@
+"""However a process of ours ends, nothing of it stays."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from bench._backends import host
+from bench._measure import arenas
+
+from support import CHECKOUT, station_for
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
+
+
+def hang_in_a_driver(station, ready):
+    """With a temporary file and a linker, and holding the interpreter's lock."""
+    tempfile.mkstemp()
+    subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+    Path(ready).touch()
+    ctypes.PyDLL(None).sleep(600)
+
+
+def wait_for_a_hanging_worker(ready):
+    arenas._IN_MEMORY = "/nonexistent"  # The dataset goes to the temporary folder, as on macOS.
+    with station_for(host.list_devices()[1], size=4096) as (station, _):
+        station.call(hang_in_a_driver, ready)
+
+
+def draw_slowly(plot):
+    Path(plot.name).touch()
+    time.sleep(600)
+
+
+def wait_for_plots(ready):
+    from types import SimpleNamespace
+
+    from bench._report import folder
+
+    folder.render, folder.usable_cores = draw_slowly, lambda: 2
+    folder._render_all([SimpleNamespace(name=ready)] * 20)
+
+
+def still_running(processes):
+    """A zombie has ended. Containers often have nobody to collect one."""
+    running = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            running += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+    return running
+
+
+def wait_until(condition):
+    """The limit only keeps a failure from hanging the suite."""
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+@pytest.mark.parametrize(
+    ("activity", "kill", "number"),
+    [
+        ("wait_for_a_hanging_worker", "kill", "SIGKILL"),
+        ("wait_for_a_hanging_worker", "killpg", "SIGKILL"),
+        ("wait_for_a_hanging_worker", "killpg", "SIGINT"),
+        ("wait_for_plots", "kill", "SIGKILL"),
+    ],
+)
+def test_a_parent_that_is_ended_leaves_no_process_or_file(tmp_path, activity, kill, number):
+    ready, temporary = tmp_path / "ready", tmp_path / "temporary"
+    temporary.mkdir()
+    script = (
+        "import signal, sys, test_leftovers\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"test_leftovers.{activity}(sys.argv[1])"
+    )
+    paths = os.pathsep.join(map(str, [CHECKOUT, CHECKOUT / "tests"]))
+    parent = psutil.Popen(
+        [sys.executable, "-c", script, ready],
+        env={**os.environ, "TMPDIR": str(temporary), "PYTHONPATH": paths},
+        start_new_session=True,
+    )
+    family = [parent]
+    try:
+        assert wait_until(lambda: ready.exists() or parent.poll() is not None)
+        family += parent.children(recursive=True)
+        assert len(family) >= 4
+        getattr(os, kill)(parent.pid, getattr(signal, number))
+        wait_until(lambda: not still_running(family))
+        assert (still_running(family), list(temporary.iterdir())) == ([], [])
+    finally:
+        for process in still_running(family):
+            process.kill()
+        parent.wait()
+
+
+def test_shared_memory_has_no_name_and_is_given_back():
+    before = psutil.Process().num_fds()
+    arena = arenas.unnamed_arena(1 << 20)
+    assert (len(arena.buffer), os.fstat(arena.fd).st_nlink) == (1 << 20, 0)
+    del arena
+    assert psutil.Process().num_fds() <= before

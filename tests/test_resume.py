@@ -1,0 +1,182 @@
+"""A run that was killed, and what may and may not continue it."""
+
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from bench import _machine
+from bench._results import store
+from bench._results.model import Selection
+from bench._run import flow
+from bench._units import GIB, MIB
+
+from support import CHECKOUT, bench, copy_checkout, edit, inventory
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
+
+OPTIONS = "--quick", "--devices", "serial", "--workloads", "gapmap", "--sizes", "4K,8K,16K"
+KILLED_AFTER_TWO_CASES = """
+import os, signal, sys
+from bench._cli.main import main
+from bench._results import store
+
+def save_and_die(results, folder, save=store.save):
+    save(results, folder)
+    if len(results.measurements) == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+store.save = save_and_die
+main(sys.argv[1:])
+"""
+
+
+@pytest.fixture(scope="module")
+def killed_once(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("killed")
+    command = [sys.executable, "-c", KILLED_AFTER_TWO_CASES, "run", *OPTIONS, "--out", folder]
+    assert subprocess.run(command, cwd=CHECKOUT).returncode == -signal.SIGKILL
+    return folder
+
+
+@pytest.fixture
+def killed(killed_once, tmp_path, monkeypatch):
+    monkeypatch.setattr(flow, "discover", inventory)
+    return shutil.copytree(killed_once, tmp_path / "reports" / "local" / "killed")
+
+
+@pytest.fixture
+def unreported(monkeypatch):
+    """Drawing takes longer than these runs do."""
+    monkeypatch.setattr("bench._cli.run.present", lambda *arguments, **options: None)
+
+
+@pytest.fixture
+def refusal(refused, killed):
+    def resume(*arguments):
+        before = (killed / store.FILE_NAME).read_bytes()
+        line = refused("run", "--resume", "--out", killed, *arguments)
+        assert (killed / store.FILE_NAME).read_bytes() == before
+        return line
+
+    return resume
+
+
+def alter(folder, **fields):
+    store.save(replace(store.load(folder), **fields), folder)
+
+
+def ceilings_by_device(results):
+    return {(probe.device, probe.ceiling, probe.size_bytes) for probe in results.ceilings}
+
+
+def test_a_killed_run_gives_a_report_of_what_it_measured(killed, cli):
+    status, output, _ = cli("report", killed, "--out", killed)
+    assert status == 0
+    assert "it has 2 of its 3 cases" in " ".join(output.split())
+
+
+def test_resume_finds_the_run_and_measures_only_the_rest(killed, cli, tmp_path, monkeypatch):
+    before = store.load(killed)
+    monkeypatch.chdir(tmp_path)
+    status, output, errors = cli("run", "--resume")
+    after = store.load(killed)
+    assert (status, after.run_id, after.measurements[:2]) == (0, before.run_id, before.measurements)
+    assert [(m.case.size_bytes, m.status) for m in after.measurements[2:]] == [(16384, "ok")]
+    assert "which has 2 of its 3 cases" in errors
+    assert "stopped early" not in output
+    assert any(note.startswith("Interrupted after 2 of 3 cases") for note in after.notes)
+    # The kill came before any ceiling was probed, so those of the stored cases were lacking too.
+    assert not before.ceilings
+    assert {("threads", "read", size) for size in after.planned_sizes} <= ceilings_by_device(after)
+    assert (killed / "slides.pptx").exists()
+    assert not list(killed.glob(".*"))
+    assert "there is no unfinished run" in cli("run", "--resume")[2]
+
+
+def test_cases_whose_ceilings_are_stored_do_not_run_again(killed, unreported, cli):
+    assert cli("run", "--resume", "--out", killed)[0] == 0
+    finished = store.load(killed)
+    request = flow.Request(finished.selection, out=killed, resume=True)
+    assert flow.prepare(request).rest.cases == ()
+    assert cli("run", "--resume", "--out", killed)[0] == 0
+    assert store.load(killed) == finished
+
+    first, _, last = finished.measurements
+    alter(killed, measurements=(first, last), ceilings_pending=True)
+    assert [case.size_bytes for case in flow.prepare(request).rest.cases] == [8192]
+
+
+def test_the_same_plan_may_be_asked_for_in_other_words(killed):
+    stored = store.load(killed).selection
+    other_words = replace(stored, sizes=stored.sizes[::-1], modes=("host",), quick=False)
+    assert flow.prepare(flow.Request(other_words, out=killed, resume=True)).is_resumed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("--sizes", "4K,8K,16385"), "the plan changed (--sizes was 4K,8K,16K, now 4K,8K,16385)"),
+        (("--devices", "threads"), "the plan changed (--devices was serial, now threads)"),
+        (("--workloads", "revcomp"), "the plan changed (--workloads was gapmap, now revcomp)"),
+        (("--cache", "warm"), "the plan changed (--cache was cold, now warm)"),
+        (("--full",), "the plan changed (the effort was --quick, now --full)"),
+        (("--label", "other"), "the machine changed (--label was "),
+    ],
+)
+def test_other_options_are_refused_by_name(refusal, arguments, cause):
+    assert cause in refusal(*arguments)
+
+
+def test_a_changed_kernel_is_refused_by_name(killed, tmp_path):
+    checkout = copy_checkout(tmp_path / "checkout")
+    edit(checkout / "kernels/opencl/gapmap.cl", "\n", "\n\n")
+    done = bench("run", "--resume", "--out", killed, cwd=checkout)
+    assert done.returncode == 2
+    assert done.stderr.endswith("a kernel changed (kernels/opencl/gapmap.cl)\n")
+
+
+def test_another_machine_is_refused_with_all_that_differs(killed, refusal):
+    stored = store.load(killed)
+    card = replace(stored.devices[0], id="cuda:7", name="Old Card", driver="1.0")
+    machine = replace(stored.machine, cpu="Old CPU", memory_bytes=1 << 20)
+    versions = stored.versions | {"numba": "0.1"}
+    alter(killed, machine=machine, devices=(*stored.devices, card), versions=versions)
+    line = refusal()
+    assert "the machine changed (the CPU was Old CPU with " in line
+    assert "the memory was 1 MiB, now " in line
+    assert "cuda:7 was Old Card (1.0, 1 unit), now absent" in line
+    assert "a version changed (numba was 0.1, now " in line
+
+
+def test_the_input_must_be_given_again_with_the_same_content(killed, refusal, file_with):
+    original = file_with(">a\nAC-GT\n", "rows.fa")
+    assert "the input changed (it was generated rows, now rows.fa)" in refusal("--input", original)
+
+    shutil.rmtree(killed)
+    request = flow.Request(Selection(("serial",), quick=True), input=original, out=killed)
+    with flow.prepare(request).open():
+        pass
+    assert "the input is missing (give rows.fa again with --input)" in refusal()
+    assert "the input changed (b.fa " in refusal("--input", file_with(">a\nAC-GA\n", "b.fa"))
+    rewrapped = replace(request, input=file_with(">a\r\nAC-\r\nGT", "c.fa"), resume=True)
+    assert flow.prepare(rewrapped).is_resumed
+
+
+def test_less_free_memory_never_shortens_the_plan(killed, refusal, monkeypatch):
+    shutil.rmtree(killed)
+    request = flow.Request(Selection(("serial",), ("gapmap",)), out=killed)
+    monkeypatch.setattr(_machine, "available_memory", lambda: 64 * GIB)
+    with flow.prepare(request).open():
+        pass
+    monkeypatch.setattr(_machine, "available_memory", lambda: GIB + 200 * MIB)
+    assert "too little memory is free now. Left out: 256 MiB" in refusal()
+
+
+def test_a_run_of_format_1_and_a_folder_without_a_run_cannot_be_resumed(killed, refusal, refused):
+    shutil.copy(CHECKOUT / "tests/stored/format-1.json", killed / store.FILE_NAME)
+    assert "from an earlier release" in refusal()
+    assert "holds no run to resume" in refused("run", "--resume", "--out", killed / "other")
