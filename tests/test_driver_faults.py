@@ -10,32 +10,22 @@ from pathlib import Path
 import pytest
 
 from bench._backends import opencl_drivers
-from bench._results import store
-from bench._results.model import Selection
 from bench._run.discovery import discover
-from bench._run.flow import Request, prepare
 from bench._run.worker import Worker
-from bench._units import KIB, format_size
+from bench._units import format_size
 
 import jobs
 from support import opencl_cpu
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it registers drivers in files")
 
+ONE_CASE_EACH = "--workloads gapmap --modes host,pinned --variants tuned --sizes 4K".split()
 STUB = """
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 __attribute__((constructor)) static void load(void) { fputs("%s\\n", stderr); %s; }
 """
-
-
-class Silent:
-    def expect(self, cost):
-        pass
-
-    def begin(self, step, cost):
-        pass
 
 
 @pytest.fixture
@@ -74,18 +64,12 @@ def opencl_of(inventory):
     return drivers, [str(gap) for gap in inventory.missing if gap.backend == "opencl"]
 
 
-def stored_run(folder, *devices, sizes=(4 * KIB,)):
-    selection = Selection(devices, ("gapmap",), ("host", "pinned"), ("tuned",), sizes, quick=True)
-    with prepare(Request(selection, out=folder)).open() as recorder:
-        recorder.measure(Silent())
-    return store.load(folder)
-
-
-def row_of_the_faulty(device, folder):
-    rows = {m.case.device: m for m in stored_run(folder, "serial", device.info.id).measurements}
-    assert rows["serial"].status == "ok"
-    assert rows["serial"].samples.total
-    return rows[device.info.id]
+def row_of_the_faulty(cli, device):
+    status, output, _ = cli("check", *ONE_CASE_EACH, "--devices", f"serial,{device.info.id}")
+    assert (status, output.splitlines()[-1]) == (1, "1 failed, 1 ok")
+    (row,) = (line for line in output.splitlines() if line.startswith("failed"))
+    assert device.info.id in row
+    return row
 
 
 def test_no_platform_at_all_leaves_the_host_and_says_what_to_install(
@@ -131,7 +115,7 @@ def test_a_driver_under_three_names_is_listed_once(register, tmp_path):
 
 
 def test_drivers_that_abort_hang_or_are_half_removed_leave_the_healthy_one_its_results(
-    register, tmp_path, monkeypatch
+    cli, register, tmp_path, monkeypatch
 ):
     hanging = stub_driver(tmp_path / "libhangs.so", "waiting for the card", "for (;;) pause()")
     register(
@@ -150,32 +134,29 @@ def test_drivers_that_abort_hang_or_are_half_removed_leave_the_healthy_one_its_r
         return call(worker, method, *arguments, timeout_s=timeout_s)
 
     monkeypatch.setattr(Worker, "call", impatient_once_started)
-    results = stored_run(tmp_path / "out", "opencl:0")
-    assert [(m.case.device, m.status) for m in results.measurements] == [("opencl:0", "ok")]
+    status, output, errors = cli("check", *ONE_CASE_EACH, "--devices", "opencl:0")
+    assert (status, output.splitlines()[-1]) == (0, "1 ok")
     for file, cause in {
         "aborts.icd": "libaborts.so gave no device (the worker died (Aborted): no kernel module)",
         "blank.icd": "is empty or cannot be read",
         "dangling.icd": "libnonesuch.so gave no device (it cannot be loaded",
         "hangs.icd": "no answer within 2 s, so the worker was ended: waiting for the card",
     }.items():
-        (note,) = (note for note in results.notes if cause in note)
-        assert "To get it, reinstall that driver, or" in note
-        assert note.endswith(f" {file}.")
+        (line,) = (line for line in errors.splitlines() if cause in line)
+        assert "To get it, reinstall that driver, or" in line
+        assert line.endswith(f" {tmp_path / file}.")
 
 
-def test_a_device_that_cannot_compile_gets_the_compilers_words_and_the_cure(
-    pocl, tmp_path, monkeypatch
-):
+def test_a_device_that_cannot_compile_gets_the_compilers_words_and_the_cure(cli, pocl, monkeypatch):
     monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-D__kernel=bad")
-    row = row_of_the_faulty(pocl, tmp_path)
-    assert (row.status, row.samples.total) == ("failed", ())
-    assert row.reason.startswith("does not compile: ")
-    assert "unknown type name 'bad'" in row.reason
-    assert "unset POCL_EXTRA_BUILD_FLAGS" in row.reason
+    row = row_of_the_faulty(cli, pocl)
+    assert "does not compile: " in row
+    assert "unknown type name 'bad'" in row
+    assert "unset POCL_EXTRA_BUILD_FLAGS" in row
 
 
 def test_a_link_failure_at_launch_is_a_failure_with_the_cure_and_no_wrong_answer(
-    pocl, tmp_path, monkeypatch
+    cli, pocl, tmp_path, monkeypatch
 ):
     # A system's PoCL finds its linker without PATH, but its Clang looks in COMPILER_PATH first.
     (tmp_path / "ld").write_text("#!/bin/sh\necho 'ld: cannot find -lgcc' >&2\nexit 1\n")
@@ -183,17 +164,17 @@ def test_a_link_failure_at_launch_is_a_failure_with_the_cure_and_no_wrong_answer
     monkeypatch.setenv("COMPILER_PATH", str(tmp_path))
     monkeypatch.setenv("PATH", "/nonexistent")
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "cache"))
-    row = row_of_the_faulty(pocl, tmp_path / "out")
-    assert (row.status, row.samples.total) == ("failed", ())
-    assert row.reason.endswith(opencl_drivers.LINKER_CURE)
+    row = row_of_the_faulty(cli, pocl)
+    assert "does not compile" not in row
+    assert opencl_drivers.LINKER_CURE in row
 
 
 def test_a_buffer_that_is_too_large_is_skipped_with_the_limit_and_the_way_out(
-    pocl, tmp_path, monkeypatch
+    cli, pocl, monkeypatch
 ):
     monkeypatch.setenv("POCL_MEMORY_LIMIT", "1")
     (limit,) = (d.largest_buffer for d in discover().devices if d.info.id == pocl.info.id)
-    results = stored_run(tmp_path, pocl.info.id, sizes=(4 * KIB, limit + 1))
-    small, large = sorted(results.measurements, key=lambda each: each.case.size_bytes)
-    assert (small.status, large.status) == ("ok", "skipped")
-    assert f"largest buffer is {format_size(limit)}; staged" in large.reason
+    selection = *ONE_CASE_EACH, "--devices", pocl.info.id, "--sizes", limit + 1
+    status, output, _ = cli("check", *selection)
+    assert (status, output.splitlines()[-1]) == (0, "1 ok, 1 skipped")
+    assert f"largest buffer is {format_size(limit)}; staged" in output

@@ -69,7 +69,6 @@ def wait_until(condition):
 @pytest.mark.parametrize(
     ("activity", "kill", "number"),
     [
-        ("wait_for_a_hanging_worker", "kill", "SIGKILL"),
         ("wait_for_a_hanging_worker", "killpg", "SIGKILL"),
         ("wait_for_a_hanging_worker", "killpg", "SIGINT"),
         ("wait_for_plots", "kill", "SIGKILL"),

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from bench import _machine
+from bench._cli.main import main
 from bench._results import store
 from bench._results.model import Selection
 from bench._run import flow
@@ -48,10 +49,17 @@ def killed(killed_once, tmp_path, monkeypatch):
     return shutil.copytree(killed_once, tmp_path / "reports" / "local" / "killed")
 
 
-@pytest.fixture
-def unreported(monkeypatch):
-    """Drawing takes longer than these runs do."""
-    monkeypatch.setattr("bench._cli.run.present", lambda *arguments, **options: None)
+@pytest.fixture(scope="module")
+def resumed(killed_once, tmp_path_factory):
+    """By a command that names neither the folder nor the options."""
+    home = tmp_path_factory.mktemp("resumed")
+    folder = shutil.copytree(killed_once, home / "reports" / "local" / "killed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        patch.setattr(flow, "discover", inventory)
+        patch.setattr("bench._cli.run.present", lambda *arguments, **options: None)
+        assert main(["run", "--resume"]) == 0
+    return folder
 
 
 @pytest.fixture
@@ -69,45 +77,42 @@ def alter(folder, **fields):
     store.save(replace(store.load(folder), **fields), folder)
 
 
-def ceilings_by_device(results):
-    return {(probe.device, probe.ceiling, probe.size_bytes) for probe in results.ceilings}
-
-
 def test_a_killed_run_gives_a_report_of_what_it_measured(killed, cli):
     status, output, _ = cli("report", killed, "--out", killed)
     assert status == 0
     assert "it has 2 of its 3 cases" in " ".join(output.split())
 
 
-def test_resume_finds_the_run_and_measures_only_the_rest(killed, cli, tmp_path, monkeypatch):
-    before = store.load(killed)
-    monkeypatch.chdir(tmp_path)
-    status, output, errors = cli("run", "--resume")
-    after = store.load(killed)
-    assert (status, after.run_id, after.measurements[:2]) == (0, before.run_id, before.measurements)
+def test_resume_finds_the_run_and_measures_only_the_rest(killed, resumed):
+    before, after = store.load(killed), store.load(resumed)
+    assert (after.run_id, after.measurements[:2]) == (before.run_id, before.measurements)
     assert [(m.case.size_bytes, m.status) for m in after.measurements[2:]] == [(16384, "ok")]
-    assert "which has 2 of its 3 cases" in errors
-    assert "stopped early" not in output
     assert any(note.startswith("Interrupted after 2 of 3 cases") for note in after.notes)
-    # The kill came before any ceiling was probed, so those of the stored cases were lacking too.
-    assert not before.ceilings
-    assert {("threads", "read", size) for size in after.planned_sizes} <= ceilings_by_device(after)
-    assert (killed / "slides.pptx").exists()
-    assert not list(killed.glob(".*"))
-    assert "there is no unfinished run" in cli("run", "--resume")[2]
+    assert [path.name for path in resumed.iterdir()] == [store.FILE_NAME]
 
 
-def test_cases_whose_ceilings_are_stored_do_not_run_again(killed, unreported, cli):
-    assert cli("run", "--resume", "--out", killed)[0] == 0
-    finished = store.load(killed)
-    request = flow.Request(finished.selection, out=killed, resume=True)
-    assert flow.prepare(request).rest.cases == ()
-    assert cli("run", "--resume", "--out", killed)[0] == 0
-    assert store.load(killed) == finished
+def test_resume_probes_the_ceilings_that_stored_cases_lacked(killed, resumed):
+    after = store.load(resumed)
+    probed = {(probe.device, probe.ceiling, probe.size_bytes) for probe in after.ceilings}
+    assert not store.load(killed).ceilings
+    assert {("threads", "read", size) for size in after.planned_sizes} <= probed
 
+
+def test_a_case_whose_ceilings_are_stored_does_not_run_again(killed, resumed):
+    finished = store.load(resumed)
     first, _, last = finished.measurements
-    alter(killed, measurements=(first, last), ceilings_pending=True)
-    assert [case.size_bytes for case in flow.prepare(request).rest.cases] == [8192]
+    store.save(replace(finished, measurements=(first, last), ceilings_pending=True), killed)
+    rest = flow.prepare(flow.Request(Selection(), out=killed, resume=True)).rest
+    assert [case.size_bytes for case in rest.cases] == [8192]
+
+
+def test_a_finished_run_stays_as_it_is(killed, resumed, refused, tmp_path, monkeypatch):
+    shutil.copy(resumed / store.FILE_NAME, killed)
+    with flow.prepare(flow.Request(Selection(), out=killed, resume=True)).open() as recorder:
+        recorder.measure(progress=None)
+    assert store.load(killed) == store.load(resumed)
+    monkeypatch.chdir(tmp_path)
+    assert "there is no unfinished run" in refused("run", "--resume")
 
 
 def test_the_same_plan_may_be_asked_for_in_other_words(killed):

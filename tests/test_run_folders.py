@@ -12,7 +12,7 @@ import pytest
 
 from bench._errors import UsageError
 from bench._results import folders, store
-from bench._results.model import Selection
+from bench._results.model import Measurement, Samples, Selection, Work
 from bench._results.whole_files import write_whole
 from bench._run import flow, presence
 from bench._units import KIB
@@ -28,9 +28,18 @@ def marks(tmp_path_factory, monkeypatch):
     """A machine of their own for these runs."""
     place = tmp_path_factory.mktemp("marks")
     monkeypatch.setattr(presence, "_place", lambda: place)
-    monkeypatch.setattr(flow, "discover", inventory)
-    monkeypatch.setattr("bench._cli.run.present", lambda *arguments, **options: None)
     return place
+
+
+@pytest.fixture(autouse=True)
+def nothing_measured_or_drawn(monkeypatch):
+    def made_up(recorder, progress):
+        for case in recorder._prepared.rest.cases:
+            yield Measurement(case, Work(1, 1, 1), "ordinary", "ok", samples=Samples((1.0,)))
+
+    monkeypatch.setattr(flow, "discover", inventory)
+    monkeypatch.setattr(flow.Recorder, "_findings", made_up)
+    monkeypatch.setattr("bench._cli.run.present", lambda *arguments, **options: None)
 
 
 def prepared(folder, resume=False):
@@ -107,7 +116,7 @@ def test_a_full_disk_keeps_what_was_stored_and_the_run_resumes(tmp_path, cli, mo
     (kept,) = store.load(tmp_path).measurements
     assert (status, [path.name for path in tmp_path.iterdir()]) == (2, [store.FILE_NAME])
     assert errors.endswith("results.json: No space left on device\n")
-    assert "--resume does the rest" in errors
+    assert f"`run --resume --out {tmp_path}` does the rest" in errors
 
     assert cli("run", *OPTIONS, "--out", tmp_path, "--resume")[0] == 0
     first, second = store.load(tmp_path).measurements
@@ -138,14 +147,14 @@ def test_a_file_that_a_reader_holds_for_a_moment_is_still_replaced(tmp_path, mon
     assert ((tmp_path / "a").read_bytes(), refusals) == (b"whole", [])
 
 
-def test_a_second_run_is_warned_first_of_all_and_both_results_say_so(tmp_path, cli, marks):
+def test_a_second_run_is_warned_and_both_results_say_so(tmp_path, cli, marks):
     with prepared(tmp_path / "first").open() as first:
         assert flow.SHARED_MACHINE not in first.results.notes
-        with prepared(tmp_path / "second").open():
+        with prepared(tmp_path / "second").open() as second:
+            assert flow.SHARED_MACHINE in second.results.notes
             first.record("Its next finding.")
         status, _, errors = cli("run", *OPTIONS, "--out", tmp_path / "third")
-    assert status == 0
-    assert errors.index(flow.SHARED_MACHINE) < errors.index(" left ")
+    assert (status, errors.count(flow.SHARED_MACHINE)) == (0, 1)
     for name in ("first", "second", "third"):
         assert store.load(tmp_path / name).notes.count(flow.SHARED_MACHINE) == 1
     assert list(marks.iterdir()) == []

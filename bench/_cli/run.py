@@ -79,7 +79,7 @@ def execute(options: Namespace) -> int:
         except (KeyboardInterrupt, UsageError, MemoryError):
             terminal.warn(
                 f"What was measured is in {folder / store.FILE_NAME}; `report` can read it, "
-                "and the same command with --resume does the rest."
+                f"and `run --resume --out {folder}` does the rest."
             )
             raise
     if results.like_sizes:
