@@ -1,7 +1,12 @@
 """Does a GPU pay for this work, on this machine, from what size, and by which route?
 
-The public interface is the command line, ``python -m bench``, and the files that it writes.
-Everything in this package whose name starts with an underscore is private.
+The public interface is the command line, ``python -m bench``, the files that it writes, and the
+names in `__all__`. Everything in this package whose name starts with an underscore is private.
 """
 
+from bench._api import run
+from bench._errors import UsageError
+from bench._workloads.own.description import Array, Launch, Workload
+
+__all__ = ["Array", "Launch", "UsageError", "Workload", "run"]
 __version__ = "0.1.0"

@@ -5,13 +5,17 @@ models are as much parallel work as many short ones. `finish` adds up the segmen
 has more than one.
 """
 
+from typing import TypeAlias
+
+Reals: TypeAlias = "memoryview[float]"
+
 SEGMENT = 1024
 
 # What a C programmer would allow the compiler, so that it can sum in vectors.
 SUMS_IN_ANY_ORDER = True
 
 
-def sum_of_squares(model: memoryview, observed: memoryview, sigma: memoryview) -> float:
+def sum_of_squares(model: Reals, observed: Reals, sigma: Reals) -> float:
     total = sigma[0] - sigma[0]  # Compiled, a plain 0.0 would make the sum float64.
     for point in range(len(model)):
         residual = (model[point] - observed[point]) / sigma[point]
@@ -19,7 +23,7 @@ def sum_of_squares(model: memoryview, observed: memoryview, sigma: memoryview) -
     return total
 
 
-def chisq(models: memoryview, observed: memoryview, sigma: memoryview, sums: memoryview) -> None:
+def chisq(models: Reals, observed: Reals, sigma: Reals, sums: Reals) -> None:
     points = len(observed)
     done = 0
     for first in range(0, len(models), points):
@@ -32,11 +36,11 @@ def chisq(models: memoryview, observed: memoryview, sigma: memoryview, sums: mem
 
 
 def finish(
-    models: memoryview,
-    observed: memoryview,
-    sigma: memoryview,
-    sums: memoryview,
-    totals: memoryview,
+    models: Reals,
+    observed: Reals,
+    sigma: Reals,
+    sums: Reals,
+    totals: Reals,
 ) -> None:
     segments = (len(observed) + SEGMENT - 1) // SEGMENT
     for model in range(len(totals)):

@@ -3,10 +3,14 @@
 The innermost loop runs along rows of b and c, which lie together in memory.
 """
 
+from typing import TypeAlias
+
+Reals: TypeAlias = "memoryview[float]"
+
 SUMS_IN_ANY_ORDER = True
 
 
-def matmul(a: memoryview, b: memoryview, c: memoryview, n: int) -> None:
+def matmul(a: Reals, b: Reals, c: Reals, n: int) -> None:
     for first in range(0, len(c), n):
         c_row = c[first : first + n]
         for column in range(n):

@@ -12,6 +12,9 @@ A neuron is four numbers: v, n, D and its input current I. Time is in ms and vol
 """
 
 from math import exp
+from typing import TypeAlias
+
+Reals: TypeAlias = "memoryview[float]"
 
 # These arrive as the array `model`, in the case's type: compiled, a literal would be float64.
 MODEL = {
@@ -42,7 +45,7 @@ def sigmoid(v: float, half: float, gain: float, one: float) -> float:
     return one / (one + exp((half - v) * gain))
 
 
-def neuron(before: memoryview, model: memoryview, after: memoryview, steps: int) -> None:
+def neuron(before: Reals, model: Reals, after: Reals, steps: int) -> None:
     one, dt, g_leak, e_leak, g_sodium, e_sodium = model[:6]
     g_potassium, e_potassium, g_synapse, e_synapse = model[6:10]
     half_sodium, gain_sodium, half_potassium, gain_potassium = model[10:14]

@@ -30,12 +30,15 @@ class Bound:
 
 def break_down(timing: Timing) -> Breakdown:
     upload, kernel, download = (
-        max(0.0, (phase or 0) - timing.launch_s)
+        max(0.0, (phase or 0) - timing.work.rounds * timing.launch_s)
         for phase in (timing.upload_s, timing.kernel_s, timing.download_s)
     )
     transfer, host = upload + download, timing.host_s or 0
     staging = timing.staging_s or 0
-    if timing.kernel_crosses_link:
+    link_s = timing.ceilings.link_s(timing.work)
+    # A kernel that computes much is not held up by the link for all of its time.
+    waits = not (timing.work.precision and link_s and link_s < HALF_OF_CEILING * kernel)
+    if timing.kernel_crosses_link and waits:
         transfer, kernel = transfer + kernel, 0
     accounted = (transfer + kernel + host + staging) * (1 - (timing.hidden_share or 0))
     if timing.overlaps:
@@ -48,7 +51,7 @@ def find_bound(timing: Timing) -> Bound:
     seconds = {
         "launch latency": parts.latency,
         "the link" if timing.device.kind == "gpu" else "copies in memory": parts.transfer,
-        _kernel_bound(timing): parts.kernel,
+        kernel_bound(timing): parts.kernel,
         "the finishing step on the host": parts.host,
         "staging in host memory": parts.staging,
     }
@@ -56,7 +59,7 @@ def find_bound(timing: Timing) -> Bound:
     return Bound(cause, min(1.0, seconds[cause] / timing.total.median))
 
 
-def _kernel_bound(timing: Timing) -> str:
+def kernel_bound(timing: Timing) -> str:
     memory_s = timing.ceilings.memory_s(timing.work)
     if not (memory_s and timing.kernel_s):
         return "its kernel"

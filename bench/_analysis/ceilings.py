@@ -17,10 +17,10 @@ class Ceilings:
         return Ceilings({name: max(r, other.rates.get(name, 0)) for name, r in self.rates.items()})
 
     def memory_s(self, work: Work) -> float | None:
-        return self._traffic_s(work, "read", "write", "copy")
+        return self._traffic_s(*work.in_memory, "read", "write", "copy")
 
     def link_s(self, work: Work) -> float | None:
-        return self._traffic_s(work, "link_up", "link_down", "link_both")
+        return self._traffic_s(*work.over_link, "link_up", "link_down", "link_both")
 
     def arithmetic_s(self, work: Work) -> float:
         rate = self.rates.get(work.precision)
@@ -30,12 +30,10 @@ class Ceilings:
         memory_s = self.memory_s(work)
         return memory_s and max(memory_s, self.arithmetic_s(work))
 
-    def _traffic_s(self, work: Work, inward: str, outward: str, both: str) -> float | None:
-        amounts = {
-            inward: work.bytes_read,
-            outward: work.bytes_written,
-            both: min(work.bytes_read, work.bytes_written),
-        }
+    def _traffic_s(
+        self, read: int, written: int, inward: str, outward: str, both: str
+    ) -> float | None:
+        amounts = {inward: read, outward: written, both: min(read, written)}
         if not amounts.keys() <= self.rates.keys():
             return None
         return max(amount / self.rates[name] for name, amount in amounts.items())

@@ -96,7 +96,7 @@ def _judge(
     }
     shifts = {case: log(after.median / before.median) for case, (before, after) in times.items()}
     controls = _control_shifts(old, new)
-    probed = {case: new.timings[case].work.growth * case.size_bytes for case in cases}
+    probed = {case: new.timings[case].measurement.ceiling_bytes for case in cases}
     for hardware in dict.fromkeys(new.timings[case].device.hardware for case in cases):
         own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
         noise = _noise(old, new, own, phase)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bench._analysis.bounds import break_down
+from bench._analysis.bounds import break_down, kernel_bound
 from bench._analysis.run import Run, fastest, fastest_kernel
 from bench._analysis.timings import Timing
 from bench._results.model import HOST
@@ -36,7 +36,9 @@ class GpuModel:
     memory: float
     launch_s: float
     round_trip_s: float
-    kernel: float
+    kernel_s: float
+    operations: int
+    """What the kernel did in that time."""
     pinned: float
     pageable: float
     hidden: float | None
@@ -44,6 +46,8 @@ class GpuModel:
     staged: float | None
     host_copy: float | None
     """The memory rate of the host that did the staging."""
+    kernel_follows_memory: bool
+    """Otherwise arithmetic bounds it, and other memory changes nothing."""
 
     def describe(self, what_if: WhatIf) -> str:
         return f"a GPU with {what_if}" if str(what_if) else f"the {self.name}"
@@ -53,7 +57,9 @@ class GpuModel:
         size, host_s = cpu.case.size_bytes, cpu.host_s or 0
         # An APU reads the memory that the CPU reads.
         usual = cpu.ceilings.rates.get("read", self.memory) if what_if.shared else self.memory
-        kernel_s = size * self.kernel * self.memory / (what_if.memory or usual)
+        kernel_s = self._kernel_s(cpu)
+        if self.kernel_follows_memory:
+            kernel_s *= self.memory / (what_if.memory or usual)
         if what_if.shared:
             return self.launch_s + kernel_s + host_s
         slower = self.link / (what_if.link or self.link)
@@ -71,13 +77,17 @@ class GpuModel:
         """With pinned data; None if no link is fast enough."""
         size = cpu.case.size_bytes
         spare_s = cpu.total.median - (cpu.host_s or 0) - self.round_trip_s
-        routes = (self.pinned, spare_s - size * self.kernel), (self.hidden, spare_s)
+        routes = (self.pinned, spare_s - self._kernel_s(cpu)), (self.hidden, spare_s)
         needs = (self.link * size * cost / left_s for cost, left_s in routes if cost and left_s > 0)
         return min(needs, default=None)
 
     def shared_memory_to_win(self, cpu: Timing) -> float | None:
         left_s = cpu.total.median - (cpu.host_s or 0) - self.launch_s
-        return self.memory * cpu.case.size_bytes * self.kernel / left_s if left_s > 0 else None
+        is_possible = left_s > 0 and self.kernel_follows_memory
+        return self.memory * self._kernel_s(cpu) / left_s if is_possible else None
+
+    def _kernel_s(self, cpu: Timing) -> float:
+        return self.kernel_s * cpu.work.operations / self.operations
 
 
 def fit_model(run: Run, workload: str) -> GpuModel | None:
@@ -90,7 +100,7 @@ def fit_model(run: Run, workload: str) -> GpuModel | None:
         kernel = fastest_kernel(timings)
         if not (pinned and pageable and kernel) or sizes[-1] < _LEAST_SIZE:
             continue
-        probed = pinned.work.growth * sizes[-1]
+        probed = pinned.measurement.ceiling_bytes
         rates = run.ceilings(hardware, probed).rates
         if not {"link_up", "read"} <= rates.keys():
             continue
@@ -104,12 +114,14 @@ def fit_model(run: Run, workload: str) -> GpuModel | None:
             memory=rates["read"],
             launch_s=pinned.launch_s,
             round_trip_s=max(smallest.launch_s, break_down(smallest).latency),
-            kernel=(kernel.kernel_s or 0) / sizes[-1],
+            kernel_s=kernel.kernel_s or 0,
+            operations=kernel.work.operations,
             pinned=break_down(pinned).transfer / sizes[-1],
             pageable=break_down(pageable).transfer / sizes[-1],
             hidden=_on_the_way_s(hidden) / sizes[-1] if hidden else None,
             staged=_on_the_way_s(staged) / sizes[-1] if staged else None,
             host_copy=run.ceilings(HOST, probed).rates.get("copy"),
+            kernel_follows_memory=not kernel.work.precision or kernel_bound(kernel) == "memory",
         )
     return None
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 from bench._analysis.ceilings import find_ceilings, launch_latency
 from bench._analysis.timings import Timing
 from bench._results.device_ids import info_of, is_set, members_of, whole_ids
-from bench._results.model import HOST, DeviceInfo, Measurement, Results
+from bench._results.model import HOST, DeviceInfo, InputFile, Measurement, Results
 from bench._statistics import estimate
 
 
@@ -21,7 +21,7 @@ class Run:
         self.device = cache(partial(info_of, found=self.devices))
         self.ceilings = cache(partial(find_ceilings, results))
         """By hardware, size and, unless it is the run's own, cache state."""
-        self._launch_s = {device: launch_latency(results, device) for device in self.devices}
+        self._launch_s = {d.id: launch_latency(results, d.peer_of or d.id) for d in results.devices}
         self.measurements = sorted(results.measurements, key=self._reading_order)
         self.workloads = list(dict.fromkeys(m.case.task for m in self.measurements))
         """Each with its parameters, as `Case.task` has them."""
@@ -36,6 +36,12 @@ class Run:
             return None
         done, planned = len(self.measurements), self.results.planned_cases
         return f"This run stopped early: it has {done} of its {planned} cases."
+
+    def input_of(self, workload: str) -> InputFile | None:
+        """The file, if the workload read it, with the size at which it takes it whole."""
+        file = self.results.input
+        size = file.size_for(workload) if file else None
+        return replace(file, size_bytes=size) if file and size else None
 
     def every(
         self,
@@ -121,12 +127,13 @@ class Run:
         assert total is not None
         hardware = HOST if is_set(case.device) else device.hardware
         same_hardware = [d for d in self.devices.values() if d.hardware == hardware]
-        growth = measurement.work.growth
-        ceilings = self.ceilings(hardware, growth * case.size_bytes, measurement.cache)
-        if samples.upload and not is_set(case.device):
-            # The kernel may find in the cache what the upload has just left there.
-            uploaded = min(measurement.chunk_bytes or case.size_bytes, case.size_bytes)
-            ceilings = ceilings.or_higher(self.ceilings(hardware, growth * uploaded, "warm"))
+        probed = measurement.ceiling_bytes
+        ceilings = self.ceilings(hardware, probed, measurement.cache)
+        if (samples.upload or measurement.work.rounds > 1) and not is_set(case.device):
+            # The kernel may find in the cache what an upload or the last round has left there.
+            in_chunk = round(probed / case.size_bytes) * measurement.chunk_bytes
+            warm = self.ceilings(hardware, min(in_chunk or probed, probed), "warm")
+            ceilings = ceilings.or_higher(warm)
         return Timing(
             measurement,
             device,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bench._analysis.projection import WhatIf
 from bench._analysis.run import Run
-from bench._analysis.sentences import costs, machine, outlook, routes, winners
+from bench._analysis.sentences import costs, machine, outlook, routes, winners, work
 from bench._analysis.sentences.question import Question
 from bench._units import plural
 
@@ -25,6 +25,10 @@ class Verdict:
     winner: str | None = None
     """A kind of device, or ``undecided``; None where there was no contest."""
 
+    def __str__(self) -> str:
+        points = (f"{point.topic}: {point.text}" for point in self.points)
+        return "\n".join([f"{self.workload}: {self.headline}", *points])
+
 
 def judge(run: Run, workload: str, what_ifs: Sequence[WhatIf] = ()) -> Verdict:
     size = run.headline_size(workload)
@@ -42,6 +46,9 @@ def judge(run: Run, workload: str, what_ifs: Sequence[WhatIf] = ()) -> Verdict:
         *_points("Together", routes.together(about)),
         *_points("Already on the device", costs.if_resident(about)),
         *_points("Crossover", winners.crossovers(about)),
+        *_points("Work per byte", work.work_per_byte(about)),
+        *_points("Double precision", work.double_precision(about)),
+        *_points("Tuned", work.tuned(about)),
         *_points("Routes", routes.by_mode(about)),
         *_points("Bound", costs.bounds(about)),
         *_points("Scaling", machine.scaling(about)),

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class KernelSpec:
     on_host: HostFunction | None = None
     textures: tuple[str, ...] = ()
     library: Callable[..., object] | None = None
-    """Stands in for the kernel: it takes a stream's handle, the problem and each array's address."""
+    """Stands in for the kernel: it takes a stream's handle, the problem and the addresses."""
 
 
 class Mark(Protocol):

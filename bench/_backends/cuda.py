@@ -15,9 +15,9 @@ from bench._backends import base, nvrtc
 from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
 from bench._backends.cuda_texture import Texture
 from bench._backends.device import Device, PciAddress, ZeroCopy
+from bench._errors import CannotRunError
 from bench._results.model import DeviceInfo
 from bench._units import MIB
-from bench._errors import CannotRunError
 from bench._workloads.geometry import Geometry
 from bench._workloads.problem import Problem
 from bench._workloads.sources import Source

@@ -57,7 +57,7 @@ def _numbers(text: str) -> list[int]:
 
 def _gapmap(records: Records, batches: Batches, options: Namespace) -> Iterator[str]:
     """One index serves all records: each is offset by the residues and columns before it."""
-    gapmap, index = reference.compiled("gapmap").module, _index(records.row, batches)
+    gapmap, index = reference.compiled_module("gapmap"), _index(records.row, batches)
 
     def ask(function: Callable[..., int], numbers: Offsets) -> Offsets:
         answers = map(partial(function, records.row, index), numbers.ravel().data)

@@ -13,7 +13,7 @@ from bench._inputs.records import Records
 from bench._report.terminal import Console
 from bench._run.applying import find_device, transform
 from bench._units import GIB, MIB
-from bench._workloads.registry import WORKLOADS, workload_of
+from bench._workloads.registry import WORKLOADS, task_named
 
 SUMMARY = "print a workload's own answer for each record of a file"
 EXAMPLE = "apply gapmap alignment.fa --positions 1,2,3"
@@ -27,7 +27,7 @@ def add_options(parser: ArgumentParser) -> None:
     workloads = parser.add_subparsers(dest="workload", metavar="WORKLOAD", required=True)
     for name, answer in ANSWERS.items():
         workload = WORKLOADS[name]
-        own = workloads.add_parser(workload.name, help=workload.summary)
+        own = workloads.add_parser(name, help=workload.summary)
         own.add_argument(
             "file",
             type=Path,
@@ -40,8 +40,8 @@ def add_options(parser: ArgumentParser) -> None:
             own.add_argument(
                 "-" * min(2, len(each.name)) + each.name,
                 type=each.parse,
-                default=each.default,
-                help=f"{each.summary} (default: {each.default})",
+                default=each.usual[0],
+                help=f"{each.summary} (default: {each.usual[0]})",
             )
         answer.add_options(own)
 
@@ -50,9 +50,9 @@ def execute(options: Namespace) -> int:
     workload, device = WORKLOADS[options.workload], find_device(options.device)
     records = _chosen_records(options.file, options.record)
     settings = (f"{each.name}={getattr(options, each.name)}" for each in workload.parameters)
-    task = " ".join([workload.name, *settings])
+    task = " ".join([options.workload, *settings])
     batches = Batches(lambda row: transform(task, row, device), _batch_size(task, device))
-    for text in ANSWERS[workload.name].pieces(records, batches, options):
+    for text in ANSWERS[options.workload].pieces(records, batches, options):
         _write(text)
     return 0
 
@@ -82,7 +82,7 @@ def _chosen_records(path: Path, name: str | None) -> Records:
 
 def _batch_size(task: str, device: Device) -> int:
     """A driver's worker is started and checked anew for each batch, so it gets all that fits."""
-    bytes_per_unit = workload_of(task).describe(BATCH_UNIT).nbytes
+    bytes_per_unit = task_named(task).describe(BATCH_UNIT).nbytes
     spare = _machine.available_memory() * 3 // 4
     if device.has_buffers:
         units = (spare - _WORKER_BYTES) // (_COPIES_FOR_A_DRIVER * bytes_per_unit)

@@ -14,6 +14,8 @@ from bench._run.discovery import discover
 from bench._run.plan import make_plan
 from bench._run.recording import load_input
 from bench._run.runner import Runner
+from bench._run.tasks import select_tasks
+from bench._run.tunings import with_tunings
 from bench._units import format_size
 
 SUMMARY = "check every device against the reference, and time nothing"
@@ -26,10 +28,9 @@ def add_options(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     selection = selection_from(options)
-    records, file = load_input(options.input)
-    inventory = discover()
-    own_size = file.size_bytes if file else None
-    plan = make_plan(selection, inventory, own_size, _machine.available_memory(), timed=False)
+    tasks = select_tasks(selection.workloads, selection.settings, load_input(options.input)[0])
+    inventory = with_tunings(discover(), tasks)
+    plan = make_plan(selection, inventory, tasks, _machine.available_memory(), timed=False)
     infos = [device.info for device in inventory.devices]
     if warning := missing_gpu(infos, [case.device for case in plan.cases], "checked"):
         terminal.say(warning)
@@ -37,7 +38,7 @@ def execute(options: Namespace) -> int:
         terminal.warn(note)
 
     with ProgressBar() as progress:
-        findings = Runner(plan, records, progress).run()
+        findings = Runner(plan, progress).run()
         checked = [finding for finding in findings if isinstance(finding, Measurement)]
 
     terminal.show_table(_passed_table(checked))

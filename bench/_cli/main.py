@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import bench
-from bench._cli import apply, check, compare, devices, report, run
+from bench._cli import apply, check, compare, devices, new, report, run, tune
 from bench._errors import DeviceError, UsageError
 from bench._report.terminal import Console, warn
 
-_COMMANDS = (devices, check, run, report, compare, apply)
+_COMMANDS = (devices, check, run, report, compare, new, tune, apply)
 _INTERRUPTED = 130
 _ASCII = {"×": "x", "µ": "u", "≈": "~", "−": "-"}
 

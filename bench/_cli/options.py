@@ -3,27 +3,31 @@
 import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from bench._analysis.projection import WhatIf
 from bench._results.model import Selection
-from bench._units import parse_size
+from bench._units import listed, parse_size
+from bench._workloads.registry import USUAL, WORKLOADS
 
-PATH_OPTIONS = ("--input", "--out", "--like", "--template")
+PATH_OPTIONS = ("--input", "--out", "--like", "--template", "--workloads")
 
 
-def add_selection(parser: ArgumentParser) -> None:
+def add_selection(parser: ArgumentParser, without: Sequence[str] = ()) -> None:
     group = parser.add_argument_group("selection", "Lists are comma-separated.")
     helps = {
         "devices": "all (the default), cpu, apu, gpu, cuda, opencl, an id, or part of a name; "
         "threads@4 for some of the cores; cuda:0+threads for a set",
-        "workloads": "all, gapmap, revcomp or kmers (default: gapmap and revcomp)",
+        "workloads": f"all, {', '.join(WORKLOADS)}, or the path of your own "
+        f"(default: {listed(USUAL)})",
         "modes": "host, pageable, staged, pinned, overlap, zero-copy, managed, resident or split "
         "(default: all that suit each device)",
-        "variants": "tuned or naive (default: tuned at every size, naive at the largest)",
+        "variants": "tuned, naive or texture (default: tuned at every size, the others at one)",
         "sizes": "bytes of input in powers of 1024, as in 4K,1M,256M",
     }
-    for name, text in helps.items():
+    parser.set_defaults(**{name: [] for name in without})
+    for name, text in ((name, text) for name, text in helps.items() if name not in without):
         group.add_argument(
             f"--{name}", type=_words, action="extend", default=[], metavar="LIST", help=text
         )
@@ -38,7 +42,8 @@ def add_selection(parser: ArgumentParser) -> None:
         "--input",
         type=Path,
         metavar="FILE",
-        help="FASTA or MAF, plain or compressed (default: generated rows)",
+        help="sequences or a Matrix Market matrix, plain or compressed; - is standard input "
+        "(default: generated data)",
     )
 
 
@@ -91,7 +96,7 @@ def _price(text: str) -> tuple[str, float]:
     device, _, amount = text.rpartition("=")
     if not device.strip():
         raise ArgumentTypeError(f"{text!r} is not DEVICE=AMOUNT, as in cuda:0=1500")
-    return device.strip(), _positive(amount)
+    return device.strip(), positive(amount)
 
 
 def _what_if(text: str) -> WhatIf:
@@ -101,13 +106,13 @@ def _what_if(text: str) -> WhatIf:
         match = re.fullmatch(r"(link|memory) *= *(.*?) *(?:GB/s)?", word)
         if not match or match[1] in rates:
             raise ArgumentTypeError(f"{word!r}: give link=GBPS, memory=GBPS or shared, each once")
-        rates[match[1]] = 1e9 * _positive(match[2])
+        rates[match[1]] = 1e9 * positive(match[2])
     if "shared" in words and "link" in rates:
         raise ArgumentTypeError("shared memory has no link; give one or the other")
     return WhatIf(rates.get("link"), rates.get("memory"), "shared" in words)
 
 
-def _positive(text: str) -> float:
+def positive(text: str) -> float:
     try:
         number = float(text)
     except ValueError:

@@ -7,6 +7,7 @@ from multiprocessing.heap import Arena
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._measure.arenas import unnamed_arena
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.task import Task
 
@@ -55,7 +56,7 @@ class SharedDataset:
     @classmethod
     def allocate(cls, task: Task, problem: Problem) -> "SharedDataset":
         padding = mmap.PAGESIZE * len(layout(problem))
-        return cls(task, problem, Arena(dataset_bytes(problem) + padding))
+        return cls(task, problem, unnamed_arena(dataset_bytes(problem) + padding))
 
     def open(self) -> Dataset:
         memory = np.frombuffer(self.arena.buffer, np.uint8)

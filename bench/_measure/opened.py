@@ -8,19 +8,19 @@ from time import perf_counter
 
 from bench._backends.base import Backend, Buffer, KernelSpec, Launch, ordinary
 from bench._backends.device import Device
+from bench._errors import CannotRunError
 from bench._measure import events
+from bench._measure.checking import load_inputs
 from bench._measure.false_zero_copy import find_false_zero_copy
+from bench._measure.modes import MODES
 from bench._measure.probes import filled, memory_probes, probe_problem
 from bench._measure.routes.copied import Pageable
 from bench._measure.routes.route import Engine, Job
 from bench._measure.sensors.card import Card, find_card
+from bench._results.model import Tuning
 from bench._units import MIB, format_size
 from bench._workloads import reference
 from bench._workloads.task import Task
-from bench._errors import CannotRunError
-from bench._measure.checking import load_inputs
-from bench._measure.modes import MODES
-from bench._results.model import Tuning
 
 # Drivers understate their caches: NVIDIA's OpenCL says 4 MB of 50, and AMD's omits the largest.
 _LEAST_SWEEP = 256 * MIB
@@ -75,7 +75,9 @@ class OpenedDevice:
         peer = task.peer_on(self.device.info)
 
         start = perf_counter()
-        spec = replace(kernel_spec(task, variant, self.device), on_host=on_host.kernel, library=peer)
+        spec = replace(
+            kernel_spec(task, variant, self.device), on_host=on_host.kernel, library=peer
+        )
         engine = Engine(self.backend, self.backend.compile(spec))
         # Numba and PoCL finish compiling at the first launch.
         job = Job(problem, on_host, (engine,), peer=peer)

@@ -11,8 +11,8 @@ from bench._backends.device import Device
 from bench._inputs.rows import generate_row, repeat_into
 from bench._results.model import Cache
 from bench._units import KIB, MIB
-from bench._workloads.problem import TILE_BYTES, Array, Problem, count_tiles
 from bench._workloads.geometry import Geometry
+from bench._workloads.problem import TILE_BYTES, Array, Problem, count_tiles
 from bench._workloads.reference import HostFunction, compile_function
 from bench._workloads.sources import shipped
 
@@ -97,7 +97,9 @@ def arithmetic_probes(device: Device) -> list[tuple[str, KernelSpec]]:
     for real_bytes in (4, 8) if device.has_fp64 else (4,):
         macros = (*shape.macros, ("REAL_BYTES", real_bytes), ("FMAS_PER_BYTE", FMAS_PER_BYTE))
         geometry = Geometry(shape.group_size, shape.per_item, macros)
-        probes.append((f"fp{8 * real_bytes}", KernelSpec(shipped("ceilings"), "probe_fma", geometry)))
+        probes.append(
+            (f"fp{8 * real_bytes}", KernelSpec(shipped("ceilings"), "probe_fma", geometry))
+        )
     return probes
 
 

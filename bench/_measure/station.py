@@ -7,17 +7,17 @@ from functools import cached_property
 from time import perf_counter
 
 from bench._backends.base import Backend
-from bench._errors import CannotRunError
 from bench._backends.derived import narrowed
 from bench._backends.device import Device
+from bench._errors import CannotRunError
 from bench._measure.checking import check_run, load_inputs
+from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.modes import MODES
 from bench._measure.opened import OpenedDevice, prepare_drivers
 from bench._measure.probes import Target
 from bench._measure.routes.route import Job, Route
 from bench._measure.sampling import StopRule, to_nanosecond
 from bench._measure.sensors.watch import Watch
-from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.stopwatch import Method, clock_fault, time_route
 from bench._measure.timeline import Log, StepwiseLog
 from bench._results.device_ids import parse_narrowed

@@ -1,7 +1,8 @@
-"""Tables of what only some cases have: overlap, several numbers of threads, and energy."""
+"""Tables of what only some cases have: rounding, overlap, several numbers of threads, energy."""
 
 from collections.abc import Iterator
 
+from bench._analysis.precision import penalties
 from bench._analysis.run import Run
 from bench._analysis.scaling import scalings
 from bench._analysis.sentences.machine import covered_parts
@@ -19,7 +20,42 @@ from bench._units import (
 
 
 def tables_of(run: Run) -> Iterator[Table]:
-    return (table for table in (_overlap(run), _scaling(run), _energy(run)) if table.rows)
+    tables = _accuracy(run), _double_precision(run), _overlap(run), _scaling(run), _energy(run)
+    return (table for table in tables if table.rows)
+
+
+def _accuracy(run: Run) -> Table:
+    largest = {
+        (case.task, case.device, case.variant): (timing, accuracy)
+        for case, timing in run.timings.items()
+        if (accuracy := timing.measurement.accuracy) and case.device in run.devices
+    }
+    rows = tuple(
+        (
+            f"{task} at {format_size(timing.case.size_bytes)}",
+            f"{device} {variant}".removesuffix("tuned").strip(),
+            *(f"{error:.1e}" for error in (found.rmse, found.nrmse, found.max_error)),
+            format_share(found.share_of_tolerance),
+            timing.measurement.checked_against,
+        )
+        for (task, device, variant), (timing, found) in largest.items()
+    )
+    note = (
+        "Against the reference in float64, or the library that is named. The normalised RMSE is "
+        "over the right answer's root mean square. An element beyond its tolerance fails the case."
+    )
+    errors = "RMSE", "normalised", "greatest error", "tolerance used"
+    columns = "workload", "device", *errors, "checked against"
+    return Table("Rounding errors", columns, rows, range(2, 6), note).without_empty_columns()
+
+
+def _double_precision(run: Run) -> Table:
+    rows = tuple(
+        (each.device, each.task or "multiply-adds alone", format_ratio(each.ratio))
+        for each in penalties(run)
+    )
+    note = "The time for one operation in float64, over that in float32, in the kernel alone."
+    return Table("The fp64 penalty", ("device", "work", "penalty"), rows, range(2, 3), note)
 
 
 def _overlap(run: Run) -> Table:

@@ -27,7 +27,8 @@ _CACHES = {
 
 METHOD = (
     "Every case is checked against the serial Python reference before it is timed, and again "
-    "after. Outputs are poisoned first. A case that fails has no time.",
+    "after: integers exactly, floating point within rounding. Outputs are poisoned first. A case "
+    "that fails has no time.",
     "Upload, kernel and download are timed by device events, which are checked against the wall "
     "clock. The total is one wall clock around them and the finishing step on the host. Compiling, "
     "allocating and pinning are set-up.",
@@ -180,12 +181,17 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
     yield "Memory", format_size(machine.memory_bytes)
     yield "System", machine.system
     yield "Started", results.started
-    yield "Command", " ".join(["python -m bench", *results.command])
+    yield (
+        "Command",
+        " ".join(["python -m bench", *results.command] if results.command else ["bench.run"]),
+    )
     if file := results.input:
         size = f"{plural(file.records, 'record')}, {format_size(file.size_bytes)}"
-        yield "Input", f"{file.name} ({size}), joined, then repeated or cut to each size"
+        others = dict.fromkeys(task.split()[0] for task in run.workloads if not run.input_of(task))
+        rest = f"; generated data for {listed(others)}" if others else ""
+        yield "Input", f"{file.name} ({size}), joined, then repeated or cut to each size{rest}"
     else:
-        yield "Input", f"generated rows with realistic content (seed {results.seed})"
+        yield "Input", f"generated data with realistic content (seed {results.seed})"
     yield "Caches", _CACHES[results.selection.cache]
     if clocks := describe_clocks(run):
         yield "Clocks", clocks

@@ -1,6 +1,7 @@
 """CSV files: ``results.csv``, and the data behind each plot."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 
 import pandas as pd
 
@@ -8,7 +9,7 @@ from bench._analysis.prices import Prices
 from bench._analysis.run import Run
 from bench._analysis.speedups import speedups
 from bench._report.text import plain
-from bench._results.model import Measurement
+from bench._results.model import Measurement, Tuning
 
 Cell = str | float | None
 
@@ -19,13 +20,21 @@ COLUMNS = """
     total_efficiency python_scaled_from_bytes parallel_efficiency speedup_per_compute_unit
     bytes_per_s price bytes_per_s_per_price staging_s hidden_share chunk_bytes shares
     joules_per_byte energy_covers cpu_mhz gpu_mhz gpu_memory_mhz other_cores throttled_by
-    clock_fault
+    clock_fault operations operations_per_byte_moved rmse nrmse max_error share_of_tolerance
+    checked_against tuning
 """.split()
 
 
 def results_csv(runs: Sequence[Run], prices: Prices) -> bytes:
-    rows = (_row(run, measurement, prices) for run in runs for measurement in run.measurements)
-    return to_csv(rows, COLUMNS)
+    return to_csv((row for run in runs for row in _rows(run, prices)), COLUMNS)
+
+
+def results_frame(run: Run) -> pd.DataFrame:
+    return pd.DataFrame(_rows(run, {}), columns=COLUMNS)
+
+
+def _rows(run: Run, prices: Prices) -> list[dict[str, Cell]]:
+    return [_row(run, measurement, prices) for measurement in run.measurements]
 
 
 def to_csv(rows: Iterable[Mapping[str, Cell]], columns: list[str] | None = None) -> bytes:
@@ -102,4 +111,14 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "other_cores": timing.conditions.other_cores,
         "throttled_by": "; ".join(timing.conditions.throttling),
         "clock_fault": measurement.clock_fault,
+        "operations": timing.work.operations,
+        "operations_per_byte_moved": timing.work.per_byte_moved,
+        **(asdict(measurement.accuracy) if measurement.accuracy else {}),
+        "checked_against": measurement.checked_against,
+        "tuning": "; ".join(map(_settings, measurement.tunings)),
     }
+
+
+def _settings(tuning: Tuning | None) -> str:
+    chosen = asdict(tuning) if tuning else {}
+    return " ".join(f"{name}={value}" for name, value in chosen.items() if value) or "none"

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bench._analysis.fleet import ALL_HARDWARE, Portability
-from bench._analysis.verdict import Verdict
 from bench._report.document import METHOD, Report, Section
 from bench._report.plots.charts import Plot
 from bench._report.tables import Table
@@ -13,6 +12,7 @@ from bench._report.text import in_pages
 _MOST_SLIDES = 15
 _FILLED_TO = 10
 _MOST_ROWS = 11
+_MOST_IN_FULL, _MOST_HEADLINES = 3, 11
 _TITLE_LINE = 62
 _ALWAYS, _FILLER = -1, 20
 # Plots and tables show these, so a slide has them only in its notes.
@@ -23,6 +23,8 @@ _LATER_TOPICS = (
     "Together",
     "Already on the device",
     "Crossover",
+    "Double precision",
+    "Tuned",
     "Your file",
     "Run once",
     "Projection",
@@ -89,7 +91,12 @@ def _portability_finding(scores: Sequence[Portability]) -> str:
 
 def _opening(report: Report) -> Slide:
     rows = []
-    for verdict in report.verdicts:
+    is_crowded = len(report.verdicts) > _MOST_IN_FULL
+    for verdict in report.verdicts[:_MOST_HEADLINES] if is_crowded else ():
+        rows.append((verdict.workload, verdict.headline))
+    if left_out := report.verdicts[_MOST_HEADLINES:]:
+        rows.append(("More", f"The notes have the other {len(left_out)}."))
+    for verdict in () if is_crowded else report.verdicts:
         points = [point for point in verdict.points if point.topic not in _LATER_TOPICS]
         texts = [f"{p.topic}: {p.text}" if p.topic == "Already pinned" else p.text for p in points]
         rows.append((verdict.workload, "\n".join(texts)))
@@ -102,13 +109,16 @@ def _opening(report: Report) -> Slide:
         rows.append(("Note", " ".join(warnings)))
     lines = [f"{verdict.workload}: {verdict.headline}" for verdict in report.verdicts[:2]]
     title = "\n".join(lines if all(len(line) <= _TITLE_LINE for line in lines) else lines[:1])
-    notes = "\n".join([report.title, *report.warnings, *map(_spoken, report.verdicts), *METHOD])
+    title = report.title if is_crowded else title
+    notes = "\n".join([report.title, *report.warnings, *map(str, report.verdicts), *METHOD])
     return Slide(title or report.title, _pairs(rows), notes, _ALWAYS)
 
 
 def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
     on = f" on {section.run.label}" if merged else ""
-    remaining = list(section.plots)
+    leading = [plot for plot in section.plots if plot.name.endswith("overview")]
+    yield from (replace(_plot_slide(plot), rank=plot.rank + 2 * merged) for plot in leading)
+    remaining = [plot for plot in section.plots if plot not in leading]
     for number, verdict in enumerate(section.verdicts):
         # Among several machines, the first workload's plots stand for the others.
         later = 3 if merged and number else 0
@@ -121,7 +131,7 @@ def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
         yield from (replace(_plot_slide(plot), rank=plot.rank + later) for plot in own)
         said = _SPOKEN_TOPICS if merged else (*_SPOKEN_TOPICS, "Winner")
         points = [point for point in verdict.points if point.topic not in said]
-        title, notes = f"{verdict.workload}{on}: {verdict.headline}", [_spoken(verdict), *METHOD]
+        title, notes = f"{verdict.workload}{on}: {verdict.headline}", [str(verdict), *METHOD]
         rank = 1 if merged else 3
         yield Slide(title, _pairs(points), "\n".join(notes), rank if own else _FILLER)
     yield from map(_plot_slide, remaining)
@@ -148,8 +158,3 @@ def _table_slides(title: str, table: Table, rank: int) -> Iterator[Slide]:
 
 def _pairs(rows: Sequence[tuple[str, str]]) -> Table:
     return Table("", ("", ""), tuple(map(tuple, rows)) or (("Note", "Nothing was measured."),))
-
-
-def _spoken(verdict: Verdict) -> str:
-    points = (f"{point.topic}: {point.text}" for point in verdict.points)
-    return "\n".join([f"{verdict.workload}: {verdict.headline}", *points])

@@ -211,6 +211,10 @@ class Measurement:
     """What `tune` had stored for the device, or for each member of a set."""
 
     @property
+    def ceiling_bytes(self) -> int:
+        return self.work.ceiling_bytes or self.case.size_bytes
+
+    @property
     def is_fault(self) -> bool:
         return self.status in ("wrong", "failed")
 
@@ -234,10 +238,16 @@ class Probe:
 class InputFile:
     name: str
     sha256: str
-    """Of the joined sequence, so that compression and line width make no difference."""
+    """Of the joined sequence or the matrix, whatever its compression and line width."""
     size_bytes: int
     records: int
+    """Or the rows of a matrix."""
     read_s: float
+    sizes_by_task: dict[str, int] | None = None
+    """The tasks that read it, and the size at which each takes it whole. Format 1 has none."""
+
+    def size_for(self, task: str) -> int | None:
+        return self.size_bytes if self.sizes_by_task is None else self.sizes_by_task.get(task)
 
 
 @dataclass(frozen=True)
@@ -276,6 +286,14 @@ class Results:
     notes: tuple[str, ...] = ()
     ceilings: tuple[Probe, ...] = ()
     measurements: tuple[Measurement, ...] = ()
+    plan_sha256: str = ""
+    """Of the cases and how each is sampled. Without it, a run cannot be resumed."""
+    free_memory_bytes: int = 0
+    """When the plan was made, which decided its sizes."""
+    like_sizes: tuple[Positive, ...] = ()
+    """Those of the run that ``--like`` named."""
+    ceilings_pending: bool = False
+    """True until the run's very end, since ceilings are still probed after the last case."""
 
     @property
     def is_finished(self) -> bool:

@@ -17,13 +17,17 @@ def scrub_command(arguments: Sequence[str], path_options: Sequence[str]) -> tupl
     for previous, argument in zip(["", *arguments], arguments, strict=False):
         option, _, value = argument.partition("=")
         if previous in path_options:
-            scrubbed.append(_last_part(argument))
+            scrubbed.append(_last_parts(previous, argument))
         elif option in path_options and value:
-            scrubbed.append(f"{option}={_last_part(value)}")
+            scrubbed.append(f"{option}={_last_parts(option, value)}")
         else:
             scrubbed.append(argument)
     return tuple(scrubbed)
 
 
-def _last_part(path: str) -> str:
+def _last_parts(option: str, value: str) -> str:
+    return ",".join(map(last_part, value.split(",") if option == "--workloads" else [value]))
+
+
+def last_part(path: str) -> str:
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1]

@@ -8,7 +8,6 @@ from bench._backends.device import Device
 from bench._errors import DeviceError, UsageError
 from bench._inputs.records import Row
 from bench._measure.dataset import SharedDataset
-from bench._workloads.row_task import RowTask
 from bench._measure.modes import MODES
 from bench._measure.station import Station
 from bench._run import datasets
@@ -21,6 +20,7 @@ from bench._run.selection import select_devices
 from bench._run.worker import FINDINGS, WorkerError
 from bench._workloads.problem import Arrays
 from bench._workloads.registry import task_named
+from bench._workloads.row_task import RowTask
 
 
 def find_device(word: str) -> Device:

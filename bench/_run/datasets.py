@@ -49,7 +49,10 @@ def edge_datasets(task: Task, seed: int) -> list[Dataset]:
 
 def at_chunk_edges(edges: Iterable[Dataset]) -> list[Dataset]:
     """The first and last of those with as many tiles as matter to a ring of chunks."""
-    counts = {0, *(n + more for n in (1, EDGE_CHUNK_TILES, 2 * SLOTS * EDGE_CHUNK_TILES) for more in (0, 1))}
+    counts = {
+        0,
+        *(n + more for n in (1, EDGE_CHUNK_TILES, 2 * SLOTS * EDGE_CHUNK_TILES) for more in (0, 1)),
+    }
     by_tiles: dict[int, list[Dataset]] = {}
     for each in edges:
         by_tiles.setdefault(len(each.problem.tiles), []).append(each)

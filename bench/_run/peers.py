@@ -19,9 +19,11 @@ def can_take(device: Device, task: Task) -> bool:
 
 def _peers(task: Task, devices: Sequence[Device]) -> Iterator[Device]:
     for name, peer in task.peers.items():
-        for device in (each for each in devices if each.info.backend == (peer.backend or "threads")):
+        for device in (
+            each for each in devices if each.info.backend == (peer.backend or "threads")
+        ):
             _, colon, number = device.info.id.partition(":")
             info = replace(
                 device.info, id=name + colon + number, driver=peer.driver, peer_of=device.info.id
             )
-            yield replace(device, info=info)
+            yield replace(device, info=info, tunings=())

@@ -14,8 +14,8 @@ from bench._results.model import Cache, Case, Selection
 from bench._run.discovery import Inventory
 from bench._run.obstacles import can_interpret
 from bench._run.peers import can_take, with_peers
-from bench._run.sizes import is_heavy, size_when_slow, sizes_for
 from bench._run.selection import select_devices, select_names, usual_set
+from bench._run.sizes import is_heavy, size_when_slow, sizes_for
 from bench._units import GIB, KIB, MIB
 from bench._workloads.task import Task
 
@@ -128,7 +128,9 @@ def make_plan(
 
     unique = tuple(dict.fromkeys(cases))
     used = _used_devices(unique, known)
-    budget_s = min(effort.rule.budget_s, effort.budget_s * max(1, len(tasks) / _TASKS_IN_BUDGET) / len(unique))
+    budget_s = min(
+        effort.rule.budget_s, effort.budget_s * max(1, len(tasks) / _TASKS_IN_BUDGET) / len(unique)
+    )
     return Plan(
         devices=used,
         tasks={task.name: task for task in tasks},
@@ -205,7 +207,9 @@ def _selected_cases(
             wanted = [(mode, size) for mode in native or modes[:1] for size in few]
         else:
             wanted = []
-        yield from (Case.of(task.name, size, device.info.id, mode, variant) for mode, size in wanted)
+        yield from (
+            Case.of(task.name, size, device.info.id, mode, variant) for mode, size in wanted
+        )
 
 
 def _sizes_of(

@@ -9,31 +9,50 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 import bench
 from bench import _machine
-from bench._inputs.files import read_records
+from bench._inputs.files import read_input
+from bench._inputs.formats import Input
 from bench._inputs.records import Records
 from bench._results.labels import hardware_label
-from bench._results.model import FORMAT, InputFile, Machine, Measurement, Results, Selection
-from bench._results.privacy import scrub
+from bench._results.model import (
+    FORMAT,
+    DeviceInfo,
+    InputFile,
+    Machine,
+    Measurement,
+    Results,
+    Selection,
+)
+from bench._results.privacy import last_part, scrub
 from bench._run.discovery import Inventory
 from bench._run.plan import Plan
 from bench._run.runner import SEED, Finding
-from bench._workloads.sources import source_hashes
+from bench._workloads.sources import shipped, source_hashes
 
 _PACKAGES = ("numpy", "numba", "pyopencl", "pycuda")
 
 
-def load_input(path: Path | None) -> tuple[Records | None, InputFile | None]:
+def load_input(path: Path | None) -> "tuple[Input | None, InputFile | None]":
     if path is None:
         return None, None
     start = time.perf_counter()
-    records = read_records(path)
+    content = read_input(path)
     read_s = time.perf_counter() - start
-    digest = hashlib.sha256(records.row.data).hexdigest()
-    name = _storable(path.name)
-    return records, InputFile(name, digest, len(records.row), len(records.titles), read_s)
+    parts: list[NDArray[Any]]
+    if isinstance(content, Records):
+        parts, count = [content.row], len(content.titles)
+    else:
+        parts, count = [content.indptr, content.indices, content.data], content.shape[0]
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.data)
+    nbytes = sum(part.nbytes for part in parts)
+    return content, InputFile(_storable(path.name), digest.hexdigest(), nbytes, count, read_s)
 
 
 def start_results(
@@ -43,25 +62,31 @@ def start_results(
     input_file: InputFile | None,
     inventory: Inventory,
     plan: Plan,
+    free_memory: int = 0,
+    like_sizes: Sequence[int] = (),
 ) -> Results:
-    devices = tuple(device.info for device in inventory.devices)
-    cpu, cores = _machine.cpu_name(), _machine.usable_cores()
-    label = _storable((label or "").strip() or hardware_label(cpu, cores, devices))
+    peers = (device for device in plan.devices if device.info.peer_of)
+    devices = tuple(device.info for device in (*inventory.devices, *peers))
+    whole = {name: size for name, task in plan.tasks.items() if (size := task.file_size)}
     return Results(
         format=FORMAT,
         run_id=uuid.uuid4().hex,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        started=timestamp(),
         command=tuple(map(_storable, command)),
-        selection=selection,
+        selection=replace(selection, workloads=tuple(map(last_part, selection.workloads))),
         seed=SEED,
-        input=input_file,
-        machine=Machine(label, cpu, cores, _machine.total_memory(), _machine.system()),
+        input=input_file and replace(input_file, sizes_by_task=whole),
+        machine=this_machine(label, devices),
         devices=devices,
-        versions=_versions(),
-        source_hashes=source_hashes([*sorted({case.workload for case in plan.cases}), "ceilings"]),
+        versions=installed_versions(),
+        source_hashes=source_hashes_of(plan),
         planned_sizes=plan.sizes,
         planned_cases=len(plan.cases),
         notes=(*(scrub(str(missing)) for missing in inventory.missing), *plan.notes),
+        plan_sha256=plan_digest(plan),
+        free_memory_bytes=free_memory,
+        like_sizes=tuple(like_sizes),
+        ceilings_pending=True,
     )
 
 
@@ -73,7 +98,29 @@ def add_finding(results: Results, finding: Finding) -> Results:
     return replace(results, notes=tuple(dict.fromkeys((*results.notes, finding))))
 
 
-def _versions() -> dict[str, str]:
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def plan_digest(plan: Plan) -> str:
+    """The order in which the options named things makes no difference."""
+    cases = sorted(repr((case, plan.method_for(case))) for case in plan.cases)
+    cases += sorted(repr((d.info.id, d.tunings)) for d in plan.devices if d.tunings)
+    return hashlib.sha256("\n".join(cases).encode()).hexdigest()
+
+
+def source_hashes_of(plan: Plan) -> dict[str, str]:
+    hashes = source_hashes([*(task.sources for task in plan.tasks.values()), shipped("ceilings")])
+    return dict(sorted(hashes.items()))
+
+
+def this_machine(label: str | None, devices: Sequence[DeviceInfo]) -> Machine:
+    cpu, cores = _machine.cpu_name(), _machine.usable_cores()
+    label = _storable((label or "").strip() or hardware_label(cpu, cores, devices))
+    return Machine(label, cpu, cores, _machine.total_memory(), _machine.system())
+
+
+def installed_versions() -> dict[str, str]:
     versions = {"bench": bench.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
         for distribution in metadata.distributions(name=package):

@@ -11,9 +11,9 @@ from typing import Protocol
 from bench._backends.base import CompileError
 from bench._errors import CannotRunError, UsageError
 from bench._measure.comparing import WrongOutputError
+from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
-from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.station import DatasetKey, Station
 from bench._results.device_ids import parse_narrowed
 from bench._results.model import Case, Measurement, Probe, Status
@@ -86,7 +86,7 @@ class Runner:
             self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
             task = self._plan.tasks[name]
             try:
-                with task.blaming():
+                with task.blaming(WrongOutputError):
                     if name not in self._edges:
                         self._edges[name] = datasets.edge_datasets(task, SEED)
                     shared[name, size] = datasets.shared_dataset(task, size, SEED)

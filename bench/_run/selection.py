@@ -1,15 +1,14 @@
 """From the words on a command line to devices and names."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import product
 
 from bench._backends.derived import device_set, narrowed
 from bench._backends.device import Device
 from bench._errors import UsageError
 from bench._results.device_ids import is_set, members_of, parse_narrowed
 from bench._run.discovery import Inventory
-from bench._units import listed, plural
+from bench._units import plural
 
 _KEYWORDS = ("cpu", "apu", "gpu", "cuda", "opencl")
 

@@ -22,17 +22,19 @@ def sizes_for(
     task: Task, named: Sequence[int], usual: Sequence[int], has_gpu: bool, free_memory: int
 ) -> tuple[list[int], list[str]]:
     """With a note for each that is left out. Each is the nearest shape that the task has."""
+    optional: list[int] = []
     if task.fixed_size:
-        needed, optional = [task.fixed_size], []
+        needed = [task.fixed_size]
     elif named:
-        needed, optional = list(named), []
+        needed = list(named)
     else:
         needed, optional = list(filter(None, [task.file_size])), _modest(task, usual, has_gpu)
     sizes = sorted({task.describe(size).size for size in (*needed, *optional)})
 
     def shortage(size: int) -> str:
         memory, free = format_size(memory_for(task, size)), format_size(free_memory)
-        return f"{format_size(size)} of input needs {memory} of memory for {task.name}, and {free} is free"
+        needs = f"{format_size(size)} of input needs {memory} of memory for {task.name}"
+        return f"{needs}, and {free} is free"
 
     if needed and memory_for(task, max(needed)) > free_memory:
         raise UsageError(f"{shortage(max(needed))}; choose smaller --sizes")

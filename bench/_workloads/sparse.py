@@ -93,7 +93,9 @@ class Sizer:
         forward = _INDEX_BYTES * (rows + entries) + real * (entries + columns)
         transposed = _INDEX_BYTES * (columns + entries) + real * (entries + rows)
         sizes = {"forward": forward, "transposed": transposed, "both": forward + transposed}
-        return sizes[self._product] + _INDEX_BYTES  # There is one more pointer than rows.
+        return (
+            np.asarray(sizes[self._product]) + _INDEX_BYTES
+        )  # There is one more pointer than rows.
 
     def _first(self, rows: int) -> Matrix:
         if rows == self._matrix.shape[0]:
@@ -105,5 +107,6 @@ class Sizer:
         """A fitting loop stores Aᵀ by rows too, since scattered sums would need atomics."""
         from scipy.sparse import block_diag, csr_array
 
+        parts: dict[str, list[Any]]
         parts = {"forward": [matrix], "transposed": [matrix.T], "both": [matrix, matrix.T]}
         return csr_array(block_diag(parts[self._product], "csr"))

@@ -19,7 +19,7 @@ _MOST_INDEXED = 2**32 - 1 - 2**16  # A kernel may count a little past the last e
 _LARGEST_VALUE = {"float32": 1e30, "float64": 1e150}
 _MATRIX_SEED = 1
 _PIECE_ROWS = 1 << 16
-_EDGE_ROW_LENGTHS = (
+_EDGE_ROW_LENGTHS: tuple[list[int], ...] = (
     *([], [0], [1], [0, 0, 3, 0], [*range(70)], [2] * 255, [8] * 256, [0] * 256 + [5]),
     *([2047, 1, 2048, 0, 2049], [3, 9000, 0, 31, 32, 33] * 2, [1, 0, 40] * 171),
     *([2] * 4095, [1, 0, 0, 17] * 1024, [0] * 600 + [3] * 3500),

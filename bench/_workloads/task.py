@@ -146,7 +146,7 @@ class Task(ABC):
         """For each output without a number of `terms`: √terms × the size of its partial sums."""
         return {}
 
-    def blaming(self) -> AbstractContextManager[object]:
+    def blaming(self, *passing: type[Exception]) -> AbstractContextManager[object]:
         """Around calls of its code. A user's mistake in that becomes a `UsageError`."""
         return nullcontext()
 

@@ -64,7 +64,7 @@ def run_once(about: Question) -> Iterator[str]:
     times = [f"{format_time(read_s + _once_s(t))} on {t.name}" for t in shown]
     reading = f" and {format_time(read_s)} to read the file" if about.file else ""
     yield f"With set-up{reading}, {format_size(size)} takes {listed(dict.fromkeys(times))}."
-    if (file := about.run.results.input) and not about.file:
+    if (file := about.input) and not about.file:
         yield f"Reading your {format_size(file.size_bytes)} adds {format_time(file.read_s)}."
     if repeated.total.is_below(once.total):
         gain_s = once.total.median - repeated.total.median

@@ -17,8 +17,10 @@ class Question:
         self.cpu = run.best_cpu(workload, size)
         self.accelerators = run.accelerators(workload)
         self.place = next((place for place in ALL_PLACES if self.duels(size, place)), "ordinary")
-        file = run.results.input
-        self.file = file if file and file.size_bytes in run.sizes(workload) else None
+        self.input = run.input_of(workload)
+        self.file = (
+            self.input if self.input and self.input.size_bytes in run.sizes(workload) else None
+        )
         """The input file, if its own size was measured."""
 
     def duels(self, size: int, place: str) -> list[Duel]:

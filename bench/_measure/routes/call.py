@@ -63,5 +63,7 @@ def _as_output(array: Array, value: object) -> np.ndarray:
     with np.errstate(all="ignore"):
         converted = found.astype(array.dtype)
     if not (array.is_real or np.array_equal(converted, found)):
-        raise WrongOutputError(f"it returned values that {array.name}, as {array.dtype}, cannot hold")
+        raise WrongOutputError(
+            f"it returned values that {array.name}, as {array.dtype}, cannot hold"
+        )
     return converted

@@ -166,6 +166,6 @@ def _mark_crossover(run: Run, workload: str, spans: list[Span]) -> str:
 
 
 def _file_span(run: Run, workload: str) -> Iterator[Span]:
-    file, sizes = run.results.input, run.sizes(workload)
+    file, sizes = run.input_of(workload), run.sizes(workload)
     if file and sizes[0] <= file.size_bytes <= sizes[-1]:
         yield Span(file.size_bytes, file.size_bytes, f"your file, {format_size(file.size_bytes)}")

@@ -6,7 +6,7 @@ from bench._analysis.fleet import workloads_of
 from bench._analysis.prices import Prices
 from bench._analysis.projection import WhatIf
 from bench._analysis.run import Run
-from bench._report.plots import at_one_size, by_size, kernels, machines, threads, timeline
+from bench._report.plots import at_one_size, by_size, kernels, machines, overview, threads, timeline
 from bench._report.plots.charts import Plot
 from bench._report.plots.subject import Subject
 
@@ -18,6 +18,7 @@ def plots_across(runs: Sequence[Run], prices: Prices) -> Iterator[Plot]:
 
 
 def plots_of(subject: Subject, what_ifs: Sequence[WhatIf]) -> Iterator[Plot]:
+    yield from overview.work_and_speedup(subject)
     for workload in subject.run.workloads:
         if size := subject.run.headline_size(workload):
             yield from at_one_size.kernel_and_total(subject, workload, size)

@@ -12,12 +12,14 @@ _BY_ROLE = {
     ("cpu", "serial"): "#56B4E9",
     ("cpu", "threads"): "#0072B2",
     ("cpu", "opencl"): "#009E73",
+    ("cpu", "blas"): "#332288",
+    ("gpu", "cublas"): "#661100",
     ("gpu", "cuda"): "#D55E00",
     ("gpu", "opencl"): "#E69F00",
     ("apu", "opencl"): "#CC79A7",
     ("apu", "cuda"): "#882255",
 }
-_SPARE = ("#332288", "#999933", "#000000", "#AA4499", "#117733", "#661100", "#44AA99")
+_SPARE = ("#999933", "#000000", "#AA4499", "#117733", "#44AA99")
 
 
 def device_colours(run: Run) -> dict[str, str]:

@@ -11,6 +11,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from bench._report.plots.charts import Bars, Chart, Lines, Series, Stacks, Timeline
 from bench._report.plots.colours import GREY
+from bench._report.plots.placing import LABEL_SPACING, beside_points, spread
 from bench._report.text import plain, shorten
 from bench._units import format_number, format_size, format_time
 
@@ -19,8 +20,6 @@ FONT_POINTS = 16
 _HEIGHT_INCHES = 4.9
 _ROW_INCHES = 0.31
 _LABEL_CHARACTERS = 34
-_LABEL_SPACING = 0.072
-"""Of the axes' height."""
 _PHASE_GREYS = {"upload": "#BBBBBB", "download": "#DDDDDD", "host": "#666666"}
 _ON_WHITE = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
 
@@ -186,10 +185,29 @@ def _draw_lines(axes: Axes, chart: Lines) -> None:
         else:
             axes.axvspan(span.start, span.stop, color="#EEEEEE", zorder=0)
         middle, top = (span.start * span.stop) ** 0.5, axes.get_xaxis_transform()
-        height = 1.01 + level * _LABEL_SPACING
+        height = 1.01 + level * LABEL_SPACING
         axes.text(middle, height, span.label, transform=top, ha="center", va="bottom", color=GREY)
-    _label_ends(axes, [series for series in chart.series if series.xs[-1] == xs[-1]])
-    _label_ends(axes, [series for series in chart.series if series.xs[-1] != xs[-1]])
+    lines = [series for series in chart.series if series.xs[1:] or chart.x_holds != "numbers"]
+    _label_ends(axes, [series for series in lines if series.xs[-1] == xs[-1]])
+    _label_ends(axes, [series for series in lines if series.xs[-1] != xs[-1]])
+    _label_points(axes, [series for series in chart.series if series not in lines])
+
+
+def _label_points(axes: Axes, points: Sequence[Series]) -> None:
+    xlim, ylim = axes.get_xlim(), axes.get_ylim()
+    spots = [(_fraction(each.xs[0], xlim), _fraction(each.ys[0], ylim)) for each in points]
+    labels = [_label(each.label) for each in points]
+    for series, label, corner in zip(points, labels, beside_points(spots, labels), strict=True):
+        axes.annotate(
+            label,
+            (series.xs[0], series.ys[0]),
+            corner,
+            textcoords="axes fraction",
+            va="center",
+            size=FONT_POINTS - 4,
+            color=_mix(series.colour, 0, 0.25),
+            arrowprops={"arrowstyle": "-", "color": "#AAAAAA", "shrinkA": 0, "shrinkB": 7},
+        )
 
 
 def _label_ends(axes: Axes, group: Sequence[Series]) -> None:
@@ -197,7 +215,7 @@ def _label_ends(axes: Axes, group: Sequence[Series]) -> None:
     ordered = sorted(group, key=lambda series: series.ys[-1])
     ends = [_fraction(series.ys[-1], axes.get_ylim()) for series in ordered]
     x = max((_fraction(series.xs[-1], axes.get_xlim()) for series in ordered), default=0)
-    for series, height in zip(ordered, _spread(ends), strict=True):
+    for series, height in zip(ordered, spread(ends), strict=True):
         axes.annotate(
             _label(series.label),
             (series.xs[-1], series.ys[-1]),
@@ -209,24 +227,6 @@ def _label_ends(axes: Axes, group: Sequence[Series]) -> None:
             bbox=_ON_WHITE,
             arrowprops={"arrowstyle": "-", "color": "#AAAAAA", "relpos": (0, 0.5), "shrinkB": 5},
         )
-
-
-def _spread(wanted: Sequence[float]) -> list[float]:
-    """Heights in order, at least a line apart: crowded labels centre on where they want to be."""
-    step = min(_LABEL_SPACING, 1.05 / max(1, len(wanted)))
-    clusters: list[list[float]] = []
-
-    def bottom(cluster: list[float]) -> float:
-        height = step * (len(cluster) - 1)
-        return max(0.0, min(1 - height, sum(cluster) / len(cluster) - height / 2))
-
-    for height in wanted:
-        clusters.append([height])
-        while clusters[1:] and bottom(clusters[-2]) + step * len(clusters[-2]) > bottom(
-            clusters[-1]
-        ):
-            clusters[-2:] = [clusters[-2] + clusters[-1]]
-    return [bottom(cluster) + step * n for cluster in clusters for n in range(len(cluster))]
 
 
 def _spaced(sizes: Sequence[float]) -> list[float]:

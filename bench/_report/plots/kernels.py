@@ -6,6 +6,7 @@ from itertools import product
 from bench._analysis.run import Run, fastest_kernel
 from bench._analysis.timings import Timing
 from bench._report.plots.charts import Bar, Bars, Lines, Plot, Series
+from bench._report.plots.overview import short_name
 from bench._report.plots.subject import Subject, device_label
 from bench._units import format_number, format_ratio, format_share, format_size
 
@@ -31,7 +32,7 @@ def efficiency(subject: Subject) -> Iterator[Plot]:
         key = timing.case.task, timing.device.hardware
         bests[key] = max(share, bests.get(key, 0))
     reach = _range([format_share(share) for share in sorted(bests.values())])
-    title = f"The best kernel on each processor reaches {reach} of what its memory allows"
+    title = f"The best kernel on each processor reaches {reach} of what its hardware allows"
     chart = Bars(bars, "kernel efficiency, % of the hardware's ceiling", (100, "ceiling"))
     method = (
         "The least time that the measured ceilings allow, over the kernel's median time. A ceiling "
@@ -43,6 +44,7 @@ def efficiency(subject: Subject) -> Iterator[Plot]:
 def roofline(subject: Subject) -> Iterator[Plot]:
     run = subject.run
     points, roofs, under_slope = [], {}, []
+    least, most = _INTENSITIES
     for workload in run.workloads:
         for hardware in run.hardware(workload):
             timings = run.every(workload, run.headline_size(workload), hardware=hardware)
@@ -51,12 +53,13 @@ def roofline(subject: Subject) -> Iterator[Plot]:
                 continue
             rates, work, noun = best.ceilings.rates, best.work, run.noun(hardware)
             bandwidth = max(rates["read"], rates["write"], 2 * rates["copy"])
-            intensity = work.operations / (work.bytes_read + work.bytes_written)
+            intensity = work.operations / sum(work.in_memory)
             reached = work.operations / best.kernel_s / 1e9
-            label, colour = f"{workload}, {device_label(best)}", subject.colour(best)
+            label, colour = f"{short_name(workload)}, {noun}", subject.colour(best)
             points.append(Series(label, colour, (intensity,), (reached,)))
+            most = max(most, 2 * intensity)
             if peak := rates.get("fp32"):
-                xs = sorted({*_INTENSITIES, min(max(peak / bandwidth, 1 / 8), _INTENSITIES[1])})
+                xs = sorted({least, most, min(max(peak / bandwidth, least), most)})
                 ys = tuple(min(peak, x * bandwidth) / 1e9 for x in xs)
                 roofs[hardware] = Series(f"{noun} roof", colour, tuple(xs), ys, style="limit")
                 under_slope.append(intensity < peak / bandwidth)
@@ -124,7 +127,7 @@ def naive_and_tuned(subject: Subject) -> Iterator[Plot]:
     chart = Bars(tuple(bars), "speedup of tuned over naive, kernel alone", (1, "naive"))
     method = (
         "The naive kernel is the first that one would write. The tuned one gives the same output "
-        "with wide, ordered memory accesses. In brackets are the two rates."
+        "with wide, ordered memory accesses and less arithmetic. In brackets are the two rates."
     )
     yield subject.plot("naive-and-tuned", title, chart, method, rank=6)
 

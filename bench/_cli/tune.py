@@ -1,0 +1,91 @@
+"""``python -m bench tune``"""
+
+from argparse import ArgumentParser, Namespace
+
+from bench import _machine
+from bench._backends.device import Device
+from bench._cli.options import add_selection, positive, selection_from
+from bench._cli.progress import ProgressBar
+from bench._errors import DeviceError, UsageError
+from bench._report import terminal
+from bench._results.model import Selection, Tuning
+from bench._run import tunings
+from bench._run.discovery import discover
+from bench._run.recording import load_input
+from bench._run.search import Outcome
+from bench._run.selection import select_devices
+from bench._run.sizes import sizes_for
+from bench._run.tasks import select_tasks
+from bench._run.tuning import blank_for, tune
+from bench._units import MIB, format_ratio, format_size
+from bench._workloads.task import Task
+
+SUMMARY = "find the best launch and chunk sizes for each device, for later runs to use"
+EXAMPLE = "tune --workloads revcomp --devices gpu --budget 60"
+
+_USUAL_SIZES = (MIB, 16 * MIB, 256 * MIB)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--budget",
+        type=positive,
+        default=30.0,
+        metavar="SECONDS",
+        help="for each workload on each device (default: 30)",
+    )
+    parser.add_argument("--forget", action="store_true", help="delete the stored tunings instead")
+    add_selection(parser, without=("modes", "variants"))
+
+
+def execute(options: Namespace) -> int:
+    selection = selection_from(options)
+    if selection.sizes[1:]:
+        raise UsageError("tune takes one size in --sizes")
+    tasks = select_tasks(selection.workloads, selection.settings, load_input(options.input)[0])
+    devices = select_devices(selection.devices, discover())
+    pairs = [(t, device) for t in tasks for device in devices if tunings.is_tunable(t, device)]
+    if not pairs:
+        raise UsageError("there is nothing to tune: no selected device runs a selected kernel")
+    if options.forget:
+        for task, device in pairs:
+            tunings.store(task, device, None)
+        terminal.say("These devices now use each workload's own settings.")
+        return 0
+
+    status, lines = 0, []
+    with ProgressBar() as progress:
+        progress.expect(len(pairs) * options.budget)
+        for task, device in pairs:
+            name = f"{task.name} on {device.info.id}"
+            progress.begin(name, options.budget)
+            try:
+                lines.append(f"{name}{_tune(task, device, selection, options.budget)}")
+            except DeviceError as error:
+                status = 1
+                lines.append(f"{name}: {error}")
+    for line in (*lines, f"Tunings are kept in {tunings.folder()}."):
+        terminal.say(line)
+    return status
+
+
+def _tune(task: Task, device: Device, selection: Selection, budget_s: float) -> str:
+    is_card, free = device.info.kind != "cpu", _machine.available_memory()
+    size = sizes_for(task, selection.sizes, _USUAL_SIZES, is_card, free)[0][-1]
+    if (blank := blank_for(task, device, size)).status != "ok":
+        return f": {blank.status}: {blank.reason}"
+    tuned = tune(task, device, size, budget_s)
+    launch = tuned.kernel.winner
+    lines = [_line(f"group size {launch.group_size}, {launch.per_item} per item", tuned.kernel)]
+    if chunks := tuned.chunks:
+        nbytes = chunks.winner.chunk_bytes
+        lines.append(_line(f"chunks of {format_size(nbytes)}" if nbytes else "chunks", chunks))
+    return "\n  ".join([f", at {format_size(size)}:", *lines])
+
+
+def _line(setting: str, outcome: Outcome[Tuning]) -> str:
+    result = "as before, since nothing else was faster twice"
+    if outcome.speedup:
+        result = f"stored, {format_ratio(outcome.speedup.median)} as fast as the default"
+    counts = {"tried": outcome.tried, "failed": outcome.refused, "not tried": outcome.untried}
+    return f"{setting}: {result} ({', '.join(f'{n} {what}' for what, n in counts.items() if n)})"

@@ -1,0 +1,124 @@
+"""Tuning one task on one device: first its kernel, then its chunks."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import product
+from math import log2
+from time import perf_counter
+
+from bench._backends.device import Device
+from bench._errors import DeviceError
+from bench._measure.comparing import WrongOutputError
+from bench._measure.dataset import Dataset
+from bench._measure.routes.pipeline import usual_chunk_bytes
+from bench._measure.sampling import StopRule
+from bench._measure.station import Station
+from bench._measure.stopwatch import Method
+from bench._results.model import Case, Measurement, Tuning
+from bench._run import datasets, tunings
+from bench._run.obstacles import blank_measurement
+from bench._run.remote import RemoteStation
+from bench._run.runner import SEED, describe_fault, weight
+from bench._run.search import Outcome, search
+from bench._run.worker import FINDINGS, WorkerError
+from bench._workloads.task import Task
+
+_SHARE_FOR_KERNEL = 0.7
+_SAMPLING_SHARE, _LONGEST_SAMPLING_S = 0.02, 0.5
+
+
+@dataclass(frozen=True)
+class Tuned:
+    kernel: Outcome[Tuning]
+    chunks: Outcome[Tuning] | None
+    """None on a device that has no link, or at a size that is a single chunk."""
+
+    @property
+    def tuning(self) -> Tuning | None:
+        """None where the workload's own settings stay."""
+        last = self.chunks or self.kernel
+        return last.winner if self.kernel.speedup or last.speedup else None
+
+
+def blank_for(task: Task, device: Device, size: int, mode: str = "resident") -> Measurement:
+    return blank_measurement(Case.of(task.name, size, device.info.id, mode, "tuned"), task, device)
+
+
+def tune(task: Task, device: Device, size: int, budget_s: float) -> Tuned:
+    """The result is stored when this returns."""
+    try:
+        with task.blaming(WrongOutputError):
+            edges = datasets.edge_datasets(task, SEED)
+            shared = datasets.shared_dataset(task, size, SEED)
+    except WrongOutputError as error:
+        raise DeviceError(
+            f"the compiled reference disagrees with the interpreted one: {error}"
+        ) from error
+    rule = StopRule(min(_LONGEST_SAMPLING_S, _SAMPLING_SHARE * budget_s))
+    geometry, start = task.geometry("tuned", device.info.kind), perf_counter()
+    usual = Tuning(geometry.group_size, geometry.per_item)
+    groups = geometry.group_size, *geometry.other_group_sizes
+    launches = [
+        Tuning(*pair) for pair in product(groups, (geometry.per_item, *geometry.other_per_items))
+    ]
+
+    with closing(RemoteStation(device, {(task.name, size): shared})) as station:
+
+        def sampler(mode: str) -> "_Sampler":
+            return _Sampler(station, blank_for(task, device, size, mode), edges, rule, usual)
+
+        chunk_sizes = _other_chunk_sizes(task, size) if device.info.kind == "gpu" else []
+        if blank_for(task, device, size, "overlap").status != "ok":
+            chunk_sizes = []
+        kernel_s = budget_s * (_SHARE_FOR_KERNEL if chunk_sizes else 1)
+        tuned = Tuned(
+            search(usual, _nearest_first(usual, launches), sampler("resident"), kernel_s), None
+        )
+        if chunk_sizes:
+            winner, left_s = tuned.kernel.winner, budget_s - (perf_counter() - start)
+            others = [replace(winner, chunk_bytes=nbytes) for nbytes in chunk_sizes]
+            tuned = replace(tuned, chunks=search(winner, others, sampler("overlap"), left_s))
+    tunings.store(task, device, tuned.tuning)
+    return tuned
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    station: RemoteStation
+    blank: Measurement
+    edges: Sequence[Dataset]
+    rule: StopRule
+    usual: Tuning
+
+    def __call__(self, candidate: Tuning) -> Sequence[float]:
+        station, case = self.station, self.blank.case
+        try:
+            station.call(Station.retune, case.task, candidate)
+            station.call(Station.check_edges, case, self.edges)
+            method = Method(self.rule, "cold")
+            found = station.call(Station.measure, self.blank, method, size=weight(self.blank))
+        except (*FINDINGS, WorkerError) as error:
+            if candidate == self.usual:
+                fault = describe_fault(error)
+                raise DeviceError(f"{fault.status}: {fault.reason}") from error
+            return ()
+        return found.samples.total if found.chunk_bytes else found.samples.kernel
+
+
+def _nearest_first(usual: Tuning, launches: Sequence[Tuning]) -> list[Tuning]:
+    """The budget may end before the far ones, which are the least likely."""
+
+    def distance(other: Tuning) -> float:
+        return abs(log2(other.group_size / usual.group_size)) + abs(
+            log2(other.per_item / usual.per_item)
+        )
+
+    return sorted(dict.fromkeys(each for each in launches if each != usual), key=distance)
+
+
+def _other_chunk_sizes(task: Task, size: int) -> list[int]:
+    problem = task.describe(size)
+    usual = usual_chunk_bytes(problem)
+    others = usual * 2, usual // 2, usual * 4, usual // 4
+    return [nbytes for nbytes in others if problem.tile_bytes <= nbytes < size]

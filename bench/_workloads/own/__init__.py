@@ -1,0 +1,1 @@
+"""A user's own workload, from its description to a task."""

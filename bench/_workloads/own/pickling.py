@@ -1,0 +1,51 @@
+"""A description from a script or a notebook, as bytes that a worker can load."""
+
+import ctypes
+import io
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+_FUNCTION: Any = ctypes._CFuncPtr  # type: ignore[attr-defined]
+_NDPOINTER: Any = np.ctypeslib.ndpointer().__base__
+
+
+def dumps(value: object) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file).dump(value)
+    return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """ctypes' libraries and functions are loaded again by name, with the types set on them."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ctypes.CDLL):
+            known = {name: f for name, f in vars(value).items() if isinstance(f, _FUNCTION)}
+            types = {name: (f.argtypes, f.restype) for name, f in known.items()}
+            return _library, (value._name, types)
+        if isinstance(value, _FUNCTION) and hasattr(value, "__name__"):
+            (library,) = (each for each in value._objects.values() if isinstance(each, ctypes.CDLL))
+            return _function, (library, value.__name__, value.argtypes, value.restype)
+        if isinstance(value, type) and issubclass(value, _NDPOINTER):
+            made: Any = value
+            return np.ctypeslib.ndpointer, (made._dtype_, made._ndim_, made._shape_, made._flags_)
+        if isinstance(value, type) and issubclass(value, ctypes._Pointer):
+            return ctypes.POINTER, (value._type_,)
+        return super().reducer_override(value)
+
+
+def _library(name: str, types: dict[str, tuple[Any, Any]]) -> ctypes.CDLL:
+    library = ctypes.CDLL(name)
+    for function, (argtypes, restype) in types.items():
+        setattr(library, function, _function(library, function, argtypes, restype))
+    return library
+
+
+def _function(library: ctypes.CDLL, name: str, argtypes: Any, restype: Any) -> Any:
+    function = library[name]
+    function.restype = restype
+    if argtypes is not None:
+        function.argtypes = argtypes
+    return function
