@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -41,8 +42,6 @@ def draw_slowly(plot):
 
 
 def wait_for_plots(ready):
-    from types import SimpleNamespace
-
     from bench._report import folder
 
     folder.render, folder.usable_cores = draw_slowly, lambda: 2
@@ -93,6 +92,8 @@ def test_a_parent_that_is_ended_leaves_no_process_or_file(tmp_path, activity, ki
         assert wait_until(lambda: ready.exists() or parent.poll() is not None)
         family += parent.children(recursive=True)
         assert len(family) >= 4
+        if psutil.LINUX:
+            assert not [each.path for each in parent.memory_maps() if "/shm/sem." in each.path]
         getattr(os, kill)(parent.pid, getattr(signal, number))
         wait_until(lambda: not still_running(family))
         assert (still_running(family), list(temporary.iterdir())) == ([], [])

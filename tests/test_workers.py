@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from bench._measure.station import Station
+from bench._run.pool import map_in_workers
 from bench._run.remote import RemoteStation
 from bench._run.worker import HangError, Worker, WorkerError
 
@@ -64,6 +65,19 @@ def die_before_a_child(station):
 def test_a_death_is_noticed_though_a_child_holds_the_pipe_open(station):
     with pytest.raises(WorkerError, match=r"the worker died \(exit status 3\)"):
         station.call(die_before_a_child)
+
+
+def square_with_process(number):
+    return number**2, os.getpid()
+
+
+def test_a_pool_keeps_the_order_and_an_error_keeps_its_kind():
+    squares, processes = zip(*map_in_workers(square_with_process, range(9), 2), strict=True)
+    assert squares == tuple(number**2 for number in range(9))
+    assert len(set(processes) - {os.getpid()}) == 2
+    assert not any(map(psutil.pid_exists, processes))
+    with pytest.raises(ValueError, match="invalid literal"):
+        map_in_workers(int, ["1", "x", "3", "4"], 2)
 
 
 def test_a_kernel_that_crashes_its_driver_costs_only_its_own_rows(tmp_path):

@@ -1,13 +1,10 @@
 """Writing every file that is derived from results."""
 
 from collections.abc import Collection, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 from pptx.presentation import Presentation
 
-from bench._children import follow_parent
 from bench._machine import usable_cores
 from bench._report import pages, spreadsheet
 from bench._report.deck import build_deck
@@ -16,6 +13,7 @@ from bench._report.plots.charts import Plot
 from bench._report.plots.images import CREATOR, Images, render
 from bench._report.storyboard import storyboard
 from bench._results.store import write_whole
+from bench._run.pool import map_in_workers
 
 _MOST_PROCESSES = 6
 # Starting another process takes as long as drawing this many plots.
@@ -49,8 +47,7 @@ def _render_all(plots: Sequence[Plot]) -> dict[str, Images]:
     names, cores = [plot.name for plot in plots], min(usable_cores(), len(plots), _MOST_PROCESSES)
     if cores < 2 or len(plots) - len(plots) / cores <= _PLOTS_PER_PROCESS_START:
         return dict(zip(names, map(render, plots), strict=True))
-    with ProcessPoolExecutor(cores, get_context("spawn"), follow_parent) as pool:
-        return dict(zip(names, pool.map(render, plots), strict=True))
+    return dict(zip(names, map_in_workers(render, plots, cores), strict=True))
 
 
 def _remove_outdated_plots(folder: Path, current: Collection[str]) -> None:

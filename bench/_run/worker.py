@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from bench._backends.base import CannotRunError, CompileError
-from bench._children import follow_parent
 from bench._measure.checking import WrongOutputError
 from bench._run.guard import Guard, join_group
 
@@ -154,8 +153,9 @@ def _serve(
     build: Callable[..., Any],
     arguments: tuple[object, ...],
 ) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     join_group(group)
-    follow_parent()  # The guard may have ended before this process joined it.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     _write_only_into(folder)
 
     target = None
@@ -186,3 +186,11 @@ def _write_only_into(folder: Path) -> None:
         log = os.open(os.devnull, os.O_WRONLY)
     os.dup2(log, 1)
     os.dup2(log, 2)
+
+
+def _exit_with_parent() -> None:
+    """For a parent that died before this process joined its guard, or together with the guard."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
