@@ -21,10 +21,11 @@ if TYPE_CHECKING:
 MATRIX_HEADER = rb"%%?MatrixMarket\b"
 
 _COMMENT_MARKS = (b"%", b"#", b";")
-_REAL = rb"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eEdD][-+]?+[0-9]++)?+"
+# No group is possessive, since Python 3.11.2, which Debian 12 has, matches those wrongly.
+_REAL = rb"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eEdD][-+]?+[0-9]++)?"
 _FIELDS = ("real", "double", "integer", "unsigned-integer", "pattern")
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
-_NO_ENTRY = re.compile(rb"\n[ \t]*+(?:[%#;].*+)?+(?=\n)")
+_NO_ENTRY = re.compile(rb"\n[ \t]*+(?:[%#;].*+)?(?=\n)")
 _FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"ee")
 # Two indices and a value, as read and as sorted, and a copy while it is mirrored.
 _BYTES_PER_ENTRY = 64
@@ -120,15 +121,12 @@ def _vetted_entries(text: bytes, header: _Header) -> bytes:
     fields = {"row": rb"[0-9]++", "column": rb"[0-9]++"} if header.layout == "coordinate" else {}
     fields |= {} if header.is_pattern else {"value": _REAL}
     entry = rb"[ \t]++".join(fields.values())
-    good = re.compile(rb"(?:[ \t]*+(?:%s[ \t]*+|[%%#;].*+)?+(?:\n|\Z))*+" % entry).match(
-        text, start
-    )
-    assert good is not None
-    if good.end() < len(text):
-        line = text[good.end() : line_end(text, good.end())].strip()
+    malformed = re.compile(rb"\n(?![ \t]*+(?:%s[ \t]*+)?(?:\n|\Z)|[ \t]*+[%%#;])" % entry)
+    if bad := malformed.search(text, start - 1):
+        line = text[bad.end() : line_end(text, bad.end())].strip()
         not_finite = re.search(rb"(?i)\s[-+]?(nan|inf)", b" " + line)
         cause = "whose value is not finite" if not_finite else f"in place of: {', '.join(fields)}"
-        raise InputError(f"line {line_number(text, good.end())} has {shown(line)}, {cause}")
+        raise InputError(f"line {line_number(text, bad.end())} has {shown(line)}, {cause}")
 
     entries = _NO_ENTRY.sub(b"", b"\n" + text[start:] + b"\n")
     if (found := entries.count(b"\n") - 1) != header.entries:
