@@ -1,5 +1,6 @@
 """OpenCL devices, through pyopencl."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -30,11 +31,25 @@ def list_devices(library: str | None) -> list[Device]:
         platforms = cl.get_platforms()
     except cl.LogicError:  # Having no driver is an error in OpenCL.
         return []
+    for platform in platforms if library else ():
+        _require_known_cpu(platform)
     return [
         _describe(device, library, (platform_index, device_index))
         for platform_index, platform in enumerate(platforms)
         for device_index, device in enumerate(platform.get_devices())
     ]
+
+
+def _require_known_cpu(platform: cl.Platform) -> None:
+    """PoCL before 4 lists a CPU that is newer than its LLVM, and then compiles nothing for it."""
+    is_old = re.search(r"PoCL [0-3]\.", platform.version, re.IGNORECASE)
+    for device in platform.get_devices()[:1] if is_old else ():
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                cl.Program(cl.Context([device]), "__kernel void nothing() {}").build()
+        except cl.Error as error:
+            if opencl_drivers.UNKNOWN_CPU in str(error):
+                raise RuntimeError(opencl_drivers.UNKNOWN_CPU) from error
 
 
 def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) -> Device:

@@ -15,10 +15,9 @@ INSTALL_CURE = (
     "(Debian and Ubuntu: apt install pocl-opencl-icd)"
 )
 LINKER_CURE = "install the system's ld and libgcc (Debian and Ubuntu: apt install binutils gcc)"
-_NEWER_POCL_CURE = (
-    "install the system's ld and libgcc, and a PoCL that knows this CPU "
-    "(Debian and Ubuntu: apt install gcc pocl-opencl-icd)"
-)
+UNKNOWN_CPU = "unknown target CPU"
+_NEWER_POCL_CURE = "install PoCL 4 or later, from your system's packages or from conda-forge"
+_OTHER_POCL_CURE = f"install the system's ld and libgcc, or {_NEWER_POCL_CURE}"
 _POCL_CACHE_CURE = "set POCL_CACHE_DIR to a folder that can be written"
 _UPDATE_CURE = "update or reinstall its OpenCL driver"
 
@@ -75,6 +74,8 @@ def explain_no_device(library: str | None, fault: str) -> tuple[str, str]:
             return fault, f"update or remove the driver that fails, or {INSTALL_CURE}"
         return "no driver is installed, or none lists a device", INSTALL_CURE
     name = Path(library).name
+    if UNKNOWN_CPU in fault:
+        return f"the driver {name} is a PoCL that is older than this CPU", _NEWER_POCL_CURE
     reason = f"the driver {name} gave no device ({fault or 'it loads, but lists none'})"
     if not fault and "pocl" in name.lower():
         return reason, "unset POCL_DEVICES" if "POCL_DEVICES" in os.environ else _POCL_CACHE_CURE
@@ -93,7 +94,7 @@ def cure_for(platform: str) -> str:
         return _UPDATE_CURE
     if os.environ.get("POCL_EXTRA_BUILD_FLAGS"):
         return f"unset POCL_EXTRA_BUILD_FLAGS, or {_NEWER_POCL_CURE}"
-    return _NEWER_POCL_CURE if shutil.which("ld") else LINKER_CURE
+    return _OTHER_POCL_CURE if shutil.which("ld") else LINKER_CURE
 
 
 def _registrations() -> list[Path]:

@@ -129,10 +129,11 @@ def _named(device: Device, device_id: str, hardware: str) -> Device:
 def _missing_opencl(
     libraries: Sequence[str | None], listings: Sequence[_Listing]
 ) -> Iterator[Missing]:
+    has_cpu = any(device.info.kind == "cpu" for each in listings for device in each.devices)
     for library, listing in zip(libraries, listings, strict=True):
-        if not listing.devices:
+        if not (listing.devices or (has_cpu and opencl_drivers.UNKNOWN_CPU in listing.fault)):
             yield Missing("opencl", *opencl_drivers.explain_no_device(library, listing.fault))
-        elif listing.devices[0].cure == opencl_drivers.LINKER_CURE:
+        elif any(device.cure == opencl_drivers.LINKER_CURE for device in listing.devices):
             reason = "PoCL cannot run a kernel without a linker"
             yield Missing("opencl", reason, opencl_drivers.LINKER_CURE)
     for path in opencl_drivers.blank_registrations():

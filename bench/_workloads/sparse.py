@@ -93,9 +93,8 @@ class Sizer:
         forward = _INDEX_BYTES * (rows + entries) + real * (entries + columns)
         transposed = _INDEX_BYTES * (columns + entries) + real * (entries + rows)
         sizes = {"forward": forward, "transposed": transposed, "both": forward + transposed}
-        return (
-            np.asarray(sizes[self._product]) + _INDEX_BYTES
-        )  # There is one more pointer than rows.
+        chosen: NDArray[np.int64] = sizes[self._product]
+        return chosen + _INDEX_BYTES  # There is one more pointer than rows.
 
     def _first(self, rows: int) -> Matrix:
         if rows == self._matrix.shape[0]:
