@@ -1,6 +1,7 @@
 """The description of `spmv`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -57,10 +58,11 @@ class Spmv(Task):
         """The unit of work is a row."""
         cpu = tunable(1, 1024, per_items=(256, 512, 2048, 4096))
         gpu = tunable(256, 1, groups=(64, 128, 512))
+        flag = (("TEXTURE", 1),)
         return {
             "tuned": Variant(cpu, gpu),
             "naive": Variant(cpu=Geometry(64, 1), gpu=Geometry(128, 1)),
-            "texture": Variant(cpu, gpu, textures=("x",)),
+            "texture": Variant(replace(cpu, macros=flag), replace(gpu, macros=flag), textures=("x",)),
         }
 
     @property
