@@ -13,6 +13,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_tunings(tmp_path_factory):
+    """The tests neither use nor change what this machine's user has tuned."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_TUNINGS", str(tmp_path_factory.mktemp("tunings")))
+        yield
+
+
 @pytest.fixture
 def cli(capsys):
     """The command line, in this process: gives the status, the output and the errors."""

@@ -6,11 +6,11 @@ import time
 
 import numpy as np
 
-from bench._backends.base import KernelSpec
 from bench._inputs.rows import generate_row
+from bench._measure.checking import check_run, load_inputs
+from bench._measure.comparing import poison
 from bench._measure.probes import arithmetic_probes, memory_probes, probe_problem
-from bench._workloads import reference
-from bench._workloads.registry import workload_of
+from bench._workloads.sources import Source
 
 
 def process_id(station):
@@ -27,10 +27,7 @@ def hang(station):
 
 
 def hide_avx2(station):
-    from bench._backends import opencl
-
-    read = opencl.read_source
-    opencl.read_source = lambda *names: "#undef __AVX2__\n" + read(*names)
+    Source.numbered = property(lambda s: "#undef __AVX2__\n#undef __AVX512F__\n" + s.text)
 
 
 def false_zero_copy(station):
@@ -102,7 +99,7 @@ def probed_sources(station, size):
 
 
 def busy_cores(station, case, dataset):
-    route = station.route(case, dataset.problem)
+    route = station.route(case, dataset.task, dataset.problem)
     route.run()
     wall, own = time.perf_counter(), time.process_time()
     for _ in range(5):
@@ -110,20 +107,25 @@ def busy_cores(station, case, dataset):
     return (time.process_time() - own) / (time.perf_counter() - wall)
 
 
+def accuracy(station, case, dataset):
+    route = station.route(case, dataset.task, dataset.problem)
+    load_inputs(route, dataset.arrays)
+    return check_run(route, dataset, "in a test")[1]
+
+
 def run_tiles(station, case, dataset, tiles):
-    """The outputs after a kernel has run on some tiles only. They start as the inverse of right."""
-    variant = workload_of(case.task).variants[case.variant]
-    geometry = variant.on(station.backend.device.info.kind)
-    on_host = reference.compiled(case.workload).function
-    spec = KernelSpec(case.workload, f"{case.workload}_{case.variant}", geometry, on_host)
-    problem = dataset.problem
-    arrays = {
-        array.name: ~dataset.arrays[array.name]
-        if array.role == "output"
-        else dataset.arrays[array.name]
-        for array in problem.tiled
-    }
-    return _launch(station.backend, spec, problem, arrays, tiles)
+    """The kernel's output when it is poisoned, and after a launch on some tiles only."""
+    problem, kernel = (
+        dataset.problem,
+        station._own[0].program(dataset.task, case.variant).engine.kernel,
+    )
+    output = problem.kernel_arrays[-1]
+    arrays = {array.name: dataset.arrays[array.name] for array in problem.kernel_arrays}
+    arrays[output.name] = np.empty(output.length, output.dtype)
+    poison(dataset.arrays[output.name], arrays[output.name])
+    return arrays[output.name], _launch(station.backend, kernel, problem, arrays, tiles)[
+        output.name
+    ]
 
 
 def run_probes(station, size, flagged_byte):
@@ -135,20 +137,22 @@ def run_probes(station, size, flagged_byte):
         if flagged_byte is not None:
             source[flagged_byte] = 200
         arrays = {"source": source, "target": np.zeros(size, np.uint8)}
-        arrays = _launch(station.backend, spec, problem, arrays, problem.tiles)
+        arrays = _launch(
+            station.backend, station.backend.compile(spec), problem, arrays, problem.tiles
+        )
         found.append((ceiling, spec.geometry, source, arrays["target"]))
     return found
 
 
-def _launch(backend, spec, problem, arrays, tiles):
+def _launch(backend, kernel, problem, arrays, tiles):
     stream, buffers = backend.stream(), {}
     memories = {name: array.copy().view(np.uint8) for name, array in arrays.items()}
     for name, memory in memories.items():
         buffers[name] = backend.allocate(len(memory))
         stream.upload(buffers[name], memory)
-    launch = backend.compile(spec).bind(problem, buffers, tiles)
+    launch = kernel.bind(problem, buffers, tiles)
     launch(stream)
     for name, memory in memories.items():
         stream.download(memory, buffers[name])
     stream.wait()
-    return {array.name: array.view(memories[array.name]) for array in problem.tiled}
+    return {array.name: array.view(memories[array.name]) for array in problem.kernel_arrays}

@@ -10,16 +10,33 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from bench._inputs.records import Records
+from bench._measure.comparing import compare
 from bench._run import datasets
 from bench._run.discovery import discover
 from bench._run.obstacles import blank_measurement
-from bench._run.plan import native_case
+from bench._run.plan import make_plan, native_case
 from bench._run.remote import RemoteStation
-from bench._workloads.registry import workload_of
+from bench._run.tasks import select_tasks
+from bench._workloads.registry import task_named
+
+import jobs
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+FLOAT_TASKS = [
+    f"{workload} dtype={dtype}"
+    for workload in (
+        "chisq points=64",
+        "chisq points=4096",
+        "neuron",
+        "spmv iterations=2",
+        "matmul",
+    )
+    for dtype in ("float32", "float64")
+]
 
 
 @cache
@@ -41,12 +58,53 @@ def opencl_cpu():
 @contextmanager
 def station_for(device, workload="gapmap", size=1 << 20, mode=None):
     """A worker with one dataset, and the blank measurement of a case on it."""
-    shared = datasets.shared_dataset(
-        workload_of(workload), size, workload_of(workload).generate(1), seed=1
-    )
-    case = native_case(workload, size, device)
-    with closing(RemoteStation(device, {(workload, size): shared})) as station:
-        yield station, blank_measurement(replace(case, mode=mode or case.mode), device)
+    task = task_named(workload)
+    shared = datasets.shared_dataset(task, size, seed=1)
+    case = native_case(task.name, shared.problem.size, device)
+    with closing(RemoteStation(device, {(task.name, case.size_bytes): shared})) as station:
+        yield station, blank_measurement(replace(case, mode=mode or case.mode), task, device)
+
+
+def plan_of(selection, found, free_memory, usual=(), file=None):
+    tasks = select_tasks(selection.workloads, selection.settings, file)
+    return make_plan(selection, found, tasks, free_memory, True, usual)
+
+
+@cache
+def edges_of(name):
+    return datasets.edge_datasets(task_named(name), seed=1)
+
+
+def interpreted_on(name, row, seed=1):
+    task = task_named(name)
+    return datasets.interpreted_dataset(task, task.example_of(row, seed))
+
+
+def repeated_to(name, size, pattern):
+    task = task_named(name)
+    task = task.configured(task.values, Records.join([("pattern", pattern.tobytes())]))
+    return datasets.shared_dataset(task, size, seed=1).open()
+
+
+def assert_only_own_tiles_written(station, case, edges, tiles=None):
+    """By default, on the inner tiles of the edge that has the most."""
+    dataset = max(edges, key=lambda each: len(each.problem.tiles))
+    tiles = tiles or dataset.problem.tiles[1:-1]
+    assert tiles
+    before, after = station.call(jobs.run_tiles, case, dataset, tiles)
+    output = dataset.problem.kernel_arrays[-1]
+    span, scale = output.span(tiles), dataset.scale_of(output)
+    scale = scale if isinstance(scale, int) else scale[span]
+    compare(output.name, dataset.arrays[output.name][span], after[span], "inside", scale=scale)
+    after[span] = before[span]
+    assert np.array_equal(before, after, equal_nan=True)
+
+
+def script(text, folder):
+    (folder / "script.py").write_text(text)
+    environment = {**os.environ, "PYTHONUTF8": "1", "PYTHONPATH": str(CHECKOUT)}
+    command = [sys.executable, "script.py"]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def bench(*arguments, cwd=CHECKOUT, python=sys.executable, **environment):

@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from bench._measure.checking import Dataset, WrongOutputError, compare, compare_outputs
+from bench._measure.checking import compare_outputs
+from bench._measure.comparing import WrongOutputError, compare
+from bench._measure.dataset import Dataset
 from bench._workloads.problem import Array, Problem
 
 from support import bench, copy_checkout, edit, opencl_cpu, read_csv
@@ -90,6 +92,10 @@ def test_a_mismatch_names_the_first_element_both_values_and_the_count():
 
 def test_an_empty_comparison_fails():
     arrays = {"out": np.zeros(0, np.uint8)}
-    dataset = Dataset(Problem(10, (Array("out", "output", "uint8", 0),)), arrays)
+    dataset = Dataset(
+        None,
+        Problem(10, (Array("row", "input", "uint8", 10, 4), Array("out", "output", "uint8", 0))),
+        arrays,
+    )
     with pytest.raises(WrongOutputError, match="no output to compare"):
         compare_outputs(dataset, arrays, "before timing")

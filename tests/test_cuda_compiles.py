@@ -6,38 +6,47 @@ import pytest
 
 from bench._backends.base import CompileError
 from bench._backends.device import Device, ZeroCopy
+from bench._measure.opened import kernel_spec
 from bench._measure.probes import arithmetic_probes, memory_probes
-from bench._workloads.registry import WORKLOADS, workload_of
-from bench._workloads.sources import read_source
+from bench._workloads.registry import task_named
 
 import made_up
-from support import CHECKOUT
+from support import CHECKOUT, FLOAT_TASKS
 
 pytest.importorskip("cuda.bindings.nvrtc")
 from bench._backends import nvrtc
 
 CARD = Device(made_up.DEVICES[3], "", 0, ZeroCopy("pinned"))
 PROBES = [spec for *_, spec in (*memory_probes(CARD), *arithmetic_probes(CARD))]
-KERNELS = [(spec.source, spec.function, spec.geometry) for spec in PROBES] + [
-    (name, f"{name}_{variant}", shapes.gpu)
-    for name in WORKLOADS
-    for variant, shapes in workload_of(name).variants.items()
-]
+TASKS = map(task_named, ["gapmap", "revcomp", "kmers", *FLOAT_TASKS])
+KERNELS = PROBES + [kernel_spec(task, variant, CARD) for task in TASKS for variant in task.variants]
 
 
-@pytest.mark.parametrize(("source", "function", "geometry"), KERNELS)
+@pytest.mark.parametrize("spec", KERNELS, ids=lambda spec: spec.function)
 @pytest.mark.parametrize("pick", [min, max])
-def test_each_kernel_compiles_for_the_oldest_and_newest_card(source, function, geometry, pick):
-    capability = pick(nvrtc.architectures())
-    image = nvrtc.compile_image(read_source("cuda", source), source, geometry.options(), capability)
+def test_each_kernel_compiles_for_the_oldest_and_newest_card(spec, pick):
+    source, capability = spec.sources["cuda"], pick(nvrtc.architectures())
+    image = nvrtc.compile_image(source.text, source.file_name, spec.geometry.options(), capability)
     assert image.startswith(b"\x7fELF")
-    assert function.encode() in image
+    assert spec.function.encode() in image
 
 
 def test_no_kernel_is_left_out_of_that():
     text = "".join(path.read_text() for path in (CHECKOUT / "kernels" / "cuda").glob("*.cu"))
-    found = re.findall(r"(?:__global__ void |PROBE\()(\w+_\w+)", text)
-    assert set(found) == {function for _, function, _ in KERNELS}
+    found = re.findall(r"\b((?:probe|[a-z]+(?=_(?:naive|tuned|texture)))_\w+)[(),]", text)
+    assert set(found) == {spec.function for spec in KERNELS}
+
+
+def test_the_template_compiles():
+    text = (CHECKOUT / "bench/_workloads/own/template/kernel.cu.in").read_text()
+    assert b"count_gc" in nvrtc.compile_image(text, "kernel.cu", [], 90)
+
+
+def test_a_texture_is_described_in_terms_that_the_bindings_accept():
+    from bench._backends.cuda_texture import descriptions
+
+    linear = descriptions(4096, 100)[0].res.linear
+    assert (int(linear.devPtr), linear.sizeInBytes, linear.numChannels) == (4096, 100, 1)
 
 
 def test_a_card_newer_than_the_compiler_gets_ptx():

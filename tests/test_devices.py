@@ -6,16 +6,16 @@ import pytest
 from bench._backends.device import Device, PciAddress, ZeroCopy
 from bench._backends.opencl_traits import Properties, kind_of, zero_copy_of
 from bench._errors import UsageError
+from bench._inputs.records import Records
 from bench._results.model import Selection
 from bench._run.discovery import Inventory, name_devices, without_duplicates
 from bench._run.obstacles import blank_measurement
-from bench._run.plan import make_plan
 from bench._run.probing import probe_schedule
 from bench._run.selection import select_devices
 from bench._units import GIB, KIB, MIB
 
 import made_up
-from support import inventory
+from support import inventory, plan_of
 
 AMD = "AMD Accelerated Parallel Processing", "Advanced Micro Devices, Inc."
 INTEL = "Intel(R) OpenCL Graphics", "Intel(R) Corporation"
@@ -26,6 +26,7 @@ def as_device(info):
     zero_copy = {"opencl:0": ZeroCopy(None, "it cannot map"), "cuda:0": ZeroCopy("pinned")}
     route = zero_copy.get(info.id, ZeroCopy("ordinary"))
     device = Device(info, "", 2 * GIB, route, has_buffers=":" in info.id, index=(0, 0))
+    device = replace(device, language=info.backend * device.has_buffers)
     if info.id == "opencl:0":
         return replace(device, why_not_managed="it has no SVM", pins_by_buffer=True)
     return device
@@ -35,7 +36,8 @@ LAPTOP = Inventory(tuple(map(as_device, made_up.DEVICES)), ())
 
 
 def plan_for(free_memory=64 * GIB, input_bytes=None, usual=(), **selection):
-    return make_plan(Selection(**selection), LAPTOP, input_bytes, free_memory, True, usual)
+    file = input_bytes and Records.join([("row", bytes(input_bytes))])
+    return plan_of(Selection(**selection), LAPTOP, free_memory, usual, file)
 
 
 # The first two were read from real drivers, and the rest follow public clinfo listings.
@@ -137,7 +139,9 @@ def test_a_size_that_does_not_fit_is_refused_if_asked_for_and_else_left_out():
 
 def blanks_of(**selection):
     plan = plan_for(workloads=("gapmap",), **selection)
-    found = (blank_measurement(case, plan.device_of(case)) for case in plan.cases)
+    found = (
+        blank_measurement(case, plan.tasks[case.task], plan.device_of(case)) for case in plan.cases
+    )
     return {(b.case.device, b.case.mode): b for b in found}
 
 

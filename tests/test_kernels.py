@@ -14,13 +14,22 @@ from bench._measure.modes import MODES, native_mode
 from bench._measure.station import Station
 from bench._results.model import Case
 from bench._run import datasets
+from bench._run.obstacles import blank_measurement
 from bench._run.remote import RemoteStation
 from bench._units import KIB, MIB
 from bench._workloads import reference
-from bench._workloads.registry import WORKLOADS, workload_of
+from bench._workloads.registry import task_named
 
 import jobs
-from support import inventory, opencl_cpu
+from support import (
+    FLOAT_TASKS,
+    assert_only_own_tiles_written,
+    edges_of,
+    interpreted_on,
+    inventory,
+    opencl_cpu,
+    repeated_to,
+)
 
 ALPHABETS = [bytes(range(256)), b"ACGTacgt---..", b"-", b",-./\xad\xae\x0d", b"UuRYKMBVDHSWN@[`{"]
 ALPHABETS += [b"ACGTacgt" * 9 + b"N", b"ACGTacgt" * 60 + b"BEFUSW@\x01\x21\xc1\xe3\x14"]
@@ -49,29 +58,45 @@ def station(request):
 
 
 def cases(device, workload):
-    for variant in workload_of(workload).variants if device.has_buffers else [""]:
+    for variant in task_named(workload).variants if device.has_buffers else [""]:
         for name, mode in MODES.items():
-            if mode.suits(device) and not mode.why_not(device):
-                yield Case.of(workload, 1, device.info.id, name, variant)
+            case = Case.of(task_named(workload).name, 1, device.info.id, name, variant)
+            if (
+                mode.suits(device)
+                and blank_measurement(case, task_named(workload), device).status == "ok"
+            ):
+                yield case
 
 
 @pytest.mark.parametrize("workload", TASKS)
 @settings(max_examples=40)
 @given(row=rows(), seed=st.integers(0, 99))
 def test_any_row_gives_the_references_output_in_every_mode(station, workload, row, seed):
-    dataset = datasets.interpreted_dataset(workload_of(workload), row, seed)
+    dataset = interpreted_on(workload, row, seed)
     for case in cases(station.device, workload):
         if case.mode != "zero-copy" or not station.call(jobs.false_zero_copy):
             assert station.call(Station.check_edges, case, [dataset]) is None
+
+
+@pytest.mark.parametrize("workload", FLOAT_TASKS)
+def test_floating_point_kernels_are_right_in_every_mode_and_on_a_range_of_tiles(station, workload):
+    for case in cases(station.device, workload):
+        edges = edges_of(workload)
+        if case.mode in ("host", "pageable"):
+            assert_only_own_tiles_written(station, case, edges)
+        else:
+            edges = datasets.at_chunk_edges(edges)[-2:]
+        if case.mode != "zero-copy" or not station.call(jobs.false_zero_copy):
+            assert station.call(Station.check_edges, case, edges) is None
 
 
 @pytest.mark.parametrize("workload", TASKS)
 @pytest.mark.parametrize("size", [8 * MIB, 8 * MIB + 4099])
 def test_sizes_that_stream_their_stores_are_right(station, workload, size):
     pattern = np.random.default_rng(1).integers(0, 256, 100_003, np.uint8)
-    if letters := workload_of(workload).edge_letters:
+    if letters := task_named(workload).edge_letters:
         pattern, size = mostly(letters, pattern, seed=1), size - 7 * MIB
-    dataset = datasets.shared_dataset(workload_of(workload), size, pattern, seed=1).open()
+    dataset = repeated_to(workload, size, pattern)
     device = station.device
     case = Case.of(
         workload, size, device.info.id, native_mode(device), "tuned" * device.has_buffers
@@ -83,16 +108,12 @@ def test_sizes_that_stream_their_stores_are_right(station, workload, size):
 @settings(max_examples=15)
 @given(row=rows().filter(len), data=st.data())
 def test_a_range_of_tiles_writes_its_own_elements_and_no_others(station, workload, row, data):
-    dataset = datasets.interpreted_dataset(workload_of(workload), row, seed=1)
+    dataset = interpreted_on(workload, row)
     first = data.draw(st.integers(0, len(dataset.problem.tiles) - 1))
     tiles = range(first, data.draw(st.integers(first + 1, len(dataset.problem.tiles))))
-    for variant in workload_of(workload).variants:
+    for variant in task_named(workload).variants:
         case = Case.of(workload, 1, station.device.info.id, "pageable", variant)
-        found = station.call(jobs.run_tiles, case, dataset, tiles)
-        output = dataset.problem.tiled[-1]
-        expected, span = ~dataset.arrays[output.name], output.span(tiles)
-        expected[span] = dataset.arrays[output.name][span]
-        assert np.array_equal(found[output.name], expected)
+        assert_only_own_tiles_written(station, case, [dataset], tiles)
 
 
 @pytest.mark.parametrize("flagged_byte", [None, 0, 70_001, 260 * KIB - 1])
@@ -111,15 +132,15 @@ def test_probes_really_move_every_byte_and_do_every_operation(station, flagged_b
 
 def test_the_reference_complements_every_byte_as_biopython_does():
     row = np.arange(128, dtype=np.uint8)
-    out = datasets.interpreted_dataset(WORKLOADS["revcomp"], row, seed=1).arrays["out"]
+    out = interpreted_on("revcomp", row).arrays["out"]
     assert out.tobytes().decode() == reverse_complement(row.tobytes().decode())
 
 
 @settings(max_examples=30)
 @given(row=rows(), data=st.data())
 def test_the_reference_maps_positions_as_a_plain_scan_does(row, data):
-    gapmap = reference.interpreted("gapmap").module
-    index = datasets.interpreted_dataset(WORKLOADS["gapmap"], row, seed=1).arrays["index"]
+    gapmap = reference.interpreted_module("gapmap")
+    index = interpreted_on("gapmap", row).arrays["index"]
     columns = [n for n, byte in enumerate(row.tobytes(), 1) if byte not in b"-."]
     assert gapmap.column_of(row.data, index.data, len(columns) + 1) == 0
     for position in data.draw(st.lists(st.integers(1, len(columns)))) if columns else ():

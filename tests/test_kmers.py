@@ -8,14 +8,12 @@ from bench._inputs.records import Records
 from bench._inputs.rows import mostly
 from bench._results import store
 from bench._results.model import Selection
-from bench._run import datasets
-from bench._run.plan import make_plan
 from bench._run.probing import probe_schedule
 from bench._units import GIB, MIB
-from bench._workloads.registry import workload_of
+from bench._workloads.registry import task_named
 
 from made_up import machine, saved
-from support import bench, inventory, kernel_devices, public_data, read_csv
+from support import bench, interpreted_on, inventory, kernel_devices, plan_of, public_data, read_csv
 
 DEVICES = ["python", "serial", "threads", *(device.info.id for device in kernel_devices())]
 
@@ -32,7 +30,7 @@ def by_strings(text, k):
 @pytest.mark.parametrize("k", range(1, 33))
 def test_the_reference_gives_the_smaller_of_each_window_and_its_reverse_complement(k):
     row = mostly(b"ACGTacgt", np.resize(np.frombuffer(b"NU-", np.uint8), 400), seed=k)
-    codes = datasets.interpreted_dataset(workload_of(f"kmers k={k}"), row, 1).arrays["codes"]
+    codes = interpreted_on(f"kmers k={k}", row).arrays["codes"]
     assert codes.tolist() == list(by_strings(row.tobytes().decode(), k))
     assert 100 < np.count_nonzero(codes != 2**64 - 1) < 400
 
@@ -66,11 +64,13 @@ def test_apply_refuses_a_k_that_has_no_code(refused, file_with, k):
 
 def test_a_run_joins_records_so_that_no_window_crosses_two():
     records = Records.join([("a", b"AC"), ("empty", b""), ("b", b"GT")])
-    assert records.ended_by(workload_of("kmers").separator).tobytes() == b"ACNNGTN"
+    assert records.ended_by(task_named("kmers").separator).tobytes() == b"ACNNGTN"
 
 
 def test_its_ceilings_and_its_default_sizes_follow_its_output():
-    plan = make_plan(Selection(workloads=("all",)), inventory(), None, 99 * GIB, True, (MIB, GIB))
+    plan = plan_of(
+        Selection(workloads=("gapmap", "revcomp", "kmers")), inventory(), 99 * GIB, (MIB, GIB)
+    )
     sizes = {(case.task, case.size_bytes) for case in plan.cases if case.size_bytes > MIB}
     assert sizes == {("gapmap", GIB), ("revcomp", GIB)}
     (probes,) = probe_schedule(plan, [[("kmers k=21", MIB)]])

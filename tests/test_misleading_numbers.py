@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from bench._analysis.run import Run
-from bench._backends.base import CannotRunError
+from bench._errors import CannotRunError
 from bench._measure import host_cache
 from bench._measure.false_zero_copy import find_false_zero_copy
 from bench._measure.probes import Target

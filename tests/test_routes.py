@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench._backends import host
-from bench._backends.base import CannotRunError, Elapsed, ordinary
+from bench._backends.base import Elapsed, ordinary
 from bench._backends.derived import device_set, narrowed
 from bench._backends.device import ZeroCopy
+from bench._errors import CannotRunError
 from bench._inputs.rows import generate_row
 from bench._measure.routes import parallel_copy
 from bench._measure.routes.route import Engine, Job
@@ -25,10 +26,19 @@ from bench._run import applying, datasets
 from bench._run.plan import native_case
 from bench._units import GIB, KIB, MIB
 from bench._workloads import reference
-from bench._workloads.registry import WORKLOADS, workload_of
+from bench._workloads.registry import WORKLOADS
 
 import jobs
-from support import bench, inventory, kernel_devices, opencl_cpu, read_csv, station_for
+from support import (
+    bench,
+    edges_of,
+    inventory,
+    kernel_devices,
+    opencl_cpu,
+    read_csv,
+    repeated_to,
+    station_for,
+)
 
 BRIEFLY = Method(StopRule(0), "cold")
 
@@ -61,7 +71,7 @@ def test_two_gibibytes_stream_through_a_device_that_holds_one():
 
 def test_apply_streams_what_the_largest_buffer_cannot_hold():
     row, device = generate_row(2, 9 * MIB + 5), replace(opencl_cpu(), largest_buffer=8 * MIB)
-    expected = datasets.shared_dataset(WORKLOADS["revcomp"], len(row), row, 1).open().arrays["out"]
+    expected = repeated_to("revcomp", len(row), row).arrays["out"]
     assert np.array_equal(applying.transform("revcomp", row, device)["out"], expected)
 
 
@@ -101,9 +111,7 @@ def test_a_card_in_a_set_takes_its_share_in_chunks_and_starts_first(workload):
     card = replace(cpu, info=replace(cpu.info, kind="gpu"), zero_copy=ZeroCopy("pinned"))
     members = device_set([inventory().devices[2], card])
     with station_for(members, workload, 9 * MIB + 4099) as (station, blank):
-        station.call(
-            Station.check_edges, blank.case, datasets.edge_datasets(workload_of(workload), 1)
-        )
+        station.call(Station.check_edges, blank.case, edges_of(workload))
         lanes = station.call(Station.measure, blank, BRIEFLY).timeline
     starts = {(lane.member, lane.phase): lane.starts[0] for lane in lanes if lane.phase != "host"}
     assert set(starts) == {(0, "kernel"), (1, "upload"), (1, "kernel"), (1, "download")}
@@ -168,7 +176,7 @@ def test_a_division_gives_every_tile_to_one_member_and_each_member_some(count, r
 @pytest.mark.parametrize("whole", ["threads", "opencl"])
 def test_a_device_narrowed_to_one_core_keeps_only_one_busy(whole):
     device = opencl_cpu() if whole == "opencl" else inventory().devices[2]
-    dataset = datasets.shared_dataset(WORKLOADS["revcomp"], 32 * MIB, generate_row(1), 1).open()
+    dataset = datasets.shared_dataset(WORKLOADS["revcomp"], 32 * MIB, 1).open()
     case = native_case("revcomp", 32 * MIB, narrowed(device, 1))
     case = replace(case, variant="naive" * device.has_buffers)
     with station_for(device) as (station, _):

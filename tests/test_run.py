@@ -19,12 +19,11 @@ from bench._measure.modes import MODES
 from bench._results import store
 from bench._results.model import Selection
 from bench._run.discovery import Inventory
-from bench._run.plan import make_plan
 from bench._run.recording import add_finding, start_results
 from bench._run.runner import Runner
 from bench._units import GIB, MIB
 
-from support import CHECKOUT, bench, inventory, opencl_cpu, read_csv, status_with_no_reader
+from support import CHECKOUT, bench, inventory, opencl_cpu, plan_of, read_csv, status_with_no_reader
 
 PROMISED_COLUMNS = """
     machine workload parameters size_bytes device device_name kind backend threads mode starts_in
@@ -172,10 +171,10 @@ def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
     apu = replace(cpu, info=info, zero_copy=replace(cpu.zero_copy, starts_in=starts_in))
     found = Inventory((*inventory().devices[:3], apu), ())
     selection = Selection(("apu",), ("gapmap",), ("zero-copy",), sizes=(MIB + 1,), quick=True)
-    plan = make_plan(selection, found, None, 4 * GIB, timed=True)
+    plan = plan_of(selection, found, 4 * GIB)
     results = start_results([], selection, None, None, found, plan)
     with ProgressBar() as progress:
-        for finding in Runner(plan, None, progress).run():
+        for finding in Runner(plan, progress).run():
             results = add_finding(results, finding)
 
     analysed = Run(results)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bench._machine import usable_cores
 from bench._measure.checking import compare_outputs
-from bench._measure.comparing import compare, poison
+from bench._measure.comparing import WrongOutputError, compare, poison
 from bench._measure.dataset import Dataset, SharedDataset, dataset_bytes, layout, scale_name
 from bench._measure.routes.pipeline import SLOTS
 from bench._measure.station import EDGE_CHUNK_TILES, DatasetKey
@@ -78,6 +78,13 @@ def shared_dataset(task: Task, size: int, seed: int) -> SharedDataset:
     _check_sample_tiles(dataset, seed)
     shared.unmap_pages()
     return shared
+
+
+def explain_disagreement(error: WrongOutputError) -> str:
+    return (
+        f"the compiled reference disagrees with the interpreted one: {error}. Compiled integers "
+        "wrap, and a tile must depend only on its own inputs, wherever its range of tiles starts"
+    )
 
 
 def _oracle(task: Task) -> Reference | None:

@@ -25,6 +25,7 @@ from bench._run.probing import Probing, probe_schedule
 from bench._run.remote import RemoteStation
 from bench._run.worker import FINDINGS, WorkerError
 from bench._units import format_size
+from bench._workloads.registry import WORKLOADS
 
 SEED = 1
 _FLOPS_PER_BYTE = 20
@@ -91,7 +92,7 @@ class Runner:
                         self._edges[name] = datasets.edge_datasets(task, SEED)
                     shared[name, size] = datasets.shared_dataset(task, size, SEED)
             except WrongOutputError as error:
-                reason = f"the compiled reference disagrees with the interpreted one: {error}"
+                reason = datasets.explain_disagreement(error)
                 yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
             except UsageError as error:
                 reason = scrub(str(error))
@@ -133,6 +134,7 @@ class Runner:
         key = replace(case, size_bytes=1, device=station.device.info.id)
         if key not in self._edge_faults:
             kernel, edges = replace(key, mode=""), self._edges[case.task]
+            is_ours = self._plan.tasks[case.task].workload in WORKLOADS  # Else it is the suspect.
             if kernel in self._sound_kernels:  # Only the route is still in doubt.
                 edges = datasets.at_chunk_edges(edges)
             try:
@@ -141,7 +143,7 @@ class Runner:
                 if not MODES[case.mode].streams:  # Chunks would keep long rows from the kernel.
                     self._sound_kernels.add(kernel)
             except _FAULTS as error:
-                self._edge_faults[key] = describe_fault(error, station.device.cure)
+                self._edge_faults[key] = describe_fault(error, station.device.cure * is_ours)
         return self._edge_faults[key]
 
     def _probe(self, station: RemoteStation, targets: Sequence[Target]) -> Iterator[Finding]:

@@ -52,9 +52,7 @@ def tune(task: Task, device: Device, size: int, budget_s: float) -> Tuned:
             edges = datasets.edge_datasets(task, SEED)
             shared = datasets.shared_dataset(task, size, SEED)
     except WrongOutputError as error:
-        raise DeviceError(
-            f"the compiled reference disagrees with the interpreted one: {error}"
-        ) from error
+        raise DeviceError(datasets.explain_disagreement(error)) from error
     rule = StopRule(min(_LONGEST_SAMPLING_S, _SAMPLING_SHARE * budget_s))
     geometry, start = task.geometry("tuned", device.info.kind), perf_counter()
     usual = Tuning(geometry.group_size, geometry.per_item)

@@ -62,7 +62,9 @@ class Spmv(Task):
         return {
             "tuned": Variant(cpu, gpu),
             "naive": Variant(cpu=Geometry(64, 1), gpu=Geometry(128, 1)),
-            "texture": Variant(replace(cpu, macros=flag), replace(gpu, macros=flag), textures=("x",)),
+            "texture": Variant(
+                replace(cpu, macros=flag), replace(gpu, macros=flag), textures=("x",)
+            ),
         }
 
     @property

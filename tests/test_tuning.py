@@ -1,0 +1,105 @@
+"""The search on a fake clock, and `tune` on a real device."""
+
+import itertools
+import re
+from dataclasses import replace
+
+import pytest
+
+from bench._results import store
+from bench._results.model import Tuning
+from bench._run import tuning, tunings
+from bench._run.discovery import Inventory
+from bench._run.search import search
+from bench._units import MIB
+from bench._workloads.own.scaffold import write_workload
+from bench._workloads.registry import task_named
+
+from support import CHECKOUT, bench, edit, opencl_cpu, read_csv
+
+
+def searched(times, budget_s=100):
+    """Each candidate takes a second, and its times in turn; 0 fails its check."""
+    turns, calls = {name: itertools.cycle(own) for name, own in times.items()}, []
+
+    def sample(name):
+        calls.append(name)
+        time = next(turns[name])
+        return [time * (1 + step / 1000) for step in range(9)] if time else []
+
+    usual, *others = times
+    return search(usual, others, sample, budget_s, clock=lambda: len(calls)), calls
+
+
+def test_the_winner_is_confirmed_on_fresh_samples_and_its_gain_is_theirs():
+    outcome, calls = searched({"usual": [4], "fast": [1, 2, 2], "wrong": [0], "slow": [9]})
+    assert (outcome.winner, outcome.speedup.median, outcome.refused) == ("fast", 2, 1)
+    assert calls[4:] == ["usual", "fast", "usual", "fast"]
+
+
+@pytest.mark.parametrize("times", [[1, 4, 4], [1, 1, 4], [1, 1, 0], [3.95]])
+def test_a_lucky_unsteady_or_slight_winner_changes_nothing(times):
+    outcome, _ = searched({"usual": [4], "other": times})
+    assert (outcome.winner, outcome.speedup) == ("usual", None)
+
+
+def test_the_budget_covers_the_confirmation_too():
+    outcome, calls = searched({number: [100 - 5 * number] for number in range(15)}, budget_s=10)
+    assert (len(calls), outcome.winner, outcome.tried, outcome.untried) == (10, 5, 6, 9)
+
+
+def test_a_tuning_belongs_to_its_device_driver_task_and_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_TUNINGS", str(tmp_path))
+    task, device = task_named("kmers k=9"), opencl_cpu()
+    tunings.store(task, device, Tuning(1, 4096))
+
+    def found(task, **changes):
+        other = replace(device, info=replace(device.info, **changes))
+        return tunings.with_tunings(Inventory((other,), ()), [task]).devices[0].tunings
+
+    assert found(task, id="opencl:7") == (("kmers k=9", Tuning(1, 4096)),)
+    assert found(task, driver="newer") == found(task, name="another") == ()
+    assert found(task_named("kmers k=10")) == ()
+
+
+def test_a_card_has_its_chunk_sizes_tried_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_TUNINGS", str(tmp_path))
+    card = replace(opencl_cpu(), info=replace(opencl_cpu().info, kind="gpu"))
+    chunks = tuning.tune(task_named("gapmap"), card, 6 * MIB, budget_s=0.1).chunks
+    assert (chunks.tried, chunks.refused, chunks.untried) == (2, 0, 1)
+
+
+def test_tune_refuses_a_fast_wrong_candidate_and_run_records_the_winner(tmp_path):
+    write_workload(tmp_path / "gc")
+    launch = "on_cpu=bench.Launch(group_size=[4, 8, 16]), peers="
+    edit(tmp_path / "gc/workload.py", "peers=", launch)
+    settings = """
+        if (GROUP_SIZE == 8 && tile > 2000) return;
+        for (volatile int delay = 0; delay < (GROUP_SIZE == 4) * 3000; delay++);
+        row += tile * TILE;"""
+    edit(tmp_path / "gc/kernel.cl", "row += tile * TILE;", settings)
+    selection = "--workloads", "gc", "--devices", opencl_cpu().info.id, "--sizes", "1M"
+
+    def command(*words):
+        return bench(
+            *words,
+            *selection,
+            cwd=tmp_path,
+            PYTHONPATH=str(CHECKOUT),
+            BENCH_TUNINGS=str(tmp_path / "kept"),
+        )
+
+    def run(folder):
+        done = command("run", "--quick", "--modes", "zero-copy", "--out", folder)
+        (measurement,) = store.load(tmp_path / folder).measurements
+        assert ("that `tune` stored" in done.stdout) == bool(measurement.tunings)
+        return read_csv(tmp_path / folder / "results.csv")[0]["tuning"]
+
+    output = command("tune", "--budget", 60).stdout
+    assert re.search(r"group size 16, 256 per item: stored, .* \(3 tried, 1 failed\)", output)
+    assert run("tuned") == "group_size=16 per_item=256"
+    edit(tmp_path / "gc/kernel.cl", "3000", "3001")
+    assert run("edited") == ""
+    edit(tmp_path / "gc/kernel.cl", "3001", "3000")
+    assert command("tune", "--forget").returncode == 0
+    assert not list((tmp_path / "kept").iterdir())
