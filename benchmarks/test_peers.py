@@ -1,98 +1,91 @@
-"""Each contender's answer is checked. Its speed is only reported."""
+"""Our tuned kernels and the peers, on data that is already on the device.
+
+Each contender's answer is checked. Its speed is only reported.
+"""
 
 import numpy as np
 import pytest
 
-from bench._backends.base import KernelSpec
-from bench._workloads import reference
-from bench._workloads.problem import TILE_BYTES
-from bench._workloads.registry import USUAL, WORKLOADS
+from bench._measure.checking import check_run, load_inputs
+from bench._measure.comparing import compare
+from bench._measure.modes import MODES
+from bench._measure.routes.route import Job
+from bench._run import datasets
+from bench._workloads.registry import task_named
 
-pytestmark = pytest.mark.benchmark(min_rounds=3, max_time=0.5)
+pytestmark = pytest.mark.benchmark(min_rounds=5, max_time=1)
 
-COMPLEMENT = np.frombuffer(reference.interpreted("revcomp").module.COMPLEMENT, np.uint8)
+# Each with what it divides --size by, so that its memory and its time stay near the others'.
+JOBS = {
+    "gapmap": 1,
+    "revcomp": 1,
+    "kmers k=21": 8,
+    "chisq points=64": 1,
+    "chisq points=1048576": 1,
+    "neuron steps=1000": 256,
+    "spmv": 1,
+    "matmul n=4096": 1,
+}
+CUDA_LIBRARIES = {"spmv": "cuSPARSE", "matmul": "cuBLAS"}
 
 
-@pytest.fixture(params=["numpy", "cupy"])
-def library(request, station_of):
-    """An array library, and the call that waits for it."""
-    if request.param == "numpy":
-        return np, lambda: None
-    station_of("cuda")
+@pytest.fixture(scope="module", params=JOBS)
+def job(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def dataset(job, size):
+    task = task_named(job)
+    return datasets.shared_dataset(task, task.fixed_size or size // JOBS[job], seed=1).open()
+
+
+@pytest.mark.parametrize("name", ["cuda gpu", "opencl gpu", "opencl cpu", "threads cpu"])
+def test_ours(timed, board, opened, job, dataset, name):
+    device, (backend, side) = opened(name), name.split()
+    program = device.program(dataset.task, "tuned")
+    mode = MODES["resident" if device.device.has_buffers else "host"]
+    route = mode.route(Job(dataset.problem, program.reference, (program.engine,)))
+    load_inputs(route, dataset.arrays)
+    check_run(route, dataset, "before timing")
+    _, board.ours[job, side][backend] = timed(f"{job}, {side}", route.run)
+
+
+@pytest.fixture
+def race(timed, board, job, dataset):
+    def enter(name, side, library, wait=lambda: None, to_host=np.asarray):
+        problem, (*inputs, output) = dataset.problem, dataset.problem.kernel_arrays
+        prepare = getattr(library, dataset.task.workload, None)
+        if prepare is None:
+            pytest.skip(f"{name} is no choice for this workload")
+        arrays = (dataset.arrays[array.name] for array in inputs)
+        call = prepare(*arrays, *problem.scalars, *problem.constants)
+        result, seconds = timed(f"{job}, {side}", call, wait)
+        found = to_host(result).reshape(-1).view(output.dtype)
+        compare(output.name, dataset.arrays[output.name], found, name, 0, dataset.scale_of(output))
+        board.peers[job, side][name] = seconds
+
+    return enter
+
+
+@pytest.mark.parametrize("name", ["NumPy", "SciPy", "Biopython"])
+def test_on_the_cpu(race, name):
+    race(name, "cpu", pytest.importorskip(f"benchmarks.peers.in_{name.lower()}"))
+
+
+@pytest.mark.parametrize("name", ["CuPy", "CuPy fused"])
+def test_cupy(race, opened, dataset, name):
+    opened("cuda gpu")
     cupy = pytest.importorskip("cupy")
-    return cupy, cupy.cuda.Device().synchronize
+    library = pytest.importorskip(f"benchmarks.peers.in_{name.lower().replace(' ', '_')}")
+    name = CUDA_LIBRARIES.get(dataset.task.workload, name)
+    race(name, "gpu", library, cupy.cuda.Device().synchronize, cupy.asnumpy)
 
 
-def waited(expression, wait):
-    def call():
-        result = expression()
-        wait()
-        return result
-
-    return call
-
-
-@pytest.mark.parametrize("device", ["cuda", "opencl cpu"])
-@pytest.mark.parametrize("workload", USUAL)
-def test_our_kernel(race, station_of, dataset_of, workload, device):
-    backend, dataset = station_of(device).backend, dataset_of(workload)
-    problem, stream = dataset.problem, backend.stream()
-    geometry = WORKLOADS[workload].variants["tuned"].on(backend.device.info.kind)
-    kernel = backend.compile(KernelSpec(workload, f"{workload}_tuned", geometry))
-    buffers = {array.name: backend.allocate(array.nbytes) for array in problem.tiled}
-    stream.upload(buffers["row"], dataset.arrays["row"])
-    launch = kernel.bind(problem, buffers, problem.tiles)
-    stream.wait()
-    race(f"{workload} {device}", waited(lambda: launch(stream), stream.wait))
-
-    output = problem.tiled[-1]
-    found = np.empty(output.nbytes, np.uint8)
-    stream.download(found, buffers[output.name])
-    stream.wait()
-    assert np.array_equal(output.view(found), dataset.arrays[output.name])
-
-
-def test_gapmap_as_an_array_expression(race, library, dataset_of):
-    (xp, wait), arrays = library, dataset_of("gapmap").arrays
-    whole = len(arrays["row"]) // TILE_BYTES
-    blocks = xp.asarray(arrays["row"][: whole * TILE_BYTES]).reshape(whole, TILE_BYTES)
-
-    def count():
-        return ((blocks != ord("-")) & (blocks != ord("."))).sum(axis=1, dtype=xp.uint32)
-
-    counts = race(f"gapmap {xp.__name__}", waited(count, wait))
-    assert xp.array_equal(counts, xp.asarray(arrays["counts"][:whole]))
-
-
-def test_revcomp_as_a_table_look_up(race, library, dataset_of):
-    (xp, wait), arrays = library, dataset_of("revcomp").arrays
-    row, table = xp.asarray(arrays["row"]), xp.asarray(COMPLEMENT)
-    out = race(f"revcomp {xp.__name__}", waited(lambda: table[row[::-1]], wait))
-    assert xp.array_equal(out, xp.asarray(arrays["out"]))
-
-
-def test_revcomp_in_biopython(race, dataset_of):
-    arrays = dataset_of("revcomp").arrays
-    sequence = pytest.importorskip("Bio.Seq").Seq(arrays["row"].tobytes())
-    assert bytes(race("revcomp biopython", sequence.reverse_complement)) == arrays["out"].tobytes()
-
-
-def test_one_liners_against_the_read_ceiling(race, library, dataset_of):
-    (xp, wait), row = library, dataset_of("gapmap").arrays["row"]
-    words = row[: len(row) // 8 * 8].view(np.uint64)
-    assert race(f"{xp.__name__} max", waited(xp.asarray(words).max, wait)) == words.max()
-
-
-def test_one_liners_against_the_copy_ceiling(race, library, dataset_of):
-    xp, wait = library
-    source = xp.array(dataset_of("gapmap").arrays["row"])
-    target = xp.zeros_like(source)
-    race(f"{xp.__name__} copyto", waited(lambda: xp.copyto(target, source), wait))
-    assert xp.array_equal(source, target)
-
-
-def test_one_liners_against_the_write_ceiling(race, library, size):
-    xp, wait = library
-    target = xp.zeros(size // 8, xp.uint64)
-    race(f"{xp.__name__} fill", waited(lambda: target.fill(7), wait))
-    assert (target == 7).all()
+@pytest.mark.parametrize(("side", "device"), [("cpu", "cpu"), ("gpu", "cuda")])
+def test_pytorch(race, side, device):
+    backend = getattr(pytest.importorskip("torch"), device)
+    if not backend.is_available():
+        pytest.skip(f"PyTorch has no {device} device")
+    library = pytest.importorskip("benchmarks.peers.in_torch").On(device)
+    race("PyTorch", side, library, backend.synchronize, lambda result: result.cpu().numpy())

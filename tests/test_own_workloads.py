@@ -186,7 +186,8 @@ def test_a_reference_whose_tiles_depend_on_each_other_is_named(gc):
 def test_a_script_without_a_guard_brings_c_code_a_parameter_and_shared_data(tmp_path):
     (tmp_path / "smooth.c").write_text(
         "void smooth(float *x, long n, float *w, float *y, long gain) {"
-        "  for (long i = 0; i < n; i++) y[i] = gain * (w[0] * x[i] + (i + 1 < n ? w[1] * x[i + 1] : 0)); }"
+        "  for (long i = 0; i < n; i++)"
+        "    y[i] = gain * (w[0] * x[i] + (i + 1 < n ? w[1] * x[i + 1] : 0)); }"
     )
     subprocess.run(
         ["cc", "-shared", "-fPIC", "smooth.c", "-o", "smooth.so"], cwd=tmp_path, check=True
@@ -222,7 +223,8 @@ def test_a_script_without_a_guard_brings_c_code_a_parameter_and_shared_data(tmp_
             },
         )
         frame = bench.run(
-            workload, devices="threads,c,c_alone", sizes=300_000, parameters={"gain": 3}, effort="quick"
+            workload, devices="threads,c,c_alone", sizes=300_000, parameters={"gain": 3},
+            effort="quick",
         )
         print(*frame.device, *set(frame.status), *set(frame.parameters), frame.nrmse.max() < 1e-6)
     """
