@@ -144,6 +144,14 @@ def run_probes(station, size, flagged_byte):
     return found
 
 
+def first_probe_finds_a_flag(station):
+    backend, problem = station.backend, probe_problem(1)
+    kernel = backend.compile(memory_probes(backend.device)[0][-1])
+    arrays = {"source": np.full(problem.size, 200, np.uint8)}
+    arrays["target"] = np.zeros_like(arrays["source"])
+    return _launch(backend, kernel, problem, arrays, problem.tiles)["target"].any()
+
+
 def _launch(backend, kernel, problem, arrays, tiles):
     stream, buffers = backend.stream(), {}
     memories = {name: array.copy().view(np.uint8) for name, array in arrays.items()}

@@ -130,6 +130,14 @@ def test_probes_really_move_every_byte_and_do_every_operation(station, flagged_b
             assert (target[:: geometry.per_item] == 1).all()
 
 
+def test_probes_work_when_they_come_from_the_drivers_cache(tmp_path, monkeypatch):
+    """PoCL 3 on AMD's Zen 4 could store a build that it cannot read back."""
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path))
+    for _ in ("built", "read back"):
+        with closing(RemoteStation(opencl_cpu(), {})) as station:
+            assert station.call(jobs.first_probe_finds_a_flag)
+
+
 def test_the_reference_complements_every_byte_as_biopython_does():
     row = np.arange(128, dtype=np.uint8)
     out = interpreted_on("revcomp", row).arrays["out"]

@@ -54,7 +54,13 @@ PROBE(probe_read) {
         PREFETCH(SOURCE + vector);
         bits |= SOURCE[vector];
     }
-    if (any((bits & 0x80808080u) != 0)) target[target_offset] = 1;
+#if CPU_SHAPE
+    // PoCL 3 on AMD's Zen 4 links a built-in function of a 64-byte vector wrongly.
+    uint4 folded = bits.lo.lo | bits.lo.hi | bits.hi.lo | bits.hi.hi;
+#else
+    uint4 folded = bits;
+#endif
+    if (any((folded & 0x80808080u) != 0)) target[target_offset] = 1;
 }
 
 // Writes odd bytes that vary, since a card may compress a constant.
