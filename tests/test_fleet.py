@@ -5,9 +5,10 @@ import pytest
 
 from bench._analysis import fleet
 from bench._analysis.prices import resolve_prices
+from bench._analysis.slow_machines import slow_machines
 from bench._errors import UsageError
 from bench._report.document import compose
-from bench._results.model import InputFile
+from bench._results.model import Conditions, InputFile
 
 from made_up import broken, machine, memory, results, saved, timed
 from support import read_csv
@@ -103,3 +104,54 @@ def test_a_price_that_could_mean_two_models_is_refused():
     with pytest.raises(UsageError, match="matches Test Card and Test APU"):
         resolve_prices(runs, [("opencl", 100)])
     assert resolve_prices(runs, [("test apu", 100)]) == {("test", "opencl:1"): 100}
+
+
+def slow_ones(*made):
+    return list(slow_machines(fleet.merge(made)))
+
+
+def test_the_slow_one_among_equal_machines_is_named_in_the_merged_report():
+    made = [
+        results(timed("threads", cpu), timed("cuda:0", card), label=label)
+        for label, cpu, card in (("A", 100, 50), ("B", 104, 75), ("C", 97, 52), ("D", 101, 49))
+    ]
+    assert compose(fleet.merge(made), {}, ()).warnings == (
+        "B is slow: its GPU takes 1.50× as long as on the 3 others with the same hardware, "
+        "over 1 case.",
+    )
+
+
+def test_a_slow_machine_is_judged_at_its_largest_size_and_given_its_cause():
+    def lab(label, large_ms, **more):
+        small = (timed("threads", 1, size) for size in (4096, 8192))
+        return results(*small, timed("threads", large_ms, **more), label=label)
+
+    hot = Conditions(throttling=("heat",))
+    assert slow_ones(lab("A", 100), lab("B", 200, conditions=hot)) == [
+        "B is slow: its CPU takes 2.0× as long as on A with the same hardware, over 1 case. "
+        "It was throttled."
+    ]
+
+
+def test_one_fast_machine_does_not_make_the_others_slow():
+    assert not slow_ones(*(results(timed("threads", ms)) for ms in (50, 100, 101, 102)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda slow: replace(slow, machine=replace(slow.machine, cpu="Other CPU")),
+        lambda slow: replace(slow, machine=replace(slow.machine, cores=4)),
+        lambda slow: replace(slow, devices=machine().devices),
+        lambda slow: replace(slow, source_hashes={"kernels/cuda/gapmap.cu": "b" * 64}),
+        lambda slow: replace(slow, input=InputFile("rows.fa", "c" * 64, 100, 1, 0.1)),
+        lambda _: results(timed("threads", 200, cache="cold")),
+        lambda _: results(timed("threads", 200, spread=0.9)),
+        lambda _: results(timed("threads", 115)),
+    ],
+    ids=["cpu", "cores", "cards", "kernel", "input", "cache", "noise", "small gap"],
+)
+def test_no_machine_is_called_slow_where_something_else_explains_the_gap(change):
+    usual, slow = results(timed("threads", 100)), results(timed("threads", 200))
+    assert slow_ones(usual, slow)
+    assert not slow_ones(usual, change(slow))

@@ -1,16 +1,21 @@
 """``python -m bench run``"""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
+from bench._analysis.fleet import merge
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
 from bench._cli.options import PATH_OPTIONS, add_presentation, add_selection, selection_from
 from bench._cli.progress import ProgressBar
 from bench._cli.report import present, template_from
+from bench._cluster import roster
+from bench._cluster.orders import prepare_job
 from bench._errors import UsageError
 from bench._report import terminal
 from bench._report.document import missing_gpu
@@ -48,11 +53,24 @@ def add_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="measure the rest of the run in --out (default: the newest unfinished one)",
     )
+    parser.add_argument(
+        "--cluster",
+        type=_address,
+        metavar="ADDRESS",
+        help="measure every machine of the Dask cluster with this scheduler, as in tcp://HOST:8786",
+    )
     add_selection(parser)
     add_presentation(parser)
 
 
 def execute(options: Namespace) -> int:
+    if options.cluster:
+        return _run_on_cluster(options)
+    if options.out and roster.is_in(options.out):
+        raise UsageError(
+            f"{options.out} holds a cluster's run; choose another --out, "
+            "or complete it with --resume and --cluster"
+        )
     with ThreadPoolExecutor() as pool:  # The report's libraries load while the drivers answer.
         loading = pool.submit(template_from, options)
         prepared = prepare(_request_from(options))
@@ -87,6 +105,55 @@ def execute(options: Namespace) -> int:
     return 1 if run.faults else 0
 
 
+def _run_on_cluster(options: Namespace) -> int:
+    if find_spec("distributed") is None:
+        raise UsageError('--cluster needs Dask; install the extra: pip install ".[cluster]"')
+    from bench._cluster.campaign import open_campaign
+
+    template = template_from(options)
+    with open_campaign(prepare_job(_request_from(options)), options.cluster) as campaign:
+        folder = campaign.folder
+        cure = f"`run --cluster {options.cluster} --resume --out {folder}` does the rest."
+        for line in campaign.introduction():
+            terminal.warn(line)
+        try:
+            with ProgressBar() as progress:
+                for notice in campaign.measure(
+                    progress, lambda known: resolve_prices(merge(known), options.price)
+                ):
+                    terminal.warn(notice)
+        except (KeyboardInterrupt, UsageError, MemoryError):
+            terminal.warn(f"What was measured is in {folder}, and {cure}")
+            raise
+        runs, faults = merge(campaign.results), campaign.faults()
+        if not runs:
+            campaign.discard()
+            raise UsageError(f"no machine was measured. {' '.join(faults)}")
+        try:
+            terminal.say()
+            present(runs, folder, options, template)
+        finally:
+            for line in faults:
+                terminal.warn(line)
+            if any(member.fault for member in campaign.members):
+                terminal.warn(f"Once that is mended, {cure}")
+    return 1 if faults or any(run.faults for run in runs) else 0
+
+
+def _address(text: str) -> str:
+    if not text.strip():  # As from a variable that is not set. It must not mean this machine.
+        raise ArgumentTypeError("the address is empty")
+    return text.strip()
+
+
+def _without_address(arguments: Sequence[str]) -> Iterator[str]:
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        if argument.startswith("--cluster="):
+            yield "--cluster=ADDRESS"
+        else:
+            yield "ADDRESS" if previous == "--cluster" else argument
+
+
 def _request_from(options: Namespace) -> Request:
     return Request(
         selection=replace(selection_from(options), quick=options.quick, full=options.full),
@@ -96,5 +163,5 @@ def _request_from(options: Namespace) -> Request:
         label=options.label,
         like=options.like,
         resume=options.resume,
-        command=scrub_command(options.arguments, PATH_OPTIONS),
+        command=scrub_command([*_without_address(options.arguments)], PATH_OPTIONS),
     )

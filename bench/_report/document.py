@@ -8,6 +8,7 @@ from bench._analysis.prices import Prices
 from bench._analysis.projection import WhatIf
 from bench._analysis.run import Run
 from bench._analysis.sentences.machine import describe_clocks
+from bench._analysis.slow_machines import slow_machines
 from bench._analysis.verdict import Verdict, judge
 from bench._report import detail_tables, tables
 from bench._report.plots.catalogue import plots_across, plots_of
@@ -107,6 +108,7 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
     warnings = [f"{run.label}: {run.shortfall}" for run in runs if run.shortfall]
     if faulty := [run for run in runs if run.faults]:
         warnings.append(f"Some cases failed on {plural(len(faulty), 'machine')}, and have no time.")
+    warnings += slow_machines(runs)
     by_workload: dict[str, dict[str, Verdict]] = {}
     for section in sections:
         for verdict in section.verdicts:

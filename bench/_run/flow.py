@@ -4,7 +4,7 @@ with prepare(request).open() as recorder:
     results = recorder.measure(progress)
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +27,9 @@ from bench._workloads.task import Task
 
 SHARED_MACHINE = "This run shares the hardware with another one, so its times may be too long."
 
+Listener = Callable[[Results], None]
+"""Is given the results each time that they have been stored."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -44,6 +47,8 @@ class Request:
     """It is stored as it is, so it must hold no folder."""
     own: tuple[Task, ...] = ()
     """Workloads that the selection names, and that have no path."""
+    like_sizes: tuple[int, ...] = ()
+    """In place of `like`, where the selection already has the rest of that run's plan."""
 
 
 @dataclass(frozen=True)
@@ -61,24 +66,31 @@ class PreparedRun:
     """For the user only, unlike the notes of the results."""
 
     @contextmanager
-    def open(self) -> Iterator["Recorder"]:
+    def open(self, on_store: Listener | None = None) -> Iterator["Recorder"]:
         """Claim the folder, and store the results so far."""
         with folders.claimed(self.folder) as folder, closing(Presence()) as presence:
             if not self.is_resumed:
                 folders.require_unused(folder)
             elif store.load(folder) != self.results:
                 raise UsageError(f"another run has just written to {folder}; try again")
-            yield Recorder(self, folder, presence)
+            yield Recorder(self, folder, presence, on_store)
 
 
 class Recorder:
     """Keeps the results file of a claimed folder up to date."""
 
-    def __init__(self, prepared: PreparedRun, folder: Path, presence: Presence) -> None:
+    def __init__(
+        self,
+        prepared: PreparedRun,
+        folder: Path,
+        presence: Presence,
+        on_store: Listener | None = None,
+    ) -> None:
         self.folder = folder
         self.results = prepared.results
         self._prepared = prepared
         self._presence = presence
+        self._on_store = on_store
         if not prepared.is_resumed:
             self._store(self.results)
         elif self.results.ceilings_pending:
@@ -112,6 +124,8 @@ class Recorder:
             results = add_finding(results, SHARED_MACHINE)
         store.save(results, self.folder)
         self.results = results
+        if self._on_store:
+            self._on_store(results)
 
 
 def prepare(request: Request) -> PreparedRun:
@@ -120,7 +134,7 @@ def prepare(request: Request) -> PreparedRun:
         selection = repeating.selection_like(model, request.selection, request.cache)
         request = replace(request, selection=selection, cache=selection.cache)
     prepare_kind = _prepare_resumed if request.resume else _prepare_new
-    prepared = prepare_kind(request, model.planned_sizes if model else ())
+    prepared = prepare_kind(request, model.planned_sizes if model else request.like_sizes)
     departures = repeating.departures(model, prepared.results) if model else ()
     return replace(prepared, warnings=tuple(departures))
 

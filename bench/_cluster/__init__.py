@@ -1,0 +1,1 @@
+"""One run on every machine of a Dask cluster."""

@@ -1,0 +1,204 @@
+"""A job on all machines at once, with their results stored as they come. Nothing here prints.
+
+with open_campaign(prepare_job(request), address) as campaign:
+    for notice in campaign.measure(progress): ...
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from bench._cluster import roster
+from bench._cluster.connection import Connection, LostError, connect
+from bench._cluster.machines import Machine, machines_of
+from bench._cluster.orders import PreparedJob, require_unused
+from bench._cluster.updates import Update, with_news
+from bench._errors import UsageError
+from bench._results import folders, store
+from bench._results.model import Results
+from bench._run import repeating
+from bench._run.runner import Progress
+from bench._units import listed
+
+
+@dataclass
+class Member:
+    """A machine of the run."""
+
+    label: str
+    folder: Path
+    results: Results | None
+    machine: Machine | None
+    """None if it is not in the cluster now."""
+    fault: str = ""
+    """Why its results are not complete."""
+
+    def __str__(self) -> str:
+        return f"{self.label} ({self.machine.name})" if self.machine else self.label
+
+
+class Campaign:
+    def __init__(
+        self,
+        prepared: PreparedJob,
+        connection: Connection,
+        folder: Path,
+        members: Sequence[Member],
+        useless_workers: Mapping[str, str],
+        strangers: Sequence[str],
+    ) -> None:
+        self.folder, self.members = folder, members
+        self._useless_workers, self._strangers = useless_workers, strangers
+        self._prepared, self._connection = prepared, connection
+        self._running: dict[str, Member] = {}
+        self._waiting: list[Member] = []
+        self._said: set[str] = set()
+        for member in (member for member in members if not roster.is_complete(member.results)):
+            member.fault = member.machine.obstacle if member.machine else "it is not in the cluster"
+            if not member.fault:
+                self._waiting.append(member)
+
+    @property
+    def results(self) -> list[Results]:
+        return [member.results for member in self.members if member.results]
+
+    def introduction(self) -> Iterator[str]:
+        """Only the terminal says which machine has which label."""
+        for member in self.members:
+            if member.fault:
+                yield f"{member} is left out: {member.fault}."
+            elif member.machine:
+                line = f"{member.label} is {member.machine.name}, at {member.machine.worker}"
+                if results := member.results:
+                    line += (
+                        f", and has {len(results.measurements)} of {results.planned_cases} cases"
+                    )
+                yield f"{line}."
+        for name in self._strangers:
+            yield f"{name} is left out: it was not in the cluster when this run began."
+
+    def faults(self) -> list[str]:
+        """A sentence for each reason that results are missing, or may be."""
+        by_fault: dict[str, list[str]] = {}
+        for member in (member for member in self.members if member.fault):
+            by_fault.setdefault(member.fault, []).append(str(member))
+        return [
+            *(f"Unfinished on {listed(who)}: {why.rstrip('.')}." for why, who in by_fault.items()),
+            *(
+                f"The worker at {at} was left out: {why}."
+                for at, why in self._useless_workers.items()
+            ),
+        ]
+
+    def discard(self) -> None:
+        """For a new run that measured nothing, so that its folder can be used again."""
+        if not self._prepared.resumed:
+            (self.folder / roster.FILE_NAME).unlink()
+
+    def measure(self, progress: Progress, vet: Callable[[list[Results]], object]) -> Iterator[str]:
+        """Gives notices for the user, each once. `vet` is called when all devices are known."""
+        is_vetted = False
+        while self._waiting or self._running:
+            for notice in (*self._start_one(), *self._follow(progress)):
+                if notice not in self._said:
+                    self._said.add(notice)
+                    yield notice
+            known = [member.results for member in self._running.values()]
+            if known and all(known) and not (is_vetted or self._waiting):
+                vet(self.results)
+                is_vetted = True
+
+    def _start_one(self) -> Iterator[str]:
+        """Only one, so that results are stored between the copies of a large input."""
+        for member in self._waiting:
+            assert member.machine is not None
+            try:
+                if not self._connection.reserve(member.machine.name):
+                    yield f"{member} is held by another run, so this one waits for it."
+                    continue
+                job = replace(self._prepared.job, label=member.label, stored=member.results)
+                key = self._connection.start(member.machine.worker, msgspec.msgpack.encode(job))
+                self._running[key] = member
+            except LostError as error:
+                yield from self._dismiss(member, str(error))
+            self._waiting.remove(member)
+            return
+
+    def _follow(self, progress: Progress) -> Iterator[str]:
+        ended = [key for key in self._running if self._connection.has_ended(key)]
+        for key, line in self._connection.updates():
+            member, update = self._running[key], msgspec.json.decode(line, type=Update)
+            if update.news:
+                yield from self._record(member, update.news)
+            if step := update.step:
+                progress.expect(step.added_cost)
+                progress.begin(f"{member.label}: {step.name}", step.cost)
+            member.fault = update.refusal
+        for key in ended:
+            try:
+                fault = f"its run died ({self._connection.result(key)})"
+            except LostError as error:
+                fault = str(error)
+            yield from self._dismiss(self._running.pop(key), fault)
+
+    def _record(self, member: Member, news: Results) -> Iterator[str]:
+        results = with_news(member.results, news)
+        store.save(results, member.folder)
+        member.results = results
+        yield from (f"{member.label}: {note}" for note in results.notes)
+        if self._prepared.model:
+            yield from repeating.departures(self._prepared.model, results)
+
+    def _dismiss(self, member: Member, fault: str) -> Iterator[str]:
+        """`fault` is the reason, should its results turn out to be incomplete."""
+        assert member.machine is not None
+        self._connection.release(member.machine.name)
+        if not roster.is_complete(member.results):
+            member.fault = member.fault or fault
+            if self._waiting or self._running:  # Else the summary follows at once.
+                yield f"{member} has stopped: {member.fault}."
+
+
+@contextmanager
+def open_campaign(prepared: PreparedJob, address: str) -> Iterator[Campaign]:
+    """Finds the machines and claims the folders. Leaving it stops the machines' work."""
+    with connect(address) as connection, ExitStack() as claims:
+        machines, useless = machines_of(connection.survey())
+        if not prepared.resumed and all(machine.obstacle for machine in machines):
+            reasons = {**{machine.name: machine.obstacle for machine in machines}, **useless}
+            listing = "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
+            raise UsageError(
+                f"no machine of the cluster at {address} can be measured: "
+                + (listing or f"it has no workers yet; start them with `dask worker {address}`")
+            )
+        folder = claims.enter_context(folders.claimed(prepared.folder))
+        roll = prepared.resumed
+        if roll is None:
+            require_unused(folder)
+            roll = roster.Roster.of(prepared.job.order, [machine.name for machine in machines])
+            for number in roll.numbers:
+                folders.require_unused(roster.folder_of(folder, number))
+            roster.save(roll, folder)
+
+        for number in roll.numbers:
+            claims.callback(_remove_if_empty, roster.folder_of(folder, number))
+        present = {roll.number_of(machine.name): machine for machine in machines}
+        members = [
+            Member(
+                roll.label_of(number),
+                claims.enter_context(folders.claimed(roster.folder_of(folder, number))),
+                roster.results_of(folder, number),
+                present.get(number),
+            )
+            for number in roll.numbers
+        ]
+        strangers = [machine.name for machine in machines if not roll.number_of(machine.name)]
+        yield Campaign(prepared, connection, folder, members, useless, strangers)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,128 @@
+"""What a machine is sent: the request, with the files that it names."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import bench
+from bench._errors import UsageError
+from bench._inputs.files import name_of, naming_faults
+from bench._inputs.text import STANDARD_INPUT
+from bench._results import store
+from bench._results.model import InputFile, Results, Selection
+from bench._results.privacy import last_part
+from bench._run.flow import Request
+from bench._run.recording import load_input
+from bench._run.tasks import select_tasks
+from bench._units import MIB, format_size
+from bench._workloads.registry import WORKLOADS
+from bench._workloads.sources import source_hashes
+
+_MOST_WORKLOAD_BYTES = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Order:
+    """What all machines of a run have in common. It is stored, so it holds no folder."""
+
+    selection: Selection
+    label: str | None
+    like_sizes: tuple[int, ...]
+    command: tuple[str, ...]
+    input: InputFile | None
+    source_hashes: dict[str, str]
+    version: str
+
+
+@dataclass(frozen=True)
+class Job:
+    order: Order
+    files: Mapping[bytes, bytes]
+    """By relative path. Paths are bytes, since a name need not be valid Unicode."""
+    input: bytes | None
+    workloads: tuple[bytes, ...]
+    """Each is the name of one of ours, or a path among the files."""
+    label: str = ""
+    stored: Results | None = None
+    """The machine's results so far, if it resumes."""
+
+
+def pack(request: Request) -> Job:
+    """Bad input is refused here, before any machine is asked."""
+    selection, path = request.selection, request.input
+    if path and (path == STANDARD_INPUT or (path.exists() and not path.is_file())):
+        raise UsageError(f"--cluster sends --input as a file, and {name_of(path)} is none")
+    content, file = load_input(path)
+    tasks = select_tasks(selection.workloads, selection.settings, content)
+
+    files, sent_input, words = {}, None, []
+    if path:
+        sent_input = os.fsencode(f"input/{path.name}")
+        files[sent_input] = _read(path)
+    for number, word in enumerate(selection.workloads):
+        if word not in ("all", *WORKLOADS):
+            given = Path(word).expanduser().resolve()
+            folder = given if given.is_dir() else given.parent
+            place = f"{number}/{folder.name}"
+            for each in _files_in(folder):
+                files[os.fsencode(f"{place}/{each.relative_to(folder).as_posix()}")] = _read(each)
+            word = place if given.is_dir() else f"{place}/{given.name}"
+        words.append(os.fsencode(word))
+    order = Order(
+        replace(selection, workloads=tuple(map(last_part, selection.workloads))),
+        request.label,
+        request.like_sizes,
+        request.command,
+        file,
+        source_hashes(task.sources for task in tasks),
+        bench.__version__,
+    )
+    return Job(order, files, sent_input, tuple(words))
+
+
+def unpack(job: Job, folder: Path) -> Request:
+    """The same request, about copies in this empty folder."""
+    for name, content in job.files.items():
+        path = folder / os.fsdecode(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    if job.stored:
+        store.save(job.stored, folder / "run")
+    words = (str(folder / w) if "/" in w else w for w in map(os.fsdecode, job.workloads))
+    return Request(
+        replace(job.order.selection, workloads=tuple(words)),
+        cache=job.order.selection.cache,
+        input=folder / os.fsdecode(job.input) if job.input else None,
+        out=folder / "run",
+        label=job.label,
+        resume=job.stored is not None,
+        command=job.order.command,
+        like_sizes=job.order.like_sizes,
+    )
+
+
+def _files_in(workload: Path) -> list[Path]:
+    """A description may import or open any of its neighbours."""
+    found, size = [], 0
+    for path in _walk(workload):
+        found.append(path)
+        size += path.stat().st_size
+        if size > _MOST_WORKLOAD_BYTES:
+            raise UsageError(
+                f"a workload travels with its folder, and {workload} holds over "
+                f"{format_size(_MOST_WORKLOAD_BYTES)}; give it a folder of its own"
+            )
+    return found
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        yield from filter(Path.is_file, paths)
+
+
+def _read(path: Path) -> bytes:
+    with naming_faults(path):
+        return path.read_bytes()

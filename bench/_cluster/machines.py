@@ -1,0 +1,53 @@
+"""From a cluster's workers to its machines."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import bench
+from bench._cluster.on_worker import code_digest
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    """Its `BENCH_MACHINE` or its host name: for the terminal, and never stored."""
+    worker: str
+    """The address of the one that measures it."""
+    obstacle: str = ""
+
+
+def machines_of(
+    answers: Mapping[str, Mapping[str, str] | str],
+) -> tuple[list[Machine], dict[str, str]]:
+    """By name. Also why each worker is of no use, unless its machine's obstacle says so."""
+    useless = {address: answer for address, answer in answers.items() if isinstance(answer, str)}
+    groups: dict[str, dict[str, Mapping[str, str]]] = defaultdict(dict)
+    for address, answer in answers.items():
+        if not isinstance(answer, str):
+            groups[answer["boot"] or answer["name"]][address] = answer
+    named = [(min(each["name"] for each in group.values()), group) for group in groups.values()]
+    bearers = Counter(name for name, _ in named)
+
+    machines, code = {}, code_digest(Path(bench.__file__).parent)
+    for name, group in named:
+        obstacles = {address: _obstacle(answer, code) for address, answer in group.items()}
+        worker = min(obstacles, key=obstacles.__getitem__)
+        obstacle = obstacles[worker]
+        useless |= {address: why for address, why in obstacles.items() if why not in ("", obstacle)}
+        if bearers[name] > 1:  # On resuming, one could get the other's cases.
+            obstacle = f"{bearers[name]} machines have this name; give each its own BENCH_MACHINE"
+        machines[name] = Machine(name, worker, obstacle)
+    return [machines[name] for name in sorted(machines)], useless
+
+
+def _obstacle(answer: Mapping[str, str], code: str) -> str:
+    ours = bench.__version__
+    if "fault" in answer:
+        return f"it lacks hetero-bench ({answer['fault']}); install version {ours} there"
+    if answer["version"] != ours:
+        return f"it has version {answer['version']} of hetero-bench; install {ours} there"
+    if answer["code"] != code:
+        return f"it has other code under the version number {ours}; install this copy there"
+    return ""

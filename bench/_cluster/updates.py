@@ -1,0 +1,42 @@
+"""What a machine sends back while it works."""
+
+from dataclasses import dataclass, replace
+
+from bench._results.model import Results
+
+
+@dataclass(frozen=True)
+class Step:
+    """The calls to a `Progress`."""
+
+    name: str
+    cost: float
+    added_cost: float
+
+
+@dataclass(frozen=True)
+class Update:
+    news: Results | None = None
+    """The results, without the cases and ceilings that the client has."""
+    step: Step | None = None
+    refusal: str = ""
+
+
+def news_in(results: Results, known: Results | None) -> Results:
+    if known is None:
+        return results
+    return replace(
+        results,
+        measurements=results.measurements[len(known.measurements) :],
+        ceilings=results.ceilings[len(known.ceilings) :],
+    )
+
+
+def with_news(known: Results | None, news: Results) -> Results:
+    if known is None:
+        return news
+    return replace(
+        news,
+        measurements=known.measurements + news.measurements,
+        ceilings=known.ceilings + news.ceilings,
+    )
