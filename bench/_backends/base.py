@@ -39,6 +39,8 @@ class KernelSpec:
     textures: tuple[str, ...] = ()
     library: Callable[..., object] | None = None
     """Stands in for the kernel: it takes a stream's handle, the problem and the addresses."""
+    smaller_groups: tuple[int, ...] = ()
+    """The sizes at which it is right too, should its own not fit the device; the largest first."""
 
 
 class Mark(Protocol):
@@ -53,6 +55,9 @@ class Mark(Protocol):
         Both must be over. A driver that has no times gives NaN.
         """
 
+    def through(self, last: Any) -> "Mark":
+        """One mark from this command's start to the end of a later one on its stream."""
+
 
 @dataclass(frozen=True, slots=True)
 class Elapsed:
@@ -66,6 +71,9 @@ class Elapsed:
 
     def since(self, origin: "Elapsed") -> tuple[float, float]:
         return self.start - origin.start, self.end - origin.start
+
+    def through(self, last: "Elapsed") -> "Elapsed":
+        return Elapsed(self.start, last.end)
 
 
 @dataclass

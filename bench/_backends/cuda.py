@@ -2,6 +2,7 @@
 
 import atexit
 import mmap
+import sys
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from cuda.bindings import driver as bindings
 from pycuda import driver as cuda
 
-from bench._backends import base, nvrtc
+from bench._backends import base, fitting, nvrtc
 from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
 from bench._backends.cuda_texture import Texture
 from bench._backends.device import Device, PciAddress, ZeroCopy
@@ -52,6 +53,7 @@ def _describe(device: cuda.Device, index: int) -> Device:
         largest_buffer=info.memory_bytes,
         zero_copy=ZeroCopy("pinned") if maps else ZeroCopy(None, "the card cannot map host memory"),
         language="cuda",
+        has_watchdog=bool(device.kernel_exec_timeout),
         largest_texture=4 * device.get_attribute(_TEXTURE_WORDS),
         why_not_managed="" if device.managed_memory else "the card has no managed memory",
         index=(index,),
@@ -66,6 +68,7 @@ class Backend(base.Backend):
         handle = cuda.Device(*device.index)
         major, minor = handle.compute_capability()
         self._capability = 10 * major + minor
+        self._local_bytes = handle.max_shared_memory_per_block
         self._context = handle.retain_primary_context()
         self._context.push()
         atexit.register(cuda.Context.pop)  # A context left pushed aborts the process at exit.
@@ -82,8 +85,14 @@ class Backend(base.Backend):
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
         if spec.library:
             return _LibraryCall(spec.library)
-        module = self._build(spec.sources["cuda"], spec.geometry)
-        return _Kernel(module, spec.function, spec.geometry, spec.textures)
+        source = spec.sources["cuda"]
+
+        def footprint(geometry: Geometry) -> fitting.Footprint:
+            kernel = self._build(source, geometry).get_function(spec.function)
+            return fitting.Footprint(kernel.max_threads_per_block, kernel.shared_size_bytes)
+
+        geometry = fitting.fitted(spec, footprint, self._local_bytes)
+        return _Kernel(self._build(source, geometry), spec.function, geometry, spec.textures)
 
     def _build(self, source: Source, geometry: Geometry) -> cuda.Module:
         if (source, geometry) not in self._modules:
@@ -185,6 +194,10 @@ class _Stream(base.Stream):
     def after(self, mark: Any) -> None:
         self.handle.wait_for_event(mark.end)
 
+    def flush(self) -> None:
+        if sys.platform == "win32":  # Its driver gathers commands until it is asked about them.
+            self.handle.is_done()
+
     def wait(self) -> None:
         self.handle.synchronize()
 
@@ -206,3 +219,6 @@ class _Mark:
 
     def since(self, origin: "_Mark") -> tuple[float, float]:
         return self.start.time_since(origin.start) / 1e3, self.end.time_since(origin.start) / 1e3
+
+    def through(self, last: "_Mark") -> "_Mark":
+        return _Mark(self.start, last.end)

@@ -37,6 +37,8 @@ class Device:
     language: str = ""
     """Of its kernels."""
     has_fp64: bool = True
+    has_watchdog: bool = False
+    """The system may reset it during a long kernel."""
     largest_texture: int = 0
     """In bytes; 0 where it has no textures."""
     why_not_managed: str = ""

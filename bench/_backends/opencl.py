@@ -3,24 +3,25 @@
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import nan
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from bench._backends import base, opencl_drivers, opencl_traits
+from bench._backends import base, fitting, opencl_drivers, opencl_traits
 from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
 from bench._backends.device import Device, PciAddress
+from bench._errors import CannotRunError
 from bench._results.model import DeviceInfo
+from bench._units import format_size
 from bench._workloads.geometry import Geometry
 from bench._workloads.problem import Problem
 from bench._workloads.sources import Source
 
 _READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
-# The GPU kernels give a block to 32 work-items of one group.
-_LEAST_GPU_GROUP = 32
+_WORDS = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32)
 _BY_COUNTS = cl.device_partition_property.BY_COUNTS
 _NO_SVM = "the driver has no shared virtual memory (SVM)"
 
@@ -54,12 +55,14 @@ def _require_known_cpu(platform: cl.Platform) -> None:
 
 def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) -> Device:
     unified = _optional(device, "host_unified_memory")
+    timeout = _optional(device, "kernel_exec_timeout_nv")
     properties = opencl_traits.Properties(
         platform=device.platform.name.strip(),
         vendor=device.vendor.strip(),
         name=device.name.strip(),
         is_cpu=bool(device.type & cl.device_type.CPU),
         unified_memory=None if unified is None else bool(unified),
+        kernel_timeout=None if timeout is None else bool(timeout),
     )
     info = DeviceInfo(
         id="opencl",
@@ -76,10 +79,11 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
     return Device(
         info,
         __name__,
-        largest_buffer=device.max_mem_alloc_size,
+        largest_buffer=device.max_mem_alloc_size // 64 * 64,  # So that padding still fits.
         zero_copy=opencl_traits.zero_copy_of(properties),
         language="opencl",
         has_fp64="cl_khr_fp64" in device.extensions,
+        has_watchdog=opencl_traits.has_watchdog(properties),
         largest_texture=_largest_texture(device),
         why_not_managed="" if _optional(device, "svm_capabilities") else _NO_SVM,
         why_not_narrowed="" if _can_partition(device) else "the driver has no sub-devices",
@@ -143,17 +147,22 @@ class Backend(base.Backend):
         self._programs: dict[tuple[Source, Geometry], cl.Program] = {}
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
-        geometry = spec.geometry
-        while True:
-            program = self._build(spec.sources["opencl"], geometry)
-            limit = cl.Kernel(program, spec.function).get_work_group_info(
-                cl.kernel_work_group_info.WORK_GROUP_SIZE, self._handle
-            )
-            if geometry.group_size <= limit:
-                return _Kernel(program, spec.function, geometry, spec.textures)
-            if self.device.info.kind != "cpu" and limit < _LEAST_GPU_GROUP:
-                raise base.CompileError(f"the driver allows work-groups of only {limit} items")
-            geometry = replace(geometry, group_size=1 << limit.bit_length() - 1)
+        source, handle, asked = spec.sources["opencl"], self._handle, cl.kernel_work_group_info
+        if spec.textures and not self._reads_words():
+            raise CannotRunError("unsupported", "the device has no images of single 32-bit words")
+
+        def footprint(geometry: Geometry) -> fitting.Footprint:
+            ask = cl.Kernel(self._build(source, geometry), spec.function).get_work_group_info
+            largest_group = min(ask(asked.WORK_GROUP_SIZE, handle), handle.max_work_item_sizes[0])
+            return fitting.Footprint(largest_group, ask(asked.LOCAL_MEM_SIZE, handle))
+
+        geometry = fitting.fitted(spec, footprint, handle.local_mem_size)
+        return _Kernel(self._build(source, geometry), spec.function, geometry, spec.textures)
+
+    def _reads_words(self) -> bool:
+        """OpenCL 1.2 only promises formats of four channels."""
+        use = cl.mem_flags.READ_ONLY, cl.mem_object_type.IMAGE1D_BUFFER
+        return _WORDS in cl.get_supported_image_formats(self._context, *use)
 
     def _build(self, source: Source, geometry: Geometry) -> cl.Program:
         if (source, geometry) not in self._programs:
@@ -170,7 +179,14 @@ class Backend(base.Backend):
                 raise base.CompileError(str(error)) from error
         return self._programs[source, geometry]
 
+    def _require_room(self, nbytes: int) -> None:
+        """Whole arrays are judged before a case starts, but a chunk's size is chosen later."""
+        if nbytes > (largest := self.device.largest_buffer):
+            limit = f"the device's largest buffer is {format_size(largest)}"
+            raise CannotRunError("skipped", f"{limit}, and it needs one of {format_size(nbytes)}")
+
     def allocate(self, nbytes: int) -> Buffer:
+        self._require_room(nbytes)
         if self.device.info.kind != "cpu":
             return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, max(nbytes, 1))
         # The driver would do the same, but this way the buffer can be flushed from the caches.
@@ -208,6 +224,7 @@ class Backend(base.Backend):
         return 1024 * int(np.max(free_kib))
 
     def _map_new(self, flag: int, nbytes: int, memory: Memory | None = None) -> Shared:
+        self._require_room(nbytes)
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | flag, nbytes, hostbuf=memory)
         mapped = _map(self._mapping_queue, buffer)
         self._mapping_queue.finish()
@@ -245,9 +262,8 @@ class _Kernel:
 
 
 def _texture(buffer: cl.Buffer) -> cl.Image:
-    words = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32)
     flags = cl.mem_flags.READ_ONLY
-    return cl.create_image(buffer.context, flags, words, (buffer.size // 4,), buffer=buffer)
+    return cl.create_image(buffer.context, flags, _WORDS, (buffer.size // 4,), buffer=buffer)
 
 
 @dataclass
@@ -290,6 +306,8 @@ class _Stream(base.Stream):
 @dataclass(slots=True)
 class _Mark:
     event: cl.Event
+    first: cl.Event | None = None
+    """Of several commands, of which `event` is the last."""
 
     def wait(self) -> None:
         self.event.wait()
@@ -297,10 +315,13 @@ class _Mark:
     def since(self, origin: "_Mark") -> tuple[float, float]:
         self.wait()  # Some drivers report a failed kernel only through its event.
         try:
-            zero, times = origin.event.profile.start, self.event.profile
-            return (times.start - zero) / 1e9, (times.end - zero) / 1e9
+            zero, start = ((mark.first or mark.event).profile.start for mark in (origin, self))
+            return (start - zero) / 1e9, (self.event.profile.end - zero) / 1e9
         except cl.RuntimeError:
             return nan, nan
+
+    def through(self, last: "_Mark") -> "_Mark":
+        return _Mark(last.event, self.event)
 
 
 def _map(queue: cl.CommandQueue, buffer: cl.Buffer) -> Memory:

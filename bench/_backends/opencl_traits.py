@@ -1,4 +1,4 @@
-"""What an OpenCL device's properties say of its kind and of zero-copy. No driver is needed."""
+"""What an OpenCL device's properties say of its kind, watchdog and zero-copy, without a driver."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ class Properties:
     is_cpu: bool
     unified_memory: bool | None
     """None where the driver refuses the query, which OpenCL 2.0 deprecated."""
+    kernel_timeout: bool | None = None
+    """Only NVIDIA's driver says."""
 
 
 def kind_of(device: Properties) -> Kind:
@@ -27,6 +29,11 @@ def kind_of(device: Properties) -> Kind:
     if device.unified_memory or device.name.partition(":")[0] in _AMD_APU_CHIPS:
         return "apu"
     return "gpu"
+
+
+def has_watchdog(device: Properties) -> bool:
+    """Unless its driver says otherwise, any GPU may be driving a display."""
+    return not device.is_cpu and device.kernel_timeout is not False
 
 
 def zero_copy_of(device: Properties) -> ZeroCopy:

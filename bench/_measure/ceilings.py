@@ -37,8 +37,9 @@ class Prober:
         self._targets = targets
         self._rule = rule
         # A size that the device cannot hold is bounded by the largest that it can.
-        room = min(self._device.largest_buffer, self._device.info.memory_bytes // 4) // MIB * MIB
-        self._nbytes = min(room, probe_problem(max(target.size for target in targets)).size)
+        room = min(self._device.largest_buffer, self._device.info.memory_bytes // 4)
+        self._room = room // MIB * MIB
+        self._nbytes = min(self._room, probe_problem(max(target.size for target in targets)).size)
 
     def measure(self, with_sizeless: bool) -> list[Probe]:
         """Each stage frees its memory before the next one starts."""
@@ -78,7 +79,7 @@ class Prober:
     ) -> Iterator[Probe]:
         targets = [each for each in self._targets if not (over_link and each.kernels_only)]
         for ceiling, method, spec in memory_probes(self._device):
-            kernel = self._backend.compile(spec)
+            kernel = self._opened.kernel(spec)
             touched = {"read": memories[:1], "write": memories[1:], "copy": memories}[ceiling]
             if over_link:
                 ceiling, method = _LINK_CEILINGS[ceiling], f"kernel, {method}"
@@ -113,7 +114,7 @@ class Prober:
         return [self._probe(name, "copy", target, len(up), run) for name, run in runs.items()]
 
     def _launch_and_arithmetic(self) -> Iterator[Probe]:
-        nbytes = min(_ARITHMETIC_SIZES[-1], self._device.largest_buffer)
+        nbytes = min(_ARITHMETIC_SIZES[-1], self._room)
         buffers = {name: self._backend.allocate(nbytes) for name in ("source", "target")}
         nothing = probe_problem(0)
         _, _, spec = memory_probes(self._device)[0]
@@ -177,7 +178,7 @@ class Prober:
     @cached_property
     def _hold_stream(self) -> Callable[[], object]:
         # A CPU's threads would fall asleep again during a long copy.
-        nbytes = _WAKE_BYTES if self._device.info.kind == "cpu" else _HOLD_BYTES
+        nbytes = _WAKE_BYTES if self._device.info.kind == "cpu" else min(_HOLD_BYTES, self._room)
         source, target = self._backend.pin(nbytes), self._backend.allocate(nbytes)
         return partial(self._stream.upload, target, filled(source))
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from time import perf_counter
 
-from bench._backends.base import Backend, Buffer, KernelSpec, Launch, ordinary
+from bench._backends.base import Backend, Buffer, Kernel, KernelSpec, Launch, ordinary
 from bench._backends.device import Device
+from bench._backends.fitting import halvings
+from bench._backends.short_launches import ShortLaunches
 from bench._errors import CannotRunError
 from bench._measure import events
 from bench._measure.checking import load_inputs
@@ -20,6 +22,8 @@ from bench._measure.sensors.card import Card, find_card
 from bench._results.model import Tuning
 from bench._units import MIB, format_size
 from bench._workloads import reference
+from bench._workloads.geometry import Geometry
+from bench._workloads.registry import WORKLOADS
 from bench._workloads.task import Task
 
 # Drivers understate their caches: NVIDIA's OpenCL says 4 MB of 50, and AMD's omits the largest.
@@ -27,6 +31,8 @@ _LEAST_SWEEP = 256 * MIB
 # Of a card's memory, where nobody says how much of it is free.
 _PRESUMED_FREE = 0.5
 _LEAST_ASKED_FOR = MIB
+# The tuned GPU kernels share a piece of work between up to 32 items of one group.
+_LEAST_TUNED_GPU_GROUP = 32
 
 
 @dataclass(frozen=True)
@@ -44,10 +50,21 @@ def prepare_drivers(devices: Sequence[Device]) -> None:
 
 def kernel_spec(task: Task, variant: str, device: Device) -> KernelSpec:
     geometry = task.geometry(variant or "tuned", device.info.kind)
+    smaller = _smaller_groups(task, geometry, device.info.kind == "cpu" or variant == "naive")
     if tuning := device.tuning(task.name, variant):
+        if tuning.group_size != geometry.group_size:
+            smaller = ()  # Or `tune` would time one size, and store another.
         geometry = replace(geometry, group_size=tuning.group_size, per_item=tuning.per_item)
-    textures = task.variants[variant or "tuned"].textures
-    return KernelSpec(task.sources, task.kernel_name(variant), geometry, textures=textures)
+    name, textures = task.kernel_name(variant), task.variants[variant or "tuned"].textures
+    return KernelSpec(task.sources, name, geometry, textures=textures, smaller_groups=smaller)
+
+
+def _smaller_groups(task: Task, geometry: Geometry, items_work_alone: bool) -> tuple[int, ...]:
+    if task.workload in WORKLOADS:
+        return halvings(geometry.group_size, 1 if items_work_alone else _LEAST_TUNED_GPU_GROUP)
+    # A user's kernel is only known to be right at the sizes that its description lists.
+    listed = sorted(geometry.other_group_sizes, reverse=True)
+    return tuple(size for size in listed if size < geometry.group_size)
 
 
 class OpenedDevice:
@@ -67,6 +84,12 @@ class OpenedDevice:
             self._programs[key] = self._compile(task, variant)
         return self._programs[key]
 
+    def kernel(self, spec: KernelSpec) -> Kernel:
+        kernel = self.backend.compile(spec)
+        if not self.device.has_buffers:
+            return kernel
+        return ShortLaunches(kernel, spec.geometry, self.device)
+
     def _compile(self, task: Task, variant: str) -> Program:
         on_host = task.reference(self.backend.interpreted)
         if not self.backend.interpreted:
@@ -78,7 +101,7 @@ class OpenedDevice:
         spec = replace(
             kernel_spec(task, variant, self.device), on_host=on_host.kernel, library=peer
         )
-        engine = Engine(self.backend, self.backend.compile(spec))
+        engine = Engine(self.backend, self.kernel(spec))
         # Numba and PoCL finish compiling at the first launch.
         job = Job(problem, on_host, (engine,), peer=peer)
         route = (Pageable if self.device.has_buffers else MODES["host"].route)(job)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bench._backends.base import KernelSpec, Memory
 from bench._backends.device import Device
+from bench._backends.fitting import halvings
 from bench._inputs.rows import generate_row, repeat_into
 from bench._results.model import Cache
 from bench._units import KIB, MIB
@@ -84,7 +85,7 @@ def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
             ("copy", "64 bytes an item", wide),
         ]
     return [
-        (ceiling, method, KernelSpec(shipped("ceilings"), f"probe_{ceiling}", geometry))
+        (ceiling, method, _on_device(f"probe_{ceiling}", geometry))
         for ceiling, method, geometry in geometries
     ]
 
@@ -97,9 +98,7 @@ def arithmetic_probes(device: Device) -> list[tuple[str, KernelSpec]]:
     for real_bytes in (4, 8) if device.has_fp64 else (4,):
         macros = (*shape.macros, ("REAL_BYTES", real_bytes), ("FMAS_PER_BYTE", FMAS_PER_BYTE))
         geometry = Geometry(shape.group_size, shape.per_item, macros)
-        probes.append(
-            (f"fp{8 * real_bytes}", KernelSpec(shipped("ceilings"), "probe_fma", geometry))
-        )
+        probes.append((f"fp{8 * real_bytes}", _on_device("probe_fma", geometry)))
     return probes
 
 
@@ -113,6 +112,11 @@ def _cpu(
         "MIRRORED": +mirrored,
     }
     return Geometry(1, 64 * KIB, tuple(macros.items()))
+
+
+def _on_device(function: str, geometry: Geometry) -> KernelSpec:
+    smaller = halvings(geometry.group_size)
+    return KernelSpec(shipped("ceilings"), function, geometry, smaller_groups=smaller)
 
 
 def _on_host(function: Callable[..., object]) -> KernelSpec:

@@ -98,8 +98,11 @@ def _too_large(case: Case, task: Task, problem: Problem, device: Device) -> str:
 
 def _limit(problem: Problem, device: Device, name: str) -> str:
     arrays, mode = problem.kernel_arrays, MODES[name]
-    whole = [array.nbytes for array in arrays if array.shared or mode.whole_buffers(device)]
-    if max(whole, default=0) > device.largest_buffer:
+    buffers = [
+        a.nbytes if a.shared or mode.whole_buffers(device) else min(a.nbytes, a.tile_bytes)
+        for a in arrays
+    ]
+    if max(buffers, default=0) > device.largest_buffer:
         return f"largest buffer is {format_size(device.largest_buffer)}"
     if sum(a.nbytes for a in arrays if a.shared or not mode.streams) > device.info.memory_bytes:
         return f"memory is only {format_size(device.info.memory_bytes)}"

@@ -30,6 +30,7 @@ extern "C" __global__ void matmul_naive(PARAMETERS) {
 #define A_LOADS (ROWS * DEPTH / GROUP_SIZE)
 #define B_LOADS (COLUMNS * DEPTH / GROUP_SIZE)
 #define FOR(i, count) _Pragma("unroll") for (uint i = 0; i < (count); i++)
+static_assert(GROUP_SIZE >= COLUMNS, "a group loads whole rows of b's slab");
 
 struct alignas(16) Quad {
     real at[4];

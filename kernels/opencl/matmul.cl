@@ -135,8 +135,8 @@ __kernel void matmul_tuned(PARAMETERS) {
 
     FOR(i, 4 * QUADS) FOR(q, QUADS) {
         uint row = top + 4 * (y + i / 4 * TALL) + i % 4, column = left + 4 * (x + q * 16);
-        real quad[4] = {sums[i][q].x, sums[i][q].y, sums[i][q].z, sums[i][q].w};
-        FOR(j, 4) if (row < rows && column + j < side) c[c_offset + row * n + column + j] = quad[j];
+        real four[4] = {sums[i][q].x, sums[i][q].y, sums[i][q].z, sums[i][q].w};
+        FOR(j, 4) if (row < rows && column + j < side) c[c_offset + row * n + column + j] = four[j];
     }
 }
 

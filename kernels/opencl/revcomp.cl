@@ -15,7 +15,7 @@ uchar complement(uchar byte) {
 #else
 
 // XOR with the difference between a pair swaps its letters and keeps their case.
-#define SWAP(a, b) ((letter == a) | (letter == b) ? a ^ b : 0)
+#define SWAP(a, b) (((letter == a) | (letter == b)) ? a ^ b : 0)
 
 uchar complement(uchar byte) {
     uchar letter = byte & ~0x20;
