@@ -4,9 +4,10 @@ The public interface is the command line, ``python -m bench``, the files that it
 names in `__all__`. Everything in this package whose name starts with an underscore is private.
 """
 
+from bench import _version
 from bench._api import run
 from bench._errors import UsageError
 from bench._workloads.own.description import Array, Launch, Workload
 
 __all__ = ["Array", "Launch", "UsageError", "Workload", "run"]
-__version__ = "0.1.0"
+__version__ = _version.VERSION

@@ -1,4 +1,4 @@
-"""The errors that users see, each as one line."""
+"""The errors that users see, each as one line or as a case's row."""
 
 from typing import Literal
 
@@ -9,6 +9,14 @@ class UsageError(Exception):
 
 class DeviceError(Exception):
     """A device failed or gave a wrong answer: exit status 1."""
+
+
+class WrongOutputError(Exception):
+    """The message names the first wrong element, both values and the count."""
+
+
+class CompileError(Exception):
+    """The message is the compiler's."""
 
 
 class CannotRunError(Exception):

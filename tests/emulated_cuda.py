@@ -14,6 +14,7 @@ import numpy as np
 
 from bench._backends import base, host
 from bench._backends.device import Device, ZeroCopy
+from bench._errors import CompileError
 from bench._results.model import DeviceInfo
 from bench._units import GIB
 
@@ -41,7 +42,7 @@ class Backend(host.Backend):
                 ["g++", *options, "-"], input=text, text=True, capture_output=True
             )
             if done.returncode:
-                raise base.CompileError(done.stderr)
+                raise CompileError(done.stderr)
             return Kernel(ctypes.CDLL(path), spec)
 
     def allocate(self, nbytes):

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from bench._backends import base
+from bench._processes.worker import Worker
 from bench._run.remote import RemoteStation
-from bench._run.worker import Worker
 
 
 def library():

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
+from bench._errors import WrongOutputError
 from bench._measure.checking import compare_outputs
-from bench._measure.comparing import WrongOutputError, compare
+from bench._measure.comparing import compare
 from bench._measure.dataset import Dataset
 from bench._workloads.problem import Array, Problem
 

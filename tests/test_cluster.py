@@ -270,7 +270,7 @@ def test_machines_without_this_very_code_are_reported_and_not_measured(cluster, 
     assert "it has no workers yet" in refused(*command)
 
     old, edited = (copy_checkout(tmp_path / name) for name in ("old", "edited"))
-    edit(old / "bench/__init__.py", f'"{bench.__version__}"', '"0.0.1"')
+    edit(old / "bench/_version.py", f'"{bench.__version__}"', '"0.0.1"')
     edit(edited / "kernels/opencl/gapmap.cl", "\n", " \n")
     # This hides a copy that is installed where the tests run.
     (tmp_path / "bench.py").write_text("raise ModuleNotFoundError(\"No module named 'bench'\")")

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from bench._backends.base import CompileError
 from bench._backends.device import Device, ZeroCopy
+from bench._errors import CompileError
 from bench._measure.opened import kernel_spec
 from bench._measure.probes import arithmetic_probes, memory_probes
 from bench._workloads.registry import task_named

@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 from bench._measure.station import Station
+from bench._processes.worker import WorkerError
 from bench._results.model import Case, Tuning
 from bench._run import datasets
 from bench._run.remote import RemoteStation
-from bench._run.worker import WorkerError
 from bench._units import KIB
 from bench._workloads.own.loading import load_task
 from bench._workloads.own.scaffold import write_workload

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from bench._backends import fitting
-from bench._backends.base import CompileError, KernelSpec
-from bench._errors import CannotRunError
+from bench._backends.base import KernelSpec
+from bench._errors import CannotRunError, CompileError
 from bench._measure.probes import Target
 from bench._measure.sampling import StopRule
 from bench._measure.station import Station

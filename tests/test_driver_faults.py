@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from bench._backends import opencl_drivers
+from bench._processes.worker import Worker
 from bench._run.discovery import discover
-from bench._run.worker import Worker
 from bench._units import format_size
 
 import jobs
@@ -153,6 +153,30 @@ def test_a_device_that_cannot_compile_gets_the_compilers_words_and_the_cure(cli,
     assert "does not compile: " in row
     assert "unknown type name 'bad'" in row
     assert "unset POCL_EXTRA_BUILD_FLAGS" in row
+
+
+def predate_the_cpu(backend):
+    """As PoCL 3.0 answers on AMD's Zen 5."""
+    cl = backend.cl
+
+    def build(program):
+        raise cl.Error("error: unknown target CPU 'generic'")
+
+    cl.Platform.version, cl.Program.build = "OpenCL 3.0 PoCL 3.0-rc2 Linux", build
+
+
+def test_a_pocl_that_is_older_than_the_cpu_lists_no_device_and_names_the_cure(pocl, monkeypatch):
+    call = Worker.call
+
+    def call_an_old_pocl(worker, method, *arguments, timeout_s):
+        if "pocl" in str(arguments).lower():
+            call(worker, predate_the_cpu, timeout_s=timeout_s)
+        return call(worker, method, *arguments, timeout_s=timeout_s)
+
+    monkeypatch.setattr(Worker, "call", call_an_old_pocl)
+    drivers, gaps = opencl_of(discover())
+    assert pocl.info.driver not in drivers
+    assert "older than this CPU. To get it, install PoCL 4 or later" in " ".join(gaps)
 
 
 def test_a_link_failure_at_launch_is_a_failure_with_the_cure_and_no_wrong_answer(

@@ -9,8 +9,9 @@ import scipy.sparse
 from scipy.integrate import solve_ivp
 from scipy.special import expit
 
+from bench._errors import WrongOutputError
 from bench._measure.checking import compare_outputs
-from bench._measure.comparing import WrongOutputError, compare
+from bench._measure.comparing import compare
 from bench._measure.sampling import StopRule
 from bench._measure.station import Station
 from bench._measure.stopwatch import Method

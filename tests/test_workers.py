@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 from bench._measure.station import Station
-from bench._run.pool import map_in_workers
+from bench._processes.pool import map_in_workers
+from bench._processes.worker import HangError, Worker, WorkerError
 from bench._run.remote import RemoteStation
-from bench._run.worker import HangError, Worker, WorkerError
 
 import jobs
 from support import bench, copy_checkout, edit, inventory, opencl_cpu, read_csv

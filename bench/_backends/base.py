@@ -24,10 +24,6 @@ Buffer = Any
 _ALIGNMENT = 16384
 
 
-class CompileError(Exception):
-    """The message is the compiler's."""
-
-
 @dataclass(frozen=True)
 class KernelSpec:
     """One kernel, in the terms that each backend needs."""

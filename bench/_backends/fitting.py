@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from bench._backends.base import CompileError, KernelSpec
-from bench._errors import CannotRunError
+from bench._backends.base import KernelSpec
+from bench._errors import CannotRunError, CompileError
 from bench._units import format_size
 from bench._workloads.geometry import Geometry
 

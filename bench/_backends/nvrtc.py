@@ -4,7 +4,7 @@ from typing import Any
 
 from cuda.bindings import nvrtc
 
-from bench._backends.base import CompileError
+from bench._errors import CompileError
 
 
 def version() -> str:

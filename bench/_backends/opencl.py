@@ -13,7 +13,7 @@ import pyopencl as cl
 from bench._backends import base, fitting, opencl_drivers, opencl_traits
 from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
 from bench._backends.device import Device, PciAddress
-from bench._errors import CannotRunError
+from bench._errors import CannotRunError, CompileError
 from bench._results.model import DeviceInfo
 from bench._units import format_size
 from bench._workloads.geometry import Geometry
@@ -176,7 +176,7 @@ class Backend(base.Backend):
                 with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                     self._programs[source, geometry] = program.build(options)
             except cl.Error as error:
-                raise base.CompileError(str(error)) from error
+                raise CompileError(str(error)) from error
         return self._programs[source, geometry]
 
     def _require_room(self, nbytes: int) -> None:
@@ -248,7 +248,7 @@ class _Kernel:
         arguments = base.kernel_arguments(problem, {**buffers, **textures}, tiles)
         if kernel.num_args != len(arguments):
             takes = f"{self.function} takes {kernel.num_args} arguments"
-            raise base.CompileError(f"{takes}, and its description gives it {len(arguments)}")
+            raise CompileError(f"{takes}, and its description gives it {len(arguments)}")
         for position, argument in enumerate(arguments):
             kernel.set_arg(position, argument)
         group = (self.geometry.group_size,)

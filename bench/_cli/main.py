@@ -7,12 +7,13 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import NoReturn
 
-import bench
 from bench._cli import apply, check, compare, devices, new, report, run, tune
 from bench._errors import DeviceError, UsageError
 from bench._report.terminal import Console, warn
+from bench._version import VERSION
 
 _COMMANDS = (devices, check, run, report, compare, new, tune, apply)
+_SUMMARY = "Does a GPU pay for this work, on this machine, from what size, and by which route?"
 _INTERRUPTED = 130
 _ASCII = {"×": "x", "µ": "u", "≈": "~", "−": "-"}
 
@@ -52,9 +53,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _parser() -> ArgumentParser:
-    summary = (bench.__doc__ or "").partition("\n")[0]
-    parser = _Parser(prog="python -m bench", description=summary)
-    parser.add_argument("--version", action="version", version=bench.__version__)
+    parser = _Parser(prog="python -m bench", description=_SUMMARY)
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
         command = commands.add_parser(

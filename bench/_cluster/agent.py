@@ -17,9 +17,9 @@ import msgspec
 from bench._cluster.job import Job, unpack
 from bench._cluster.updates import Step, Update, news_in
 from bench._errors import UsageError
+from bench._processes.guard import Guard
 from bench._results.model import Results
 from bench._run.flow import prepare
-from bench._run.guard import Guard
 from bench._units import listed
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import bench
 from bench._errors import UsageError
 from bench._inputs.files import name_of, naming_faults
 from bench._inputs.text import STANDARD_INPUT
@@ -16,6 +15,7 @@ from bench._run.flow import Request
 from bench._run.recording import load_input
 from bench._run.tasks import select_tasks
 from bench._units import MIB, format_size
+from bench._version import VERSION
 from bench._workloads.registry import WORKLOADS
 from bench._workloads.sources import source_hashes
 
@@ -76,7 +76,7 @@ def pack(request: Request) -> Job:
         request.command,
         file,
         source_hashes(task.sources for task in tasks),
-        bench.__version__,
+        VERSION,
     )
     return Job(order, files, sent_input, tuple(words))
 

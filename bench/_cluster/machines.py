@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import bench
 from bench._cluster.on_worker import code_digest
+from bench._version import VERSION
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def machines_of(
     named = [(min(each["name"] for each in group.values()), group) for group in groups.values()]
     bearers = Counter(name for name, _ in named)
 
-    machines, code = {}, code_digest(Path(bench.__file__).parent)
+    machines, code = {}, code_digest(Path(__file__).parents[1])
     for name, group in named:
         obstacles = {address: _obstacle(answer, code) for address, answer in group.items()}
         worker = min(obstacles, key=obstacles.__getitem__)
@@ -43,11 +43,10 @@ def machines_of(
 
 
 def _obstacle(answer: Mapping[str, str], code: str) -> str:
-    ours = bench.__version__
     if "fault" in answer:
-        return f"it lacks hetero-bench ({answer['fault']}); install version {ours} there"
-    if answer["version"] != ours:
-        return f"it has version {answer['version']} of hetero-bench; install {ours} there"
+        return f"it lacks hetero-bench ({answer['fault']}); install version {VERSION} there"
+    if answer["version"] != VERSION:
+        return f"it has version {answer['version']} of hetero-bench; install {VERSION} there"
     if answer["code"] != code:
-        return f"it has other code under the version number {ours}; install this copy there"
+        return f"it has other code under the version number {VERSION}; install this copy there"
     return ""

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench._measure.comparing import WrongOutputError, compare, in_pieces, poison
+from bench._errors import WrongOutputError
+from bench._measure.comparing import compare, in_pieces, poison
 from bench._measure.dataset import Dataset
 from bench._measure.routes.route import Route
 from bench._results.model import Accuracy

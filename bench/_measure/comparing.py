@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._errors import WrongOutputError
 from bench._machine import usable_cores
 from bench._results.model import Accuracy
 from bench._units import MIB
@@ -20,10 +21,6 @@ ROUNDINGS = 8
 _PIECE, _REAL_PIECE = 4 * MIB, 1 << 16
 _MOST_THREADS = 8
 _ELEMENTS_FOR_MEDIAN = 1 << 16
-
-
-class WrongOutputError(Exception):
-    """The message names the first wrong element, both values and the count."""
 
 
 def poison(expected: NDArray[Any], actual: NDArray[Any]) -> None:

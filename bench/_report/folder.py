@@ -6,6 +6,7 @@ from pathlib import Path
 from pptx.presentation import Presentation
 
 from bench._machine import usable_cores
+from bench._processes.pool import map_in_workers
 from bench._report import pages, spreadsheet
 from bench._report.deck import build_deck
 from bench._report.document import Report
@@ -13,7 +14,6 @@ from bench._report.plots.charts import Plot
 from bench._report.plots.images import CREATOR, Images, render
 from bench._report.storyboard import storyboard
 from bench._results.store import write_whole
-from bench._run.pool import map_in_workers
 
 _MOST_PROCESSES = 6
 # Starting another process takes as long as drawing this many plots.

@@ -10,6 +10,7 @@ from bench._inputs.records import Row
 from bench._measure.dataset import SharedDataset
 from bench._measure.modes import MODES
 from bench._measure.station import Station
+from bench._processes.worker import FINDINGS, WorkerError
 from bench._run import datasets
 from bench._run.discovery import Inventory, discover
 from bench._run.obstacles import blank_measurement
@@ -17,7 +18,6 @@ from bench._run.plan import native_case
 from bench._run.remote import RemoteStation
 from bench._run.runner import SEED, describe_fault
 from bench._run.selection import select_devices
-from bench._run.worker import FINDINGS, WorkerError
 from bench._workloads.problem import Arrays
 from bench._workloads.registry import task_named
 from bench._workloads.row_task import RowTask

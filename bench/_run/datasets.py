@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._errors import WrongOutputError
 from bench._machine import usable_cores
 from bench._measure.checking import compare_outputs
-from bench._measure.comparing import WrongOutputError, compare, poison
+from bench._measure.comparing import compare, poison
 from bench._measure.dataset import Dataset, SharedDataset, dataset_bytes, layout, scale_name
 from bench._measure.routes.pipeline import SLOTS
 from bench._measure.station import EDGE_CHUNK_TILES, DatasetKey

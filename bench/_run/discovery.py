@@ -12,8 +12,8 @@ from types import ModuleType
 
 from bench._backends import host, opencl_drivers
 from bench._backends.device import Device
+from bench._processes.worker import Worker, WorkerError
 from bench._results.model import HOST
-from bench._run.worker import Worker, WorkerError
 
 _LISTING_TIMEOUT_S = 30.0
 _CUDA_CURE = (

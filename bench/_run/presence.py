@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from bench._run.guard import Guard
+from bench._processes.guard import Guard
 
 _PREFIX = "hetero-bench-run-"
 # A process's start time is reckoned from the boot time, which is only known roughly.

@@ -13,7 +13,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-import bench
 from bench import _machine
 from bench._inputs.files import read_input
 from bench._inputs.formats import Input
@@ -32,6 +31,7 @@ from bench._results.privacy import last_part, scrub
 from bench._run.discovery import Inventory
 from bench._run.plan import Plan
 from bench._run.runner import SEED, Finding
+from bench._version import VERSION
 from bench._workloads.sources import shipped, source_hashes
 
 _PACKAGES = ("numpy", "numba", "pyopencl", "pycuda")
@@ -121,7 +121,7 @@ def this_machine(label: str | None, devices: Sequence[DeviceInfo]) -> Machine:
 
 
 def installed_versions() -> dict[str, str]:
-    versions = {"bench": bench.__version__, "python": platform.python_version()}
+    versions = {"bench": VERSION, "python": platform.python_version()}
     for package in _PACKAGES:
         for distribution in metadata.distributions(name=package):
             versions.setdefault(package, distribution.version)

@@ -6,7 +6,7 @@ from typing import TypeVar
 from bench._backends.device import Device
 from bench._measure.dataset import SharedDataset
 from bench._measure.station import DatasetKey, Station
-from bench._run.worker import FINDINGS, HangError, Worker, WorkerError
+from bench._processes.worker import FINDINGS, HangError, Worker, WorkerError
 
 R = TypeVar("R")
 

@@ -8,13 +8,12 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from bench._backends.base import CompileError
-from bench._errors import CannotRunError, UsageError
-from bench._measure.comparing import WrongOutputError
+from bench._errors import CannotRunError, CompileError, UsageError, WrongOutputError
 from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
 from bench._measure.station import DatasetKey, Station
+from bench._processes.worker import FINDINGS, WorkerError
 from bench._results.device_ids import parse_narrowed
 from bench._results.model import Case, Measurement, Probe, Status
 from bench._results.privacy import scrub
@@ -23,7 +22,6 @@ from bench._run.obstacles import blank_measurement
 from bench._run.plan import Plan
 from bench._run.probing import Probing, probe_schedule
 from bench._run.remote import RemoteStation
-from bench._run.worker import FINDINGS, WorkerError
 from bench._units import format_size
 from bench._workloads.registry import WORKLOADS
 

@@ -8,20 +8,19 @@ from math import log2
 from time import perf_counter
 
 from bench._backends.device import Device
-from bench._errors import DeviceError
-from bench._measure.comparing import WrongOutputError
+from bench._errors import DeviceError, WrongOutputError
 from bench._measure.dataset import Dataset
 from bench._measure.routes.pipeline import usual_chunk_bytes
 from bench._measure.sampling import StopRule
 from bench._measure.station import Station
 from bench._measure.stopwatch import Method
+from bench._processes.worker import FINDINGS, WorkerError
 from bench._results.model import Case, Measurement, Tuning
 from bench._run import datasets, tunings
 from bench._run.obstacles import blank_measurement
 from bench._run.remote import RemoteStation
 from bench._run.runner import SEED, describe_fault, weight
 from bench._run.search import Outcome, search
-from bench._run.worker import FINDINGS, WorkerError
 from bench._workloads.task import Task
 
 _SHARE_FOR_KERNEL = 0.7

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from bench._backends.base import ordinary
-from bench._measure.comparing import WrongOutputError
+from bench._errors import WrongOutputError
 from bench._measure.routes.route import Job, Route
 from bench._measure.timeline import Log
 from bench._workloads.problem import Array

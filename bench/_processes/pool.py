@@ -11,7 +11,7 @@ from operator import call
 from queue import SimpleQueue
 from typing import TypeVar
 
-from bench._run.worker import Worker, WorkerError
+from bench._processes.worker import Worker, WorkerError
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -15,10 +15,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from bench._backends.base import CompileError
-from bench._errors import CannotRunError
-from bench._measure.comparing import WrongOutputError
-from bench._run.guard import Guard, join_group
+from bench._errors import CannotRunError, CompileError, WrongOutputError
+from bench._processes.guard import Guard, join_group
 
 T = TypeVar("T")
 R = TypeVar("R")
