@@ -1,4 +1,5 @@
 import gzip
+import os
 import random
 import subprocess
 import sys
@@ -8,11 +9,9 @@ import numpy as np
 import pytest
 from Bio.Seq import reverse_complement
 
-from bench import _machine
 from bench._cli import answers, apply
 from bench._cli.main import _parser, main
 from bench._inputs.files import read_records
-from bench._units import GIB
 
 from support import CHECKOUT, bench, inventory, public_data
 
@@ -189,7 +188,7 @@ def test_a_full_disk_gets_one_line(file_with):
     assert done.stderr == "error: cannot write the output: No space left on device\n"
 
 
-@pytest.mark.skipif(_machine.available_memory() < 16 * GIB, reason="it needs 16 GiB of memory")
+@pytest.mark.skipif(not os.environ.get("BENCH_TEST_HUGE"), reason="set BENCH_TEST_HUGE=1 for 4 GiB")
 def test_counts_pass_32_bits(file_with):
     members = [gzip.compress(b">a\n"), gzip.compress(b"A" * 2**26) * 64, gzip.compress(b"-C\n")]
     done = bench("apply", "gapmap", file_with(b"".join(members)), "--positions", 2**32 + 1)

@@ -24,7 +24,7 @@ from support import CHECKOUT, copy_checkout, edit, read_csv
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
 
-SELECTION = "--devices", "serial", "--sizes", "4K,6K", "--quick", "--cache", "warm"
+SELECTION = "--devices", "python", "--sizes", "4K,6K", "--quick", "--cache", "warm"
 WORKLOAD = """
 import bench
 from neighbour import pass_gate
@@ -46,7 +46,8 @@ workload = bench.Workload(
 NEIGHBOUR = """
 import json, multiprocessing, os, pathlib, time
 
-print("a user's code may print", flush=True)
+if "GATES" in os.environ:
+    print("a user's code may print", flush=True)
 
 def pass_gate(size):
     if size == 6144 and multiprocessing.parent_process():

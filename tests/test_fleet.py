@@ -107,7 +107,7 @@ def test_a_price_that_could_mean_two_models_is_refused():
 
 
 def slow_ones(*made):
-    return list(slow_machines(fleet.merge(made)))
+    return [line for lines in slow_machines(fleet.merge(made)).values() for line in lines]
 
 
 def test_the_slow_one_among_equal_machines_is_named_in_the_merged_report():
@@ -115,7 +115,9 @@ def test_the_slow_one_among_equal_machines_is_named_in_the_merged_report():
         results(timed("threads", cpu), timed("cuda:0", card), label=label)
         for label, cpu, card in (("A", 100, 50), ("B", 104, 75), ("C", 97, 52), ("D", 101, 49))
     ]
-    assert compose(fleet.merge(made), {}, ()).warnings == (
+    report = compose(fleet.merge(made), {}, ())
+    assert report.warnings == ("Slower than machines with the same hardware: B.",)
+    assert report.fleet.slow == (
         "B is slow: its GPU takes 1.50× as long as on the 3 others with the same hardware, "
         "over 1 case.",
     )

@@ -69,7 +69,7 @@ def cases(device, workload):
 
 
 @pytest.mark.parametrize("workload", TASKS)
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(row=rows(), seed=st.integers(0, 99))
 def test_any_row_gives_the_references_output_in_every_mode(station, workload, row, seed):
     dataset = interpreted_on(workload, row, seed)

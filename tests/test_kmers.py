@@ -92,7 +92,8 @@ def test_each_value_of_a_parameter_gets_its_own_rows_verdict_and_plots(tmp_path)
     assert {float(r["speedup_serial"]) for r in rows if r["device"] == "serial"} == {1}
     assert (tmp_path / "a/plots/kmers-k-31-phases.png").exists()
 
-    bench("run", "--like", tmp_path / "a", "--devices", "serial", "--out", tmp_path / "b")
+    like = "--like", tmp_path / "a", "--quick"
+    bench("run", *like, "--devices", "serial", "--out", tmp_path / "b")
     repeated = {m.case.task for m in store.load(tmp_path / "b").measurements}
     assert repeated == {"kmers k=9", "kmers k=31"}
 

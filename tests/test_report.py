@@ -84,7 +84,14 @@ def slide_texts(slide):
 def test_each_plot_comes_as_svg_png_and_csv(report):
     kinds = "kernel-and-total", "phases", "speedup", "throughput"
     names = [f"{workload}-{kind}" for workload in ("gapmap", "revcomp") for kind in kinds]
-    names += ["efficiency", "roofline", "cuda-and-opencl", "naive-and-tuned", "cpu-scaling"]
+    names += [
+        "overview",
+        "efficiency",
+        "roofline",
+        "cuda-and-opencl",
+        "naive-and-tuned",
+        "cpu-scaling",
+    ]
     expected = {f"{name}.{suffix}" for name in names for suffix in ("svg", "png", "csv")}
     assert {path.name for path in (report / "plots").iterdir()} == expected
 
@@ -111,7 +118,7 @@ def test_the_two_pages_say_the_same_and_need_nothing_from_outside(report):
     html, markdown = page_of(report, "report.html"), page_of(report, "report.md")
     assert set(re.findall(r"[\d.,]+×", html.text)) >= set(re.findall(r"[\d.,]+×", markdown.text))
     sources = [[a["src"] for tag, a in page.tags if tag == "img"] for page in (html, markdown)]
-    assert len(sources[0]) == len(sources[1]) == 13
+    assert len(sources[0]) == len(sources[1]) == 14
     assert all(source.startswith("data:image/svg+xml") for source in sources[0])
     assert all((report / source).exists() for source in sources[1])
 

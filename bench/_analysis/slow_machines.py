@@ -21,8 +21,9 @@ _Pair = tuple[Timing, Timing]
 """A machine's case, and the same on the middle one of its twins."""
 
 
-def slow_machines(runs: Sequence[Run]) -> Iterator[str]:
-    """A sentence for each CPU or card that is clearly behind its twins."""
+def slow_machines(runs: Sequence[Run]) -> dict[str, list[str]]:
+    """By label, a sentence for each CPU or card that is clearly behind its twins."""
+    slow: dict[str, list[str]] = defaultdict(list)
     alike: dict[Hashable, list[Run]] = defaultdict(list)
     for run in runs:
         alike[_hardware_of(run)].append(run)
@@ -32,7 +33,9 @@ def slow_machines(runs: Sequence[Run]) -> Iterator[str]:
             twins = [twin for twin in group if twin is not run]
             by_hardware = _pairs(cases[run], [cases[twin] for twin in twins])
             for hardware, pairs in by_hardware.items():
-                yield from _if_slow(run, hardware, pairs, twins)
+                for sentence in _if_slow(run, hardware, pairs, twins):
+                    slow[run.label].append(sentence)
+    return slow
 
 
 def _hardware_of(run: Run) -> Hashable:

@@ -1,5 +1,6 @@
 """The client's use of Dask."""
 
+import asyncio
 import hashlib
 import inspect
 import logging
@@ -139,6 +140,7 @@ class Connection:
 def connect(address: str) -> Iterator[Connection]:
     with _quiet():
         try:
+            asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_S))
             client = _DASK.Client(address, timeout=_CONNECT_S, set_as_default=False)
             connection = Connection(client)
         except OSError as error:
@@ -155,6 +157,12 @@ def connect(address: str) -> Iterator[Connection]:
             yield connection
         finally:
             connection.close()
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on a port that accepts a connection and then says nothing."""
+    credentials = _DASK.Security().get_connection_args("client")
+    (await _DASK.comm.connect(address, _CONNECT_S, **credentials)).abort()
 
 
 @contextmanager

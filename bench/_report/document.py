@@ -66,6 +66,7 @@ class Fleet:
 
     winners: Table
     projected: bool
+    slow: tuple[str, ...]
     differences: tuple[str, ...]
     machines: Table
     portability: Table
@@ -108,7 +109,8 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
     warnings = [f"{run.label}: {run.shortfall}" for run in runs if run.shortfall]
     if faulty := [run for run in runs if run.faults]:
         warnings.append(f"Some cases failed on {plural(len(faulty), 'machine')}, and have no time.")
-    warnings += slow_machines(runs)
+    if slow := slow_machines(runs):
+        warnings.append(f"Slower than machines with the same hardware: {listed(list(slow))}.")
     by_workload: dict[str, dict[str, Verdict]] = {}
     for section in sections:
         for verdict in section.verdicts:
@@ -118,6 +120,7 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
     across = Fleet(
         _winners_table(sections, list(by_workload)),
         bool(what_ifs),
+        tuple(sentence for sentences in slow.values() for sentence in sentences),
         tuple(fleet.differences(runs)),
         tables.machines_table(runs),
         tables.portability_table(scores),

@@ -60,9 +60,13 @@ def _candidates(report: Report) -> Iterator[Slide]:
         yield from _section_slides(section, report.merged)
     if fleet:
         yield from _table_slides(_portability_finding(fleet.scores), fleet.portability, 1)
-        if fleet.differences:
-            table = Table("", ("",), tuple((difference,) for difference in fleet.differences))
-            yield from _table_slides("These runs differ in more than hardware", table, 0)
+        for title, sentences in (
+            ("Some machines are slower than their twins", fleet.slow),
+            ("These runs differ in more than hardware", fleet.differences),
+        ):
+            if sentences:
+                table = Table("", ("",), tuple((sentence,) for sentence in sentences))
+                yield from _table_slides(title, table, 0)
         yield from _table_slides(f"The {len(report.sections)} machines", fleet.machines, 0)
     else:
         section = report.sections[0]

@@ -59,6 +59,7 @@ def show_report(report: Report, already_said: str | None = None) -> None:
     _show_verdicts(report.verdicts)
     if report.fleet:
         show_table(report.fleet.winners)
+        _show_warnings(report.fleet.slow)
         for section in report.sections:
             # Like the plots, each machine's whole verdict is shown only where there are few.
             if section.plots or report.fleet.projected:
