@@ -117,6 +117,9 @@ typedef scalar real;
 #define STEPS (PER_ITEM * FMAS_PER_BYTE / CHAINS / LANES)
 
 // Independent chains of multiply-adds that count their own steps. Each item writes 1 if all did.
+#if CPU_SHAPE && defined(__AVX512F__)
+__attribute__((min_vector_width(512)))  // Or newer compilers split each vector in two.
+#endif
 PROBE(probe_fma) {
     ulong start = (ulong)get_global_id(0) * PER_ITEM;
     if (start >= target_length) return;

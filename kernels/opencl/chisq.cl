@@ -34,12 +34,20 @@ CHISQ(chisq_naive) {
     sums[sums_offset + sum] = total;
 }
 
+// A CPU's own prefetcher stops at each page, and OpenCL's prefetch() does nothing on PoCL.
+#if CPU_SHAPE && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH_AHEAD(address) __builtin_prefetch((const void *)((ulong)(address) + 2048))
+#else
+#define FETCH_AHEAD(address)
+#endif
+
 // Elements `first`, `first + step` and so on of a bundle of models, which share each reciprocal.
 #define ADD_SQUARES(type, totals, first, stop, step)                                             \
     for (uint i = first; i < stop; i += step) {                                                  \
         type centre = ((__global const type *)(observed + start))[i];                            \
         type weight = 1 / ((__global const type *)(sigma + start))[i];                           \
         _Pragma("unroll") for (int m = 0; m < BUNDLE; m++) {                                     \
+            FETCH_AHEAD((__global const type *)model[m] + i);                                    \
             type residual = (((__global const type *)model[m])[i] - centre) * weight;            \
             totals[m] += residual * residual;                                                    \
         }                                                                                        \

@@ -42,45 +42,77 @@ __kernel void matmul_naive(PARAMETERS) {
 #endif
 #define HEIGHT 6
 #define WIDTH (LANES * VECTORS)
-#define DEPTH 128
+#define STRIPS (BLOCK / WIDTH)
+#define DEPTH 64
+#define LINE (64 / REAL_BYTES)
 typedef real vector_t __attribute__((ext_vector_type(LANES)));
 typedef vector_t unaligned_t __attribute__((aligned(REAL_BYTES)));
 
-// A work-item computes a block of c, a strip of columns at a time. It copies a panel of b to where
-// it lies together in the first cache, and runs a few rows of a at a time against it.
-__kernel void matmul_tuned(PARAMETERS) {
-    ulong across = PADDED(n) / BLOCK, top = get_global_id(0) / across * BLOCK;
-    ulong first = get_global_id(0) % across * BLOCK;
-    if (top * n >= c_length) return;
-    uint rows = min((ulong)BLOCK, c_length / n - top);
-    a += a_offset + top * n;
-    c += c_offset + top * n;
+// Unless told, newer compilers split each 64-byte vector in two, which halves the rate.
+#ifdef __AVX512F__
+#define WHOLE_VECTORS __attribute__((min_vector_width(512)))
+#else
+#define WHOLE_VECTORS
+#endif
 
-    vector_t panel[DEPTH][VECTORS], strip[BLOCK + HEIGHT][VECTORS];
-    for (ulong left = first; left < min(first + BLOCK, n); left += WIDTH) {
-        uint columns = min((ulong)WIDTH, n - left);
-        for (ulong depth = 0; depth < n; depth += DEPTH) {
-            uint deep = min((ulong)DEPTH, n - depth);
-            for (uint k = 0; k < deep; k++) {
-                __global const real *from = b + (depth + k) * n + left;
-                if (columns == WIDTH) FOR(j, VECTORS) panel[k][j] = ((__global const unaligned_t *)from)[j];
-                else for (uint j = 0; j < WIDTH; j++) ((real *)panel[k])[j] = j < columns ? from[j] : 0;
-            }
-            for (uint row = 0; row < rows; row += HEIGHT) {
-                __global const real *a_rows[HEIGHT];
-                vector_t sums[HEIGHT][VECTORS];
-                FOR(i, HEIGHT) {
-                    a_rows[i] = a + min(row + i, rows - 1) * n + depth;
-                    FOR(j, VECTORS) sums[i][j] = depth ? strip[row + i][j] : 0;
-                }
-                for (ulong k = 0; k < deep; k++)
-                    FOR(i, HEIGHT) FOR(j, VECTORS) sums[i][j] += a_rows[i][k] * panel[k][j];
-                FOR(i, HEIGHT) FOR(j, VECTORS) strip[row + i][j] = sums[i][j];
-            }
+// OpenCL's own prefetch() does nothing on PoCL.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(address) __builtin_prefetch((const void *)(ulong)(address), 0, 2)
+#else
+#define PREFETCH(address)
+#endif
+
+// So many vectors of a row. Those that cross its end are filled with zeros.
+#define COPY(to, from, vectors, left_in_row)                                                     \
+    if ((long)(left_in_row) >= (vectors) * LANES)                                                \
+        FOR(j, vectors) (to)[j] = ((__global const unaligned_t *)(from))[j];                     \
+    else for (long j = 0; j < (vectors) * LANES; j++)                                            \
+        ((real *)(to))[j] = j < (long)(left_in_row) ? (from)[j] : 0;
+
+// A work-item computes a block of c, from slabs of a and b. It copies them first, since rows that
+// lie a power of two apart push each other out of the caches. A panel of b then stays in the first
+// cache while a's rows pass it, and the next slabs are fetched meanwhile.
+WHOLE_VECTORS __kernel void matmul_tuned(PARAMETERS) {
+    ulong across = PADDED(n) / BLOCK, top = get_global_id(0) / across * BLOCK;
+    ulong left = get_global_id(0) % across * BLOCK;
+    if (top * n >= c_length) return;
+    uint rows = min((ulong)BLOCK, c_length / n - top), columns = min((ulong)BLOCK, n - left);
+    uint strips = (columns + WIDTH - 1) / WIDTH, bands = (rows + HEIGHT - 1) / HEIGHT;
+    a += a_offset + top * n;
+    b += left;
+    c += c_offset + top * n + left;
+
+    vector_t a_slab[BLOCK + HEIGHT][DEPTH / LANES], panels[STRIPS][DEPTH][VECTORS];
+    vector_t block[BLOCK + HEIGHT][STRIPS][VECTORS];
+    for (ulong depth = 0; depth < n; depth += DEPTH) {
+        ulong deep = min((ulong)DEPTH, n - depth), ahead = 0;
+        for (uint row = 0; row < bands * HEIGHT; row++) {
+            COPY(a_slab[row], a + min(row, rows - 1) * n + depth, DEPTH / LANES, deep)
         }
-        for (uint row = 0; row < rows; row++)
-            for (uint j = 0; j < columns; j++) c[row * n + left + j] = ((real *)strip[row])[j];
+        for (uint k = 0; k < deep; k++)
+            for (uint strip = 0; strip < strips; strip++) {
+                __global const real *from = b + (depth + k) * n + strip * WIDTH;
+                COPY(panels[strip][k], from, VECTORS, columns - strip * WIDTH)
+            }
+        for (uint strip = 0; strip < strips; strip++)
+            for (uint row = 0; row < rows; row += HEIGHT) {
+                FOR(turn, (HEIGHT + STRIPS - 1) / STRIPS) {
+                    ulong next_a = ahead * n + depth + DEPTH, next_b = (depth + DEPTH + ahead) * n;
+                    if (ahead < BLOCK) FOR(i, DEPTH / LINE) PREFETCH(a + next_a + i * LINE);
+                    if (ahead < DEPTH) FOR(i, BLOCK / LINE) PREFETCH(b + next_b + i * LINE);
+                    ahead++;
+                }
+                vector_t sums[HEIGHT][VECTORS];
+                FOR(i, HEIGHT) FOR(j, VECTORS) sums[i][j] = depth ? block[row + i][strip][j] : 0;
+#pragma unroll 4
+                for (ulong k = 0; k < deep; k++)
+                    FOR(i, HEIGHT) FOR(j, VECTORS)
+                        sums[i][j] += ((real *)a_slab[row + i])[k] * panels[strip][k][j];
+                FOR(i, HEIGHT) FOR(j, VECTORS) block[row + i][strip][j] = sums[i][j];
+            }
     }
+    for (uint row = 0; row < rows; row++)
+        for (uint j = 0; j < columns; j++) c[row * n + j] = ((real *)block[row])[j];
 }
 
 #else

@@ -54,6 +54,14 @@ typedef int16 mask16;
 #endif
 typedef real16 unaligned16 __attribute__((aligned(REAL_BYTES)));
 
+// The next chunk is fetched while this one is summed. OpenCL's prefetch() does nothing on PoCL.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH(address) __builtin_prefetch((const void *)(ulong)(address))
+#define FETCH_NEXT(entry) FETCH(values + (entry) + CHUNK), FETCH(columns + (entry) + CHUNK)
+#else
+#define FETCH_NEXT(entry)
+#endif
+
 // A loop over one short row ends where the processor does not expect it, which costs more than the
 // row. So a work-item multiplies a chunk of entries in one loop, and then sums each row under a mask.
 TUNED {
@@ -68,11 +76,16 @@ TUNED {
     real16 sum = 0;
     for (ulong chunk = pointers[row] - base; row < last_row; chunk += CHUNK) {
         long count = min((ulong)CHUNK, end - chunk), at = 0;
-#pragma unroll 8
+        // Plain loads of x beat the gather instruction, which microcode makes slow on many CPUs.
+#pragma clang loop vectorize(disable) unroll_count(8)
         for (long i = 0; i < count; i++) products[i] = values[chunk + i] * X(columns[chunk + i]);
         for (; row < last_row; row++) {
             long stop = pointers[row + 1] - base - chunk, here = min(stop, count);
-            for (; at + LANES < here; at += LANES) sum += *(unaligned16 *)(products + at);
+            FETCH_NEXT(chunk + at);
+            for (; at + LANES < here; at += LANES) {
+                FETCH_NEXT(chunk + at + LANES);
+                sum += *(unaligned16 *)(products + at);
+            }
             sum += lanes < (mask16)(here - at) ? *(unaligned16 *)(products + at) : (real16)0;
             if (stop > count) break;  // The row goes on in the next chunk.
             sum.lo += sum.hi, sum.lo.lo += sum.lo.hi, sum.s01 += sum.s23;
