@@ -196,3 +196,16 @@ def test_cold_against_warm_is_no_slowdown_where_a_cache_can_hold_the_data():
     warm = tuple(replace(each, cache="warm") for each in new.measurements)
     changes = compare(Run(old), Run(replace(old, measurements=warm)), 0.05)
     assert "slower" in {change.result for change in changes}
+
+
+def test_routes_are_compared_at_the_size_that_most_of_them_reached():
+    small = (timed("cuda:0", ms, MIB, mode) for ms, mode in ((1, "pinned"), (2, "staged")))
+    found = verdict(CPU, timed("cuda:0", 10), timed("cuda:0", 4, MIB), *small)
+    assert found["Routes"] == (
+        "In GB/s on the GPU at 1 MiB: pinned 1.05, staged 0.524 and pageable 0.262."
+    )
+
+
+def test_scaling_beyond_the_cores_is_not_passed_off_as_efficiency():
+    scaling = verdict(timed("serial", 100), timed("threads", 10))["Scaling"]
+    assert "(125% efficient; the excess is noise or added cache)" in scaling

@@ -6,10 +6,13 @@ import pytest
 
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
+from bench._report.plots.at_one_size import kernel_and_total
+from bench._report.plots.subject import Subject
+from bench._report.plots.threads import scaling
 from bench._results.model import Accuracy, Case, Probe, Work
-from bench._units import MIB
+from bench._units import GIB, MIB
 
-from made_up import results, saved, timed
+from made_up import memory, results, saved, timed
 from support import read_csv
 
 
@@ -86,3 +89,31 @@ def test_the_fp64_penalty_is_for_one_operation_and_errors_are_reported(cli, tmp_
     assert all(figure in page for figure in ("32×", "3.0e-15", "2.0e-16", "7.0e-14"))
     errors = {(row["rmse"], row["max_error"]) for row in read_csv(folder / "results.csv")}
     assert errors == {("", ""), ("3e-15", "7e-14")}
+
+
+@pytest.mark.parametrize(
+    ("per_byte", "kernel", "cause"),
+    [(1, 3, "memory"), (1, 9, "instructions and their latency"), (2000, 9, "arithmetic")],
+)
+def test_a_kernel_is_bound_by_arithmetic_only_if_it_has_enough(per_byte, kernel, cause):
+    """Memory allows 2 ms, and arithmetic 2 µs for each operation a byte."""
+    peak = Probe("fp32", "threads", "made up", 0, 10**12, (1.0,))
+    case = computing("spmv", "threads", kernel, per_byte)
+    made = results(case, probes=[peak, *memory("threads", 1, MIB)])
+    assert f"bound by {cause}: 100% of its time is in a kernel" in points(made, "spmv")["Bound"]
+
+
+def test_plots_tell_variants_apart_and_stay_readable_with_many_workloads():
+    tasks = [f"neuron dtype=float32 steps={steps}" for steps in range(1, 8)]
+    times = {"serial": 40, "threads": 10}
+    many = [computing(task, device, ms, 1) for task in tasks for device, ms in times.items()]
+    (plot,) = scaling(Subject(Run(results(*many))))
+    assert [(bar.group, bar.text) for bar in plot.chart.bars] == [
+        (f"neuron steps={steps}", "4.0× (50%)") for steps in range(1, 8)
+    ]
+
+    both = [timed("opencl:2", 2, variant=variant, count=3) for variant in ("tuned", "texture")]
+    (plot,) = kernel_and_total(Subject(Run(results(timed("serial", 40), *both))), "gapmap", GIB)
+    labels = {bar.label for bar in plot.chart.bars}
+    assert labels == {"kernel alone", "end to end, pageable", "end to end, pageable texture"}
+    assert plot.title.endswith("in the kernel, and 20× end to end")

@@ -63,6 +63,9 @@ def kernel_bound(timing: Timing) -> str:
     memory_s = timing.ceilings.memory_s(timing.work)
     if not (memory_s and timing.kernel_s):
         return "its kernel"
-    memory_first = memory_s >= timing.ceilings.arithmetic_s(timing.work)
-    near_ceiling = memory_s >= HALF_OF_CEILING * timing.kernel_s
-    return "memory" if memory_first and near_ceiling else "arithmetic"
+    if memory_s < timing.ceilings.arithmetic_s(timing.work):
+        return "arithmetic"
+    if memory_s >= HALF_OF_CEILING * timing.kernel_s:
+        return "memory"
+    # Counted operations are known to be few. It may wait for scattered loads instead.
+    return "instructions and their latency" if timing.work.precision else "arithmetic"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bench._analysis.bounds import find_bound
+from bench._analysis.bounds import find_bound, kernel_bound
 from bench._analysis.contest import outcome, repeats_to_repay
 from bench._analysis.run import fastest, fastest_kernel
 from bench._analysis.sentences.question import PLACES, Question
@@ -22,7 +22,7 @@ def bounds(about: Question) -> Iterator[str]:
         bound = find_bound(timing)
         text = f"The {about.noun(timing)} is bound by {bound.cause}: "
         text += f"{format_share(bound.share)} of its time"
-        if bound.cause in ("memory", "arithmetic") and timing.kernel_efficiency:
+        if bound.cause == kernel_bound(timing) and timing.kernel_efficiency:
             text += f" is in a kernel at {format_share(timing.kernel_efficiency)} of the ceiling"
         yield f"{text}."
 

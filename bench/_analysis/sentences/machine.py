@@ -39,10 +39,12 @@ def scaling(about: Question) -> Iterator[str]:
     for each in scalings(about.run, about.workload):
         most, size = each.timings[-1], each.case.size_bytes
         at = f" at {format_size(size)}" if size != about.size else ""
+        share = each.efficiency(most)
+        doubt = "; the excess is noise or added cache" if round(share, 2) > 1 else ""
         yield (
             f"On {most.device.compute_units} cores{at}, {each.device} has "
             f"{format_ratio(each.speedup(most).median)} the speed of one "
-            f"({format_share(each.efficiency(most))} efficient)."
+            f"({format_share(share)} efficient{doubt})."
         )
 
 

@@ -1,6 +1,7 @@
 """What each way to a device reaches, and what several devices reach together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from statistics import median_high
 
 from bench._analysis.contest import outcome
 from bench._analysis.run import fastest
@@ -13,17 +14,17 @@ from bench._units import format_number, format_share, format_size, format_time, 
 
 
 def by_mode(about: Question) -> Iterator[str]:
-    """Of each card, or else of the CPU's kernels. Rates, since some modes ran at another size."""
+    """Of each card, or else of the CPU's kernels. Rates, at the size that most modes reached."""
     for hardware in about.accelerators or [HOST]:
         timings = about.run.every(about.workload, hardware=hardware)
         usable = [t for t in timings if t.case.variant and t.case.size_bytes <= about.size]
-        bests: dict[str, Timing] = {}
-        for timing in sorted(usable, key=lambda t: (-t.case.size_bytes, t.total.median)):
-            bests.setdefault(timing.case.mode, timing)
-        if len(bests) > 1:
-            ranked = sorted(bests.values(), key=lambda timing: -timing.rate)
-            rates = listed(_mode_and_rate(timing, about.size) for timing in ranked)
-            yield f"In GB/s on the {about.run.noun(hardware)}: {rates}."
+        largest = _best_of_each_mode(usable, about.size)
+        if len(largest) > 1:
+            size = median_high(timing.case.size_bytes for timing in largest)
+            ranked = sorted(_best_of_each_mode(usable, size), key=lambda timing: -timing.rate)
+            rates = listed(_mode_and_rate(timing, size) for timing in ranked)
+            at = f" at {format_size(size)}" if size != about.size else ""
+            yield f"In GB/s on the {about.run.noun(hardware)}{at}: {rates}."
 
 
 def together(about: Question) -> Iterator[str]:
@@ -41,6 +42,14 @@ def together(about: Question) -> Iterator[str]:
             result, ratio = outcome(split.total, single.total), single.total.over(split.total)
             text += f" and {against(result, ratio.median, f'{single.name} alone')}"
         yield f"{text}."
+
+
+def _best_of_each_mode(timings: Iterable[Timing], size: int) -> list[Timing]:
+    """At the nearest size that it has."""
+    bests: dict[str, Timing] = {}
+    for timing in sorted(timings, key=lambda t: (abs(t.case.size_bytes - size), t.total.median)):
+        bests.setdefault(timing.case.mode, timing)
+    return list(bests.values())
 
 
 def _mode_and_rate(timing: Timing, size: int) -> str:

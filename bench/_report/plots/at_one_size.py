@@ -76,9 +76,8 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
             bars.append(Bar("kernel alone", alone, format_ratio(alone), colour, group, "light"))
         for timing in sorted(without_naive(timings), key=lambda timing: timing.total.median):
             ratio = rival.total.over(timing.total).median
-            label = (
-                "end to end" if timing.case.mode == "host" else f"end to end, {timing.case.mode}"
-            )
+            route = timing.name.removeprefix(device.id)
+            label = f"end to end,{route}" if route else "end to end"
             bars.append(Bar(label, ratio, format_ratio(ratio), colour, group))
         if total := fastest(t for t in timings if t.starts_in == "ordinary") or fastest(timings):
             findings.append((rival.total.over(total.total).median, alone, total))
@@ -90,7 +89,8 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
 
     whole, alone, timing = max(findings, key=lambda finding: finding[0])
     baseline = "the best CPU case" if contest else "one compiled thread"
-    joint = "but" if alone > 1 and outcome(timing.total, rival.total) != "wins" else "and"
+    keeps_its_lead = outcome(timing.total, rival.total) == "wins" or whole > max(1, alone / 2)
+    joint = "but" if alone > 1 and not keeps_its_lead else "and"
     title = f"{workload}: {device_label(timing)} has {format_ratio(alone)} "
     title += f"{'the CPU' if contest else 'one thread'}'s speed in the kernel, {joint} "
     title += f"{format_ratio(whole)} end to end"

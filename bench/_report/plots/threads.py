@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 from bench._analysis.scaling import Scaling, scalings
-from bench._report.plots.charts import Lines, LineStyle, Plot, Series
+from bench._report.plots.charts import Bar, Bars, Chart, Lines, LineStyle, Plot, Series
 from bench._report.plots.colours import GREY
+from bench._report.plots.overview import short_name
 from bench._report.plots.subject import Subject
 from bench._units import format_ratio, format_share, format_size, listed
 
 _STYLES: tuple[LineStyle, ...] = ("solid", "dashed", "dashdot")
+# More cannot be told apart.
+_MOST_LINES = 6
 
 
 def scaling(subject: Subject) -> Iterator[Plot]:
@@ -23,11 +26,14 @@ def scaling(subject: Subject) -> Iterator[Plot]:
     most = max(each.xs[-1] for each in series)
     reached = sorted(each.ys[-1] for each in series if each.xs[-1] == most)
     span = " to ".join(dict.fromkeys(map(format_ratio, (reached[0], reached[-1]))))
-    series.append(Series("perfect scaling", GREY, (1, most), (1, most), style="limit"))
+    perfect = Series("perfect scaling", GREY, (1, most), (1, most), style="limit")
     sizes = listed(map(format_size, sorted({each.case.size_bytes for each, _ in found})))
-    chart = Lines(
-        tuple(series), "threads (log scale)", "speedup over one thread", (), "counts", "×"
+    chart: Chart = Lines(
+        (*series, perfect), "threads (log scale)", "speedup over one thread", (), "counts", "×"
     )
+    if len(series) > _MOST_LINES:
+        bars = tuple(_bar(subject, each) for each, _ in found)
+        chart = Bars(bars, "speedup over one thread", (most, perfect.label))
     method = (
         f"Totals at {sizes}, each against the same code on one thread. In brackets is the parallel "
         "efficiency on the most threads. A kernel that fills the memory's rate gains no more."
@@ -36,10 +42,18 @@ def scaling(subject: Subject) -> Iterator[Plot]:
     yield subject.plot("cpu-scaling", title, chart, method, rank=5)
 
 
+def _bar(subject: Subject, found: Scaling) -> Bar:
+    last = found.timings[-1]
+    ratio = found.speedup(last).median
+    label = f"{found.device} on {last.device.compute_units}"
+    text = f"{format_ratio(ratio)} ({format_share(found.efficiency(last))})"
+    return Bar(label, ratio, text, subject.colour(last), short_name(found.case.task))
+
+
 def _series(subject: Subject, found: Scaling, style: LineStyle) -> Series:
     ratios, last = [found.speedup(timing) for timing in found.timings], found.timings[-1]
     return Series(
-        f"{found.case.task}, {found.device} ({format_share(found.efficiency(last))})",
+        f"{short_name(found.case.task)}, {found.device} ({format_share(found.efficiency(last))})",
         subject.colour(last),
         tuple(timing.device.compute_units for timing in found.timings),
         tuple(ratio.median for ratio in ratios),
