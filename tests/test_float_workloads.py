@@ -229,6 +229,8 @@ def test_a_side_of_ten_thousand_is_left_to_the_code_that_can_finish_it():
     assert {status[80_000, name] for name in ("python", "serial", "threads", "blas")} == {"ok"}
     large = [status[800_000_000, name] for name in ("python", "serial", "blas")]
     assert large == ["skipped", "skipped", "ok"]
+    modes = {size: {c.mode for c in plan.cases if c.size_bytes == size} for size, _ in status}
+    assert modes[800_000_000] == {"host", "zero-copy"} < modes[80_000]
 
 
 def test_a_product_too_long_for_the_reference_says_what_it_was_checked_against(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -51,8 +52,7 @@ def _end_of_piece(text: bytes, start: int) -> int:
 
 def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
     data = np.frombuffer(piece, np.uint8)
-    is_newline = data == _NEWLINE
-    ends = np.flatnonzero(is_newline) + 1
+    ends = np.flatnonzero(data == _NEWLINE) + 1
     lengths = np.diff(ends, prepend=0)
     firsts = data[ends - lengths]
     if (_is_space(firsts) & (firsts != _NEWLINE)).any():
@@ -60,11 +60,13 @@ def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
 
     is_title = firsts == _TITLE_MARK
     is_sequence = ~is_title & (firsts != ord("#")) & (firsts != ord(";"))
-    kept = ~is_newline if is_sequence.all() else np.repeat(is_sequence, lengths) & ~is_newline
-    residues, counts = data[kept], (lengths - 1) * is_sequence
+    # The methods of `bytes` move whole lines, several times faster than a mask does.
+    lines = [piece.replace(b"\n", b"")] if is_sequence.all() else piece.split(b"\n")
+    residues = np.frombuffer(b"".join(compress(lines, is_sequence.tobytes())), np.uint8)
+    counts = (lengths - 1) * is_sequence
     is_suspect = bool((firsts == ord("@")).any())
     if residues.min(initial=0xFF) <= _SPACE:
-        kept &= ~_is_space(data)
+        kept = np.repeat(is_sequence, lengths) & ~_is_space(data)
         residues, counts = data[kept], np.add.reduceat(kept, ends - lengths, dtype=np.int64)
         is_digit = (residues >= ord("0")) & (residues <= ord("9"))
         is_suspect |= bool((is_digit | (residues < _SPACE)).any())
@@ -72,7 +74,7 @@ def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
 
     titles = []
     if is_title.any():
-        title_lines = decode_title(data[np.repeat(is_title, lengths)].tobytes())
+        title_lines = decode_title(b"\n".join(compress(lines, is_title.tobytes())))
         titles = list(map(str.strip, title_lines[1:].split("\n>")))
     return titles, np.cumsum(counts)[is_title], residues, is_suspect
 

@@ -44,6 +44,8 @@ _FULL = _Effort(
 )
 # Below this, the energy would be that of a machine that waits for its driver.
 _LEAST_FOR_ENERGY = 16 * MIB
+# Where the reference takes this long, each further mode on a CPU would cost minutes for no news.
+_LONGEST_COPIED_S = 60.0
 # The budgets for all cases are those of so many tasks, and grow with more.
 _TASKS_IN_BUDGET = 2
 
@@ -219,6 +221,8 @@ def _sizes_of(
         return sizes
     # A CPU has no link to hide, so chunks only show that they work there.
     on_cpu = device.info.kind == "cpu"
+    if on_cpu and mode != native_mode(device) and task.reference_s(sizes[0]) > _LONGEST_COPIED_S:
+        return []
     # Chunks would send a matrix that could stay on the device again in every round.
     resends = MODES[mode].streams and task.describe(0).rounds > 1
     if mode == "managed" or (mode in ("staged", "overlap") and (on_cpu or resends)):

@@ -18,10 +18,11 @@ from bench._results.device_ids import parse_narrowed
 from bench._results.model import Case, Measurement, Probe, Status
 from bench._results.privacy import scrub
 from bench._run import datasets
-from bench._run.obstacles import blank_measurement
+from bench._run.obstacles import blank_measurement, runs_reference
 from bench._run.plan import Plan
 from bench._run.probing import Probing, probe_schedule
 from bench._run.remote import RemoteStation
+from bench._run.sizes import is_heavy
 from bench._units import format_size
 from bench._workloads.registry import WORKLOADS
 
@@ -159,8 +160,11 @@ class Runner:
             yield f"No ceilings from {info.id}: {describe_fault(error).reason}"
 
     def _case_cost(self, case: Case) -> float:
-        runs = 10 if self._timed else 2
-        return 0.1 + runs * self._plan.tasks[case.task].reference_s(case.size_bytes) / 4
+        task, runs = self._plan.tasks[case.task], 10 if self._timed else 2
+        is_tuned = case.variant != "naive" and not runs_reference(self._plan.device_of(case))
+        # Vector units gain far more on arithmetic than on a pass over memory.
+        speedup = 50 if is_tuned and is_heavy(task, case.size_bytes) else 4
+        return 0.1 + runs * task.reference_s(case.size_bytes) / speedup
 
 
 def weight(blank: Measurement) -> int:
