@@ -60,6 +60,13 @@ def test_the_tutorial_works_word_for_word(tmp_path):
     assert "Winner: " in done.stdout
 
 
+def test_a_kernel_that_ignores_an_offset_is_wrong_on_any_device(gc):
+    edit(gc / "kernel.cl", "    row += row_offset;\n", "")
+    done = checked(gc, devices=opencl_cpu().info.id)
+    assert done.returncode == 1
+    assert "with offsets above 0" in " ".join(done.stdout.split())
+
+
 def test_the_template_counts_what_a_string_counts(gc):
     from bench._run import datasets
 

@@ -45,6 +45,17 @@ class ShortLaunches:
         return _in_steps(bind, tiles, most)
 
 
+@dataclass(frozen=True)
+class InHalves:
+    """For a check: the second launch has offsets, as under a watchdog or in a split."""
+
+    kernel: Kernel
+
+    def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
+        bind = partial(self.kernel.bind, problem, dict(buffers))
+        return _in_steps(bind, tiles, -(-len(tiles) // 2))
+
+
 @dataclass
 class _Paced:
     """Its first launch, which is a check or a warm-up, finds out how many tiles are short enough.

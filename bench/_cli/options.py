@@ -118,5 +118,5 @@ def positive(text: str) -> float:
     except ValueError:
         number = math.nan
     if not 1e-6 <= number <= 1e12:
-        raise ArgumentTypeError(f"{text!r} is not a positive number, such as 25 or 1499.99")
+        raise ArgumentTypeError(f"{text!r} is not a positive number, such as 25 or 2.5")
     return number

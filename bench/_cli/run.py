@@ -107,7 +107,9 @@ def execute(options: Namespace) -> int:
 
 def _run_on_cluster(options: Namespace) -> int:
     if find_spec("distributed") is None:
-        raise UsageError('--cluster needs Dask; install the extra: pip install ".[cluster]"')
+        raise UsageError(
+            '--cluster needs Dask; add the extra (in a clone: pip install ".[cluster]")'
+        )
     from bench._cluster.campaign import open_campaign
 
     template = template_from(options)

@@ -9,6 +9,7 @@ from time import perf_counter
 from bench._backends.base import Backend
 from bench._backends.derived import narrowed
 from bench._backends.device import Device
+from bench._backends.short_launches import InHalves
 from bench._errors import CannotRunError
 from bench._measure.checking import check_run, load_inputs
 from bench._measure.dataset import Dataset, SharedDataset
@@ -64,6 +65,11 @@ class Station:
             route = self.route(case, dataset.task, problem, chunk_bytes)
             load_inputs(route, dataset.arrays)
             check_run(route, dataset, "edge check")
+        divisible = [dataset for dataset in edges if case.variant and dataset.problem.tiles[1:]]
+        for dataset in divisible[-1:]:
+            route = self.route(case, dataset.task, dataset.problem, in_halves=True)
+            load_inputs(route, dataset.arrays)
+            check_run(route, dataset, "edge check with offsets above 0")
 
     def measure(self, blank: Measurement, method: Method | None) -> Measurement:
         """Check, time and check again. Without a method, only check."""
@@ -126,12 +132,19 @@ class Station:
         opened.device = replace(opened.device, tunings=((task, tuning),))
 
     def route(
-        self, case: Case, task: Task, problem: Problem, chunk_bytes: int | None = None
+        self,
+        case: Case,
+        task: Task,
+        problem: Problem,
+        chunk_bytes: int | None = None,
+        in_halves: bool = False,
     ) -> Route:
         devices = self._devices(case)
         programs = [device.program(task, case.variant) for device in devices]
         self._require(case, problem)
         engines = tuple(program.engine for program in programs)
+        if in_halves:
+            engines = tuple(replace(each, kernel=InHalves(each.kernel)) for each in engines)
         tuning = None if devices[1:] else devices[0].device.tuning(case.task, case.variant)
         chunk_bytes = chunk_bytes or (tuning.chunk_bytes if tuning else None)
         peer = task.peer_on(self._device.info)

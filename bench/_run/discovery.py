@@ -17,7 +17,8 @@ from bench._results.model import HOST
 
 _LISTING_TIMEOUT_S = 30.0
 _CUDA_CURE = (
-    'install the extra `cuda`: pip install ".[cuda]", with the CUDA toolkit and a C++ compiler'
+    'install the extra `cuda` (in a clone: pip install ".[cuda]"), '
+    "with the CUDA toolkit and a C++ compiler"
 )
 
 
