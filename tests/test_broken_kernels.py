@@ -30,7 +30,9 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    "fault", [pytest.param(f, marks=[pytest.mark.slow] * (n > 0)) for n, f in enumerate(FAULTS)]
+)
 def test_a_broken_kernel_gets_no_time_and_the_rest_are_measured(tmp_path, fault):
     code, status, reason = FAULTS[fault]
     edit(copy_checkout(tmp_path) / "kernels/opencl/revcomp.cl", STORE, code)

@@ -233,6 +233,7 @@ def test_a_side_of_ten_thousand_is_left_to_the_code_that_can_finish_it():
     assert modes[800_000_000] == {"host", "zero-copy"} < modes[80_000]
 
 
+@pytest.mark.slow
 def test_a_product_too_long_for_the_reference_says_what_it_was_checked_against(tmp_path):
     selection = "--workloads", "matmul", "--set", "n=100,1400", "--set", "dtype=float32,float64"
     done = bench("run", "--quick", *selection, "--devices", "blas", "--out", tmp_path)

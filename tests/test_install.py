@@ -43,7 +43,7 @@ def from_git(repository):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git])
+@pytest.mark.parametrize("source", [from_wheel, pytest.param(from_git, marks=pytest.mark.slow)])
 def test_an_install_runs_the_main_job_among_the_users_own_files(repository, tmp_path, source):
     site, work = tmp_path / "site", tmp_path / "work"
     flags = "--no-deps", "--no-index", "--no-build-isolation", "--target", site

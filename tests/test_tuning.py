@@ -69,6 +69,7 @@ def test_a_card_has_its_chunk_sizes_tried_too(tmp_path, monkeypatch):
     assert (chunks.tried, chunks.refused, chunks.untried) == (2, 0, 1)
 
 
+@pytest.mark.slow
 def test_tune_refuses_a_fast_wrong_candidate_and_run_records_the_winner(tmp_path):
     write_workload(tmp_path / "gc")
     launch = "on_cpu=bench.Launch(group_size=[4, 8, 16]), peers="
