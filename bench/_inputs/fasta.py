@@ -61,9 +61,13 @@ def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
     is_title = firsts == _TITLE_MARK
     is_sequence = ~is_title & (firsts != ord("#")) & (firsts != ord(";"))
     # The methods of `bytes` move whole lines, several times faster than a mask does.
-    lines = [piece.replace(b"\n", b"")] if is_sequence.all() else piece.split(b"\n")
-    residues = np.frombuffer(b"".join(compress(lines, is_sequence.tobytes())), np.uint8)
-    counts = (lengths - 1) * is_sequence
+    if is_sequence.all():
+        letters, title_lines = piece.replace(b"\n", b""), b""
+    else:
+        lines = piece.split(b"\n")
+        letters = b"".join(compress(lines, is_sequence.tobytes()))
+        title_lines = b"\n".join(compress(lines, is_title.tobytes()))
+    residues, counts = np.frombuffer(letters, np.uint8), (lengths - 1) * is_sequence
     is_suspect = bool((firsts == ord("@")).any())
     if residues.min(initial=0xFF) <= _SPACE:
         kept = np.repeat(is_sequence, lengths) & ~_is_space(data)
@@ -73,9 +77,8 @@ def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
     is_suspect |= bool(residues.max(initial=0) > ord("~") or (residues == _TITLE_MARK).any())
 
     titles = []
-    if is_title.any():
-        title_lines = decode_title(b"\n".join(compress(lines, is_title.tobytes())))
-        titles = list(map(str.strip, title_lines[1:].split("\n>")))
+    if title_lines:
+        titles = list(map(str.strip, decode_title(title_lines)[1:].split("\n>")))
     return titles, np.cumsum(counts)[is_title], residues, is_suspect
 
 

@@ -28,12 +28,12 @@ def scaling(subject: Subject) -> Iterator[Plot]:
     span = " to ".join(dict.fromkeys(map(format_ratio, (reached[0], reached[-1]))))
     perfect = Series("perfect scaling", GREY, (1, most), (1, most), style="limit")
     sizes = listed(map(format_size, sorted({each.case.size_bytes for each, _ in found})))
-    chart: Chart = Lines(
-        (*series, perfect), "threads (log scale)", "speedup over one thread", (), "counts", "×"
-    )
+    axis = "speedup over one thread"
+    chart: Chart
     if len(series) > _MOST_LINES:
-        bars = tuple(_bar(subject, each) for each, _ in found)
-        chart = Bars(bars, "speedup over one thread", (most, perfect.label))
+        chart = Bars(tuple(_bar(subject, each) for each, _ in found), axis, (most, perfect.label))
+    else:
+        chart = Lines((*series, perfect), "threads (log scale)", axis, (), "counts", "×")
     method = (
         f"Totals at {sizes}, each against the same code on one thread. In brackets is the parallel "
         "efficiency on the most threads. A kernel that fills the memory's rate gains no more."
