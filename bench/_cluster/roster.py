@@ -13,12 +13,11 @@ import msgspec
 
 from bench._cluster.job import Order
 from bench._errors import UsageError
-from bench._results import store
+from bench._results import folders, store
 from bench._results.model import Results
 from bench._run.recording import timestamp
 
 FILE_NAME = "cluster.json"
-_LOCAL = Path("reports", "local")
 
 
 @dataclass(frozen=True)
@@ -83,13 +82,15 @@ def find_resumable(wanted: Path | None) -> Path:
             raise UsageError(f"{wanted} holds no run of a cluster to resume")
         return wanted
     unfinished = []
-    for folder in (path.parent for path in _LOCAL.glob(f"*/{FILE_NAME}")):
+    for folder in (path.parent for path in folders.LOCAL.glob(f"*/{FILE_NAME}")):
         with suppress(UsageError):
             roster = load(folder)
             if not all(is_complete(results_of(folder, number)) for number in roster.numbers):
                 unfinished.append((roster.started, folder))
     if not unfinished:
-        raise UsageError(f"no run of a cluster under {_LOCAL} is unfinished; name one with --out")
+        raise UsageError(
+            f"no run of a cluster under {folders.LOCAL} is unfinished; name one with --out"
+        )
     return max(unfinished)[1]
 
 

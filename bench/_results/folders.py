@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 from bench._errors import UsageError
 from bench._results import store
 
-_LOCAL = Path("reports", "local")
+LOCAL = Path("reports", "local")
 _NO_LOCKS_HERE = (errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -32,12 +32,12 @@ def find_resumable(wanted: Path | None) -> Path:
             raise UsageError(f"{wanted} holds no run to resume; leave out --resume to start one")
         return wanted
     unfinished = []
-    for path in _LOCAL.glob(f"*/{store.FILE_NAME}"):
+    for path in LOCAL.glob(f"*/{store.FILE_NAME}"):
         with suppress(UsageError):  # A damaged run must not stand in the way of the others.
             if (results := store.load(path)).ceilings_pending or not results.is_finished:
                 unfinished.append((results.started, path.parent))
     if not unfinished:
-        raise UsageError(f"there is no unfinished run under {_LOCAL}; name its folder with --out")
+        raise UsageError(f"there is no unfinished run under {LOCAL}; name its folder with --out")
     return max(unfinished)[1]
 
 
@@ -52,7 +52,7 @@ def claimed(wanted: Path | None) -> Iterator[Path]:
         raise UsageError(f"another run is writing to {folder} right now") from None
     except OSError as error:
         cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
-        raise UsageError(f"cannot write to {wanted or _LOCAL}: {cause}") from error
+        raise UsageError(f"cannot write to {wanted or LOCAL}: {cause}") from error
     try:
         yield folder
     finally:
@@ -62,14 +62,14 @@ def claimed(wanted: Path | None) -> Iterator[Path]:
 
 
 def _new_folder() -> Path:
-    _LOCAL.mkdir(parents=True, exist_ok=True)
+    LOCAL.mkdir(parents=True, exist_ok=True)
     stem, numbers = datetime.now().strftime("%Y-%m-%d-%H%M%S"), count(2)
-    folder = _LOCAL / stem
+    folder = LOCAL / stem
     while True:
         with suppress(FileExistsError):  # Of two runs in one second, only one can make it.
             folder.mkdir()
             return folder
-        folder = _LOCAL / f"{stem}-{next(numbers)}"
+        folder = LOCAL / f"{stem}-{next(numbers)}"
 
 
 def _lock(folder: Path) -> BaseFileLock:
