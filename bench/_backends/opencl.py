@@ -167,6 +167,7 @@ class Backend(base.Backend):
     def _build(self, source: Source, geometry: Geometry) -> cl.Program:
         if (source, geometry) not in self._programs:
             options = [*geometry.options(), f"-DCPU_SHAPE={int(self.device.info.kind == 'cpu')}"]
+            options += ["-cl-denorms-are-zero"] * geometry.flushes_subnormals
             # PoCL 5 has aborted when one build ran twice at once, so namesakes get their own.
             if self.device.namesakes:
                 options.append(f"-DNAMESAKE={self.device.namesakes}")

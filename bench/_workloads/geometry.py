@@ -18,6 +18,8 @@ class Geometry:
     other_group_sizes: tuple[int, ...] = field(default=(), compare=False)
     other_per_items: tuple[int, ...] = field(default=(), compare=False)
     """With `other_group_sizes`, what `tune` may try."""
+    flushes_subnormals: bool = False
+    """Taking them as zero spares a GPU the scaling around each special function."""
 
     @property
     def group_units(self) -> int:

@@ -1,6 +1,7 @@
 """The description of `neuron`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,10 +33,11 @@ class Neuron(Task):
     @property
     def variants(self) -> Mapping[str, Variant]:
         """The unit of work is a neuron."""
+        gpu = tunable(128, 1, groups=(64, 256, 512), per_items=(2, 4))
         return {
             "tuned": Variant(
                 cpu=tunable(1, 64, per_items=(128, 256, 1024)),
-                gpu=tunable(128, 1, groups=(64, 256, 512), per_items=(2, 4)),
+                gpu=replace(gpu, flushes_subnormals=True),
             ),
             "naive": Variant(cpu=Geometry(16, 1), gpu=Geometry(128, 1)),
         }

@@ -32,6 +32,10 @@ template <int WIDTH> struct alignas(WIDTH * sizeof(real)) Vector {
     real at[WIDTH];
 };
 
+// The last bit of a division costs a branch, across which no load can be moved ahead.
+__device__ float reciprocal(float x) { return __fdividef(1, x); }
+__device__ double reciprocal(double x) { return 1 / x; }
+
 // One lane's share of `length` points of several models. They share each reciprocal.
 template <int WIDTH>
 __device__ void add_squares(const real *(&model)[PER_ITEM], const real *observed, const real *sigma,
@@ -45,7 +49,7 @@ __device__ void add_squares(const real *(&model)[PER_ITEM], const real *observed
         Vector<WIDTH> spread = ((const Vector<WIDTH> *)sigma)[i];
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) {
-            real weight = 1 / spread.at[j];
+            real weight = reciprocal(spread.at[j]);
 #pragma unroll
             for (int m = 0; m < PER_ITEM; m++) {
                 real residual = (values[m].at[j] - centre.at[j]) * weight;

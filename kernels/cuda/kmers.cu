@@ -36,10 +36,12 @@ extern "C" __global__ void kmers_naive(const uchar *row, u64 row_offset, u64 row
     codes[position] = whole ? min(forward, reverse) : NO_KMER;
 }
 
-// Sixteen bases: the first in the high bits, the first in the low bits, and a bit for each byte
-// that is no base.
-struct Packed {
-    uint forward, backward, others;
+#define EACH_BYTE 0x01010101u
+
+// Sixteen bases: the first in the high bits; their complements, the first in the low bits; and a bit
+// for each byte that is no base.
+struct alignas(16) Packed {
+    uint forward, reverse, others;
 };
 
 __device__ Packed pack(const uchar *row, u64 start, u64 row_length) {
@@ -53,23 +55,30 @@ __device__ Packed pack(const uchar *row, u64 start, u64 row_length) {
             if (start + i < row_length) words[i / 4] |= (uint)row[start + i] << i % 4 * 8;
     }
     Packed packed = {};
+    // Four bytes at a time. A multiplication gathers a few bits of each into the top of the word.
 #pragma unroll
-    for (int i = 0; i < 16; i++) {
-        uchar byte = words[i / 4] >> i % 4 * 8;
-        packed.forward |= base_of(byte) << (30 - 2 * i);
-        packed.backward |= base_of(byte) << 2 * i;
-        packed.others |= !is_base(byte) << i;
+    for (int i = 0; i < 4; i++) {
+        uint bases = (words[i] >> 1 ^ words[i] >> 2) & 3 * EACH_BYTE, high = bases >> 1 & EACH_BYTE;
+        uint letters = 'A' * EACH_BYTE + 2 * (bases + high) + ('T' - 'I') * (bases & high);
+        uint stray = (words[i] & 0xdf * EACH_BYTE) ^ letters;
+        stray = (((stray & 0x7f * EACH_BYTE) + 0x7f * EACH_BYTE) | stray) & 0x80 * EACH_BYTE;
+        packed.forward |= bases * 0x40100401 >> 24 << (24 - 8 * i);
+        packed.reverse |= (bases ^ 3 * EACH_BYTE) * 0x01041040 >> 24 << 8 * i;
+        packed.others |= stray * 0x00204081 >> 28 << 4 * i;
     }
     return packed;
 }
 
-// The window that starts `skip` bases into the first of three.
+__device__ u64 joined(uint high, uint low) { return (u64)high << 32 | low; }
+
+// The window that starts `skip` bases into the first of three. Each half is one funnel shift.
 __device__ u64 code_at(Packed a, Packed b, Packed c, uint skip) {
     uint bits = 2 * skip;
-    u64 forward = ((u64)a.forward << 32 | b.forward) << bits | (u64)c.forward >> (32 - bits);
-    u64 backward = ((u64)b.backward << 32 | a.backward) >> bits | (u64)c.backward << 32 << (32 - bits);
-    u64 others = ((u64)c.others << 32 | b.others << 16 | a.others) >> skip;
-    return others & ((1ull << K) - 1) ? NO_KMER : min(forward >> (64 - 2 * K), ~backward & MASK);
+    u64 forward = joined(joined(a.forward, b.forward) << bits >> 32,
+                         joined(b.forward, c.forward) << bits >> 32);
+    u64 reverse = joined(joined(c.reverse, b.reverse) >> bits, joined(b.reverse, a.reverse) >> bits);
+    uint others = joined(c.others, b.others << 16 | a.others) >> skip;
+    return min(forward >> (64 - 2 * K), reverse & MASK) | (others << (32 - K) ? NO_KMER : 0);
 }
 
 // Each thread converts 16 bytes once, into shared memory, where any window is a few shifts away.
@@ -86,13 +95,13 @@ extern "C" __global__ void kmers_tuned(const uchar *__restrict__ row, u64 row_of
         packed[i] = pack(row, start + 16 * i, row_length);
     __syncthreads();
 
+    uint count = min(codes_length - min(start, codes_length), (u64)GROUP_SIZE * 16);
 #pragma unroll
     for (uint turn = 0; turn < 8; turn++) {
         uint place = 2 * (turn * GROUP_SIZE + threadIdx.x), skip = place % 16;
         Packed a = packed[place / 16], b = packed[place / 16 + 1], c = packed[place / 16 + 2];
         ulonglong2 pair = {code_at(a, b, c, skip), code_at(a, b, c, skip + 1)};
-        u64 position = start + place;
-        if (position + 1 < codes_length) *(ulonglong2 *)(codes + position) = pair;
-        else if (position < codes_length) codes[position] = pair.x;
+        if (place + 1 < count) *(ulonglong2 *)(codes + start + place) = pair;
+        else if (place < count) codes[start + place] = pair.x;
     }
 }

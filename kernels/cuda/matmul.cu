@@ -26,15 +26,25 @@ extern "C" __global__ void matmul_naive(PARAMETERS) {
 #define TALL (GROUP_SIZE / 16)
 #define ROWS (TALL * 4 * QUADS)
 #define COLUMNS (16 * 4 * QUADS)
-#define DEPTH 8
-#define A_LOADS (ROWS * DEPTH / GROUP_SIZE)
-#define B_LOADS (COLUMNS * DEPTH / GROUP_SIZE)
+#define DEPTH (16 / QUADS)
+#define A_LOADS (ROWS * DEPTH / 4 / GROUP_SIZE)
+#define B_LOADS (COLUMNS * DEPTH / 4 / GROUP_SIZE)
 #define FOR(i, count) _Pragma("unroll") for (uint i = 0; i < (count); i++)
-static_assert(GROUP_SIZE >= COLUMNS, "a group loads whole rows of b's slab");
 
 struct alignas(16) Quad {
     real at[4];
 };
+
+// Four numbers of a row, with zeros past its end. They are one load where the rows are aligned.
+__device__ Quad quad_of(const real *row, uint first, uint side, bool aligned) {
+    Quad quad = {};
+    if (!aligned) {
+        FOR(j, 4) if (first + j < side) quad.at[j] = row[first + j];
+    } else if (first < side) {
+        quad = *(const Quad *)(row + first);
+    }
+    return quad;
+}
 
 // A group computes a block of c, from slabs of a and b that pass through shared memory. Each thread
 // keeps its elements in registers, so that 16 loaded numbers feed 64 multiply-adds. The next slab
@@ -46,24 +56,30 @@ extern "C" __global__ void __launch_bounds__(GROUP_SIZE, 8 / REAL_BYTES) matmul_
     uint top = blockIdx.x / across * ROWS, left = blockIdx.x % across * COLUMNS;
     if (top >= rows || left >= side) return;
 
-    uint a_row = threadIdx.x / DEPTH, a_k = threadIdx.x % DEPTH;
-    uint b_k = threadIdx.x / COLUMNS, b_column = threadIdx.x % COLUMNS;
-    const real *a_rows[A_LOADS], *b_start = b + min(left + b_column, side - 1);
+    uint a_row = threadIdx.x / (DEPTH / 4), a_k = threadIdx.x % (DEPTH / 4) * 4;
+    uint b_k = threadIdx.x / (COLUMNS / 4), b_quad = threadIdx.x % (COLUMNS / 4);
+    const real *a_rows[A_LOADS];
     FOR(i, A_LOADS) a_rows[i] = a + a_offset + min(top + a_row + i * ROWS / A_LOADS, rows - 1) * n;
 
-    real a_next[A_LOADS], b_next[B_LOADS], sums[4 * QUADS][4 * QUADS] = {};
-    auto load = [&](uint depth) {
-        FOR(i, A_LOADS) a_next[i] = depth + a_k < side ? a_rows[i][depth + a_k] : 0;
-        FOR(i, B_LOADS) b_next[i] = b_start[min(depth + b_k + i * DEPTH / B_LOADS, side - 1) * n];
+    Quad a_next[A_LOADS], b_next[B_LOADS];
+    auto load = [&](uint depth, bool aligned) {
+        FOR(i, A_LOADS) a_next[i] = quad_of(a_rows[i], depth + a_k, side, aligned);
+        FOR(i, B_LOADS) {
+            const real *row = b + (u64)min(depth + b_k + i * DEPTH / B_LOADS, side - 1) * side;
+            b_next[i] = quad_of(row, left + 4 * b_quad, side, aligned);
+        }
     };
     uint x = threadIdx.x % 16, y = threadIdx.x / 16;
+    real sums[4 * QUADS][4 * QUADS] = {};
 
-    load(0);
+    load(0, false);
     for (uint depth = 0, now = 0; depth < side; depth += DEPTH, now ^= 1) {
-        FOR(i, A_LOADS) ((real *)a_slab[now][a_k])[a_row + i * ROWS / A_LOADS] = a_next[i];
-        FOR(i, B_LOADS) ((real *)b_slab[now][b_k + i * DEPTH / B_LOADS])[b_column] = b_next[i];
+        FOR(i, A_LOADS) FOR(j, 4)
+            ((real *)a_slab[now][a_k + j])[a_row + i * ROWS / A_LOADS] = a_next[i].at[j];
+        FOR(i, B_LOADS) b_slab[now][b_k + i * DEPTH / B_LOADS][b_quad] = b_next[i];
         __syncthreads();
-        load(depth + DEPTH);
+        if (side % 4) load(depth + DEPTH, false);
+        else load(depth + DEPTH, true);
         FOR(k, DEPTH) {
             Quad down[QUADS], along[QUADS];
             FOR(q, QUADS) down[q] = a_slab[now][k][y + q * TALL], along[q] = b_slab[now][k][x + q * 16];

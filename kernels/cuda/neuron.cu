@@ -64,9 +64,9 @@ NEURON(neuron_tuned) {
         Neuron cell = ((const Neuron *)(before + before_offset))[at];
 #pragma unroll 4
         for (uint step = 0; step < (uint)steps; step++) {
-            real over_m = 1 + exp2((p.half_sodium - cell.v) * gain_m);
-            real over_n = 1 + exp2((p.half_potassium - cell.v) * gain_n);
-            real over_d = 1 + exp2((p.half_depression - cell.v) * gain_d);
+            real over_m = 1 + exp2(p.half_sodium * gain_m - cell.v * gain_m);
+            real over_n = 1 + exp2(p.half_potassium * gain_n - cell.v * gain_n);
+            real over_d = 1 + exp2(p.half_depression * gain_d - cell.v * gain_d);
             real over_mn = over_m * over_n, all = reciprocal(over_mn * over_d), mn = all * over_d;
             advance(cell, p, mn * over_n, mn * over_m, all * over_mn);
         }

@@ -138,10 +138,12 @@ __kernel void kmers_tuned(__global const uchar *restrict row, ulong row_offset, 
 
 #else
 
-// Sixteen bases: the first in the high bits, the first in the low bits, and a bit for each byte
-// that is no base.
-typedef struct {
-    uint forward, backward, others;
+#define EACH_BYTE 0x01010101u
+
+// Sixteen bases: the first in the high bits; their complements, the first in the low bits; and a bit
+// for each byte that is no base.
+typedef struct __attribute__((aligned(16))) {
+    uint forward, reverse, others;
 } Packed;
 
 Packed pack(__global const uchar *row, ulong start, ulong row_length) {
@@ -155,23 +157,30 @@ Packed pack(__global const uchar *row, ulong start, ulong row_length) {
             if (start + i < row_length) words[i / 4] |= (uint)row[start + i] << i % 4 * 8;
     }
     Packed packed = {0, 0, 0};
+    // Four bytes at a time. A multiplication gathers a few bits of each into the top of the word.
 #pragma unroll
-    for (int i = 0; i < 16; i++) {
-        uchar byte = words[i / 4] >> i % 4 * 8;
-        packed.forward |= base_of(byte) << (30 - 2 * i);
-        packed.backward |= base_of(byte) << 2 * i;
-        packed.others |= !is_base(byte) << i;
+    for (int i = 0; i < 4; i++) {
+        uint bases = (words[i] >> 1 ^ words[i] >> 2) & 3 * EACH_BYTE, high = bases >> 1 & EACH_BYTE;
+        uint letters = 'A' * EACH_BYTE + 2 * (bases + high) + ('T' - 'I') * (bases & high);
+        uint stray = (words[i] & 0xdf * EACH_BYTE) ^ letters;
+        stray = (((stray & 0x7f * EACH_BYTE) + 0x7f * EACH_BYTE) | stray) & 0x80 * EACH_BYTE;
+        packed.forward |= bases * 0x40100401 >> 24 << (24 - 8 * i);
+        packed.reverse |= (bases ^ 3 * EACH_BYTE) * 0x01041040 >> 24 << 8 * i;
+        packed.others |= stray * 0x00204081 >> 28 << 4 * i;
     }
     return packed;
 }
 
-// The window that starts `skip` bases into the first of three.
+ulong joined(uint high, uint low) { return (ulong)high << 32 | low; }
+
+// The window that starts `skip` bases into the first of three. Each half is one funnel shift.
 ulong code_at(Packed a, Packed b, Packed c, uint skip) {
     uint bits = 2 * skip;
-    ulong forward = upsample(a.forward, b.forward) << bits | (ulong)c.forward >> (32 - bits);
-    ulong backward = upsample(b.backward, a.backward) >> bits | (ulong)c.backward << 32 << (32 - bits);
-    ulong others = upsample(c.others, b.others << 16 | a.others) >> skip;
-    return others & ((1ul << K) - 1) ? NO_KMER : min(forward >> (64 - 2 * K), ~backward & MASK);
+    ulong forward = joined(joined(a.forward, b.forward) << bits >> 32,
+                           joined(b.forward, c.forward) << bits >> 32);
+    ulong reverse = joined(joined(c.reverse, b.reverse) >> bits, joined(b.reverse, a.reverse) >> bits);
+    uint others = joined(c.others, b.others << 16 | a.others) >> skip;
+    return min(forward >> (64 - 2 * K), reverse & MASK) | (others << (32 - K) ? NO_KMER : 0);
 }
 
 // GPU: each work-item converts 16 bytes once, into local memory, where any window is a few shifts
@@ -187,14 +196,14 @@ __kernel void kmers_tuned(__global const uchar *restrict row, ulong row_offset, 
         packed[i] = pack(row, start + 16 * i, row_length);
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    uint count = min(codes_length - min(start, codes_length), (ulong)GROUP_SIZE * 16);
 #pragma unroll
     for (uint turn = 0; turn < 8; turn++) {
         uint place = 2 * (turn * GROUP_SIZE + get_local_id(0)), skip = place % 16;
         Packed a = packed[place / 16], b = packed[place / 16 + 1], c = packed[place / 16 + 2];
         ulong2 pair = (ulong2)(code_at(a, b, c, skip), code_at(a, b, c, skip + 1));
-        ulong position = start + place;
-        if (position + 1 < codes_length) *(__global ulong2 *)(codes + position) = pair;
-        else if (position < codes_length) codes[position] = pair.x;
+        if (place + 1 < count) *(__global ulong2 *)(codes + start + place) = pair;
+        else if (place < count) codes[start + place] = pair.x;
     }
 }
 

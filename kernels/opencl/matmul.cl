@@ -122,16 +122,26 @@ WHOLE_VECTORS __kernel void matmul_tuned(PARAMETERS) {
 #define TALL (GROUP_SIZE / 16)
 #define ROWS (TALL * 4 * QUADS)
 #define COLUMNS (16 * 4 * QUADS)
-#define DEPTH 8
-#define A_LOADS (ROWS * DEPTH / GROUP_SIZE)
-#define B_LOADS (COLUMNS * DEPTH / GROUP_SIZE)
-// Where load i of a work-item lies in its slab. A driver may allow only a small group.
-#define A_ROW(i) ((item + i * GROUP_SIZE) / DEPTH)
-#define B_K(i) ((item + i * GROUP_SIZE) / COLUMNS)
-#define B_COLUMN(i) ((item + i * GROUP_SIZE) % COLUMNS)
-#define LOAD(depth)                                                                              \
-    FOR(i, A_LOADS) a_next[i] = depth + a_k < side ? a_rows[i][depth + a_k] : 0;                 \
-    FOR(i, B_LOADS) b_next[i] = b[min(depth + B_K(i), side - 1) * n + min(left + B_COLUMN(i), side - 1)];
+#define DEPTH (16 / QUADS)
+#define A_LOADS (ROWS * DEPTH / 4 / GROUP_SIZE)
+#define B_LOADS (COLUMNS * DEPTH / 4 / GROUP_SIZE)
+// Where load i of a work-item lies in its slab.
+#define A_ROW(i) (item / (DEPTH / 4) + i * ROWS / A_LOADS)
+#define B_K(i) (item / (COLUMNS / 4) + i * DEPTH / B_LOADS)
+#define LOAD(depth, aligned)                                                                     \
+    {                                                                                            \
+        FOR(i, A_LOADS) a_next[i] = quad_of(a_rows[i], depth + a_k, side, aligned);              \
+        FOR(i, B_LOADS) b_next[i] = quad_of(b + (ulong)min(depth + B_K(i), side - 1) * side,     \
+                                            left + 4 * b_quad, side, aligned);                   \
+    }
+
+// Four numbers of a row, with zeros past its end. They are one load where the rows are aligned.
+real4 quad_of(__global const real *row, uint first, uint side, bool aligned) {
+    if (aligned) return first < side ? *(__global const real4 *)(row + first) : (real4)0;
+    real four[4];
+    FOR(j, 4) four[j] = first + j < side ? row[first + j] : 0;
+    return (real4)(four[0], four[1], four[2], four[3]);
+}
 
 // A group computes a block of c, from slabs of a and b that pass through local memory. Each item
 // keeps its elements in registers, so that 16 loaded numbers feed 64 multiply-adds. The next slab
@@ -143,21 +153,22 @@ __kernel void matmul_tuned(PARAMETERS) {
     uint top = get_group_id(0) / across * ROWS, left = get_group_id(0) % across * COLUMNS;
     uint depths = top < rows && left < side ? side : 0;
 
-    uint a_k = item % DEPTH, x = item % 16, y = item / 16;
+    uint a_k = item % (DEPTH / 4) * 4, b_quad = item % (COLUMNS / 4), x = item % 16, y = item / 16;
     __global const real *a_rows[A_LOADS];
     FOR(i, A_LOADS) a_rows[i] = a + a_offset + min(top + A_ROW(i), rows - 1) * n;
-    real a_next[A_LOADS], b_next[B_LOADS];
-    real4 sums[4 * QUADS][QUADS];
+    real4 a_next[A_LOADS], b_next[B_LOADS], sums[4 * QUADS][QUADS];
     FOR(i, 4 * QUADS) FOR(q, QUADS) sums[i][q] = 0;
 
-    if (depths) {
-        LOAD(0)
-    }
+    if (depths) LOAD(0, false)
     for (uint depth = 0, now = 0; depth < depths; depth += DEPTH, now ^= 1) {
-        FOR(i, A_LOADS) ((__local real *)a_slab[now][a_k])[A_ROW(i)] = a_next[i];
-        FOR(i, B_LOADS) ((__local real *)b_slab[now][B_K(i)])[B_COLUMN(i)] = b_next[i];
+        FOR(i, A_LOADS) {
+            real four[4] = {a_next[i].x, a_next[i].y, a_next[i].z, a_next[i].w};
+            FOR(j, 4) ((__local real *)a_slab[now][a_k + j])[A_ROW(i)] = four[j];
+        }
+        FOR(i, B_LOADS) b_slab[now][B_K(i)][b_quad] = b_next[i];
         barrier(CLK_LOCAL_MEM_FENCE);
-        LOAD(depth + DEPTH)
+        if (side % 4) LOAD(depth + DEPTH, false)
+        else LOAD(depth + DEPTH, true)
         FOR(k, DEPTH) FOR(p, QUADS) FOR(q, QUADS) {
             real4 down = a_slab[now][k][y + p * TALL], along = b_slab[now][k][x + q * 16];
             sums[4 * p][q] += down.x * along, sums[4 * p + 1][q] += down.y * along;

@@ -53,11 +53,12 @@ NEURON(neuron_naive) {
 
 // The exponentials are powers of two, and the sigmoids share one division. A voltage between the
 // reversal potentials keeps their product far from overflow.
+#define EXPONENT(v, middle, gain) (v * -(gain * LOG2_E) + middle * (gain * LOG2_E))
 #define TUNED_STEP(type, power_of_two, v, n, d, current)                                         \
     {                                                                                            \
-        type over_m = 1 + power_of_two((p.half_sodium - v) * (p.gain_sodium * LOG2_E));          \
-        type over_n = 1 + power_of_two((p.half_potassium - v) * (p.gain_potassium * LOG2_E));    \
-        type over_d = 1 + power_of_two((p.half_depression - v) * (p.gain_depression * LOG2_E));  \
+        type over_m = 1 + power_of_two(EXPONENT(v, p.half_sodium, p.gain_sodium));               \
+        type over_n = 1 + power_of_two(EXPONENT(v, p.half_potassium, p.gain_potassium));         \
+        type over_d = 1 + power_of_two(EXPONENT(v, p.half_depression, p.gain_depression));       \
         type over_mn = over_m * over_n, all = 1 / (over_mn * over_d), mn = all * over_d;         \
         ADVANCE(type, v, n, d, current, (mn * over_n), (mn * over_m), (all * over_mn))           \
     }
