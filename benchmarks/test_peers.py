@@ -13,7 +13,7 @@ from bench._measure.routes.route import Job
 from bench._run import datasets
 from bench._workloads.registry import task_named
 
-pytestmark = pytest.mark.benchmark(min_rounds=5, max_time=1)
+pytestmark = pytest.mark.benchmark(min_rounds=5, max_time=0.5)
 
 # Each with what it divides --size by, so that its memory and its time stay near the others'.
 JOBS = {

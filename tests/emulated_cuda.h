@@ -37,6 +37,7 @@ inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned bits) {
     return ((unsigned long long)high << 32 | low) >> (bits & 31);
 }
+template <class T> void __stcs(T *address, T value) { *address = value; }
 template <class T> T tex1Dfetch(cudaTextureObject_t words, int index) { return words[index]; }
 inline float __uint_as_float(unsigned bits) { return same_bits<float>(bits); }
 inline double __hiloint2double(unsigned high, unsigned low) {

@@ -37,6 +37,16 @@ def test_no_kernel_is_left_out_of_that():
     assert set(found) == {spec.function for spec in KERNELS}
 
 
+def test_a_build_that_flushes_subnormals_is_not_taken_for_the_plain_one():
+    """With a driver loaded, NVRTC's cache would give the first image twice."""
+    spec = kernel_spec(task_named("neuron"), "tuned", CARD)
+    plain, flushing = (
+        nvrtc.compile_image(spec.sources["cuda"].text, "k.cu", spec.geometry.options() + more, 90)
+        for more in ([], nvrtc.flushing_options())
+    )
+    assert len(flushing) < len(plain)
+
+
 def test_the_template_compiles():
     text = (CHECKOUT / "bench/_workloads/own/template/kernel.cu.in").read_text()
     assert b"count_gc" in nvrtc.compile_image(text, "kernel.cu", [], 90)

@@ -105,6 +105,24 @@ def test_a_run_with_a_gpu_adds_the_cpu_at_its_best(devices):
     }
 
 
+def test_floating_point_takes_a_gibibyte_only_in_full_or_when_it_is_named():
+    def largest(**selection):
+        cases = plan_for(workloads=("chisq",), settings=("points=64",), **selection).cases
+        return max(case.size_bytes for case in cases)
+
+    assert largest() == largest(usual=plan_for().sizes) == 256 * MIB
+    assert largest(full=True) == largest(sizes=(GIB,)) == largest(usual=(MIB, GIB)) == GIB
+
+
+def test_one_core_is_spared_the_default_sizes_that_only_a_card_calls_for():
+    def largest(device, **selection):
+        cases = plan_for(workloads=("neuron",), settings=("steps=30",), **selection).cases
+        return max(case.size_bytes for case in cases if case.device == device)
+
+    assert (largest("serial"), largest("threads")) == (16 * MIB, 256 * MIB)
+    assert largest("serial", sizes=(256 * MIB,)) == 256 * MIB
+
+
 def test_the_default_plan_grows_to_a_gibibyte_only_with_a_gpu():
     small = (4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB)
     assert plan_for(devices=("cpu",)).sizes == small

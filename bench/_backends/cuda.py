@@ -96,7 +96,7 @@ class Backend(base.Backend):
 
     def _build(self, source: Source, geometry: Geometry) -> cuda.Module:
         if (source, geometry) not in self._modules:
-            options = geometry.options() + ["--ftz=true"] * geometry.flushes_subnormals
+            options = geometry.options() + nvrtc.flushing_options() * geometry.flushes_subnormals
             image = nvrtc.compile_image(source.text, source.file_name, options, self._capability)
             self._modules[source, geometry] = cuda.module_from_buffer(image)
         return self._modules[source, geometry]

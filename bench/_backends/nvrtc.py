@@ -17,6 +17,11 @@ def architectures() -> list[int]:
     return list(_checked(nvrtc.nvrtcGetSupportedArchs())[0])
 
 
+def flushing_options() -> list[str]:
+    """For subnormals as zero. NVRTC's cache, new in 12.9, does not tell such a build apart."""
+    return ["--ftz=true", *["--no-cache"] * (_checked(nvrtc.nvrtcVersion()) >= (12, 9))]
+
+
 def compile_image(source: str, name: str, options: list[str], capability: int) -> bytes:
     """Machine code, which loads on an older driver too; PTX only for a card newer than NVRTC."""
     known = [number for number in architectures() if number <= capability]

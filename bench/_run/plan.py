@@ -15,8 +15,9 @@ from bench._run.discovery import Inventory
 from bench._run.obstacles import can_interpret
 from bench._run.peers import can_take, with_peers
 from bench._run.selection import select_devices, select_names, usual_set
-from bench._run.sizes import is_heavy, size_when_slow, sizes_for
+from bench._run.sizes import is_for_cards_only, is_heavy, size_when_slow, sizes_for
 from bench._units import GIB, KIB, MIB
+from bench._workloads.registry import WORKLOADS
 from bench._workloads.task import Task
 
 
@@ -98,7 +99,8 @@ def make_plan(
     notes: list[str] = []
     cases: list[Case] = []
     for task in tasks:
-        own, left_out = sizes_for(task, selection.sizes, usual, has_gpu, free_memory)
+        offered = _usual_for(task, usual, effort)
+        own, left_out = sizes_for(task, selection.sizes, offered, has_gpu, free_memory)
         sizes[task.name] = own
         notes += left_out + task.notes
         entries = [(device, own) for device in devices if can_take(device, task)]
@@ -128,6 +130,9 @@ def make_plan(
     if any(case.device == "python" for case in cases):
         cases += [case for task in tasks for case in _to_scale_from(task, sizes[task.name][0])]
 
+    if has_gpu and effort is _USUAL and not selection.sizes:
+        cases = _without_long_serial(cases, tasks)
+
     unique = tuple(dict.fromkeys(cases))
     used = _used_devices(unique, known)
     budget_s = min(
@@ -143,6 +148,24 @@ def make_plan(
         with_energy=frozenset(_with_energy(selection, unique, used, sizes)),
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _usual_for(task: Task, usual: Sequence[int], effort: _Effort) -> Sequence[int]:
+    """Floating point takes several times longer to check, so by default it has a size less."""
+    is_default = effort is _USUAL and set(effort.sizes) <= set(usual)
+    is_spared = is_default and task.workload in WORKLOADS and task.describe(0).flops
+    return [size for size in usual if not (is_spared and size in effort.with_gpu)]
+
+
+def _without_long_serial(cases: Sequence[Case], tasks: Sequence[Task]) -> list[Case]:
+    """Default sizes that only a card calls for would take one core minutes, for no news."""
+    long = {
+        (task.name, size)
+        for task in tasks
+        for size in {case.size_bytes for case in cases if case.task == task.name}
+        if size not in (task.fixed_size, task.file_size) and is_for_cards_only(task, size)
+    }
+    return [c for c in cases if c.device != "serial" or (c.task, c.size_bytes) not in long]
 
 
 def _as_asked_for(

@@ -64,6 +64,11 @@ def is_heavy(task: Task, size: int) -> bool:
     return bool(task.describe(size).flops) and task.reference_s(size) > _LONGEST_WHEN_SLOW_S
 
 
+def is_for_cards_only(task: Task, size: int) -> bool:
+    """Whether its arithmetic would keep it out of the default sizes of a run without a GPU."""
+    return bool(task.describe(size).flops) and task.reference_s(size) > _LONGEST_USUAL_S
+
+
 def _modest(task: Task, usual: Sequence[int], has_gpu: bool) -> list[int]:
     longest_s = _LONGEST_USUAL_WITH_GPU_S if has_gpu else _LONGEST_USUAL_S
 

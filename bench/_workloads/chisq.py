@@ -37,16 +37,16 @@ class Chisq(Task):
         return {
             "tuned": Variant(
                 cpu=tunable(1, 2048, per_items=(512, 1024, 4096, 8192)),
-                gpu=tunable(256, 4, groups=(64, 128, 512), per_items=(1, 2)),
+                gpu=tunable(128, 4, groups=(64, 256, 512), per_items=(1, 2)),
             ),
             "naive": Variant(cpu=Geometry(64, self._lanes), gpu=Geometry(128, self._lanes)),
         }
 
     @property
     def _lanes(self) -> int:
-        """The work-items of a GPU that share a segment: each wants sixteen points or more."""
+        """The work-items of a GPU that share a segment: each wants eight points or more."""
         points: int = self.values["points"]
-        return min(32, 1 << max(0, points.bit_length() - 5))
+        return min(32, 1 << max(0, points.bit_length() - 4))
 
     @property
     def macros(self) -> Macros:

@@ -101,7 +101,8 @@ extern "C" __global__ void kmers_tuned(const uchar *__restrict__ row, u64 row_of
         uint place = 2 * (turn * GROUP_SIZE + threadIdx.x), skip = place % 16;
         Packed a = packed[place / 16], b = packed[place / 16 + 1], c = packed[place / 16 + 2];
         ulonglong2 pair = {code_at(a, b, c, skip), code_at(a, b, c, skip + 1)};
-        if (place + 1 < count) *(ulonglong2 *)(codes + start + place) = pair;
+        // The compiler would split a plain store, to share one half with the other branch.
+        if (place + 1 < count) __stcs((ulonglong2 *)(codes + start + place), pair);
         else if (place < count) codes[start + place] = pair.x;
     }
 }

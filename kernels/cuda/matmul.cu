@@ -69,7 +69,8 @@ extern "C" __global__ void __launch_bounds__(GROUP_SIZE, 8 / REAL_BYTES) matmul_
             b_next[i] = quad_of(row, left + 4 * b_quad, side, aligned);
         }
     };
-    uint x = threadIdx.x % 16, y = threadIdx.x / 16;
+    // Neighbours take the same columns, so that their loads from b's slab merge.
+    uint x = threadIdx.x / 2 % 16, y = threadIdx.x % 2 + threadIdx.x / 32 * 2;
     real sums[4 * QUADS][4 * QUADS] = {};
 
     load(0, false);

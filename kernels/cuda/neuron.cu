@@ -62,7 +62,7 @@ NEURON(neuron_tuned) {
     u64 at = (u64)blockIdx.x * GROUP_SIZE * PER_ITEM + threadIdx.x;
     for (int i = 0; i < PER_ITEM && at < after_length / 4; i++, at += GROUP_SIZE) {
         Neuron cell = ((const Neuron *)(before + before_offset))[at];
-#pragma unroll 4
+#pragma unroll 8
         for (uint step = 0; step < (uint)steps; step++) {
             real over_m = 1 + exp2(p.half_sodium * gain_m - cell.v * gain_m);
             real over_n = 1 + exp2(p.half_potassium * gain_n - cell.v * gain_n);

@@ -153,7 +153,9 @@ __kernel void matmul_tuned(PARAMETERS) {
     uint top = get_group_id(0) / across * ROWS, left = get_group_id(0) % across * COLUMNS;
     uint depths = top < rows && left < side ? side : 0;
 
-    uint a_k = item % (DEPTH / 4) * 4, b_quad = item % (COLUMNS / 4), x = item % 16, y = item / 16;
+    uint a_k = item % (DEPTH / 4) * 4, b_quad = item % (COLUMNS / 4);
+    // Neighbours take the same columns, so that their loads from b's slab merge.
+    uint x = item / 2 % 16, y = item % 2 + item / 32 * 2;
     __global const real *a_rows[A_LOADS];
     FOR(i, A_LOADS) a_rows[i] = a + a_offset + min(top + A_ROW(i), rows - 1) * n;
     real4 a_next[A_LOADS], b_next[B_LOADS], sums[4 * QUADS][QUADS];

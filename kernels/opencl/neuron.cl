@@ -146,7 +146,7 @@ NEURON(neuron_tuned) {
     ulong at = (ulong)get_group_id(0) * GROUP_SIZE * PER_ITEM + get_local_id(0);
     for (int i = 0; i < PER_ITEM && at < after_length / 4; i++, at += GROUP_SIZE) {
         real4 cell = ((__global const real4 *)(before + before_offset))[at];
-#pragma unroll 4
+#pragma unroll 8
         for (uint step = 0; step < (uint)steps; step++)
             TUNED_STEP(real, exp2, cell.x, cell.y, cell.z, cell.w)
         ((__global real4 *)(after + after_offset))[at] = cell;
