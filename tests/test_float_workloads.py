@@ -9,6 +9,7 @@ import scipy.sparse
 from scipy.integrate import solve_ivp
 from scipy.special import expit
 
+from bench._cli.progress import ProgressBar
 from bench._errors import WrongOutputError
 from bench._measure.checking import compare_outputs
 from bench._measure.comparing import compare
@@ -19,6 +20,7 @@ from bench._results import store
 from bench._results.model import Case, Selection
 from bench._run import datasets
 from bench._run.obstacles import blank_measurement
+from bench._run.runner import Runner
 from bench._units import GIB, KIB, MIB
 from bench._workloads import reference
 from bench._workloads.registry import WORKLOADS, task_named
@@ -219,6 +221,17 @@ def test_iterations_keep_the_matrix_on_the_device():
     assert commands == {"upload": 3 + 5, "kernel": 5, "download": 5}
     sizes = {a.name: a.nbytes for a in task_named("spmv").describe(MIB).arrays}
     assert found.work.over_link == (blank.case.size_bytes + 4 * sizes["x"], 5 * sizes["y"])
+
+
+@pytest.mark.parametrize(("workload", "probes"), [("gapmap", 1), ("chisq", 2)])
+def test_a_cpus_arithmetic_is_probed_before_and_after_the_cases_that_it_bounds(workload, probes):
+    devices, settings = (opencl_cpu().info.id,), ("points=64",) * (workload == "chisq")
+    selection = Selection(devices, (workload,), ("zero-copy",), ("tuned",), (4096,), quick=True)
+    plan = plan_of(replace(selection, settings=settings), inventory(), 4 * GIB)
+    plan = replace(plan, devices=(opencl_cpu(),))
+    with ProgressBar() as progress:
+        found = [each for each in Runner(plan, progress).run() if isinstance(each, list)]
+    assert sum(probe.ceiling == "fp32" for each in found for probe in each) == probes
 
 
 def test_a_side_of_ten_thousand_is_left_to_the_code_that_can_finish_it():

@@ -20,7 +20,7 @@ def call(*command, cwd):
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
-    for name in ("bench", "kernels", "reference", "reports/h100"):
+    for name in ("bench", "kernels", "reference", "reports/h200"):
         shutil.copytree(CHECKOUT / name, folder / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(CHECKOUT / name, folder)

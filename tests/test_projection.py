@@ -56,7 +56,7 @@ def test_what_a_gpu_would_need_is_where_its_projection_meets_the_cpu():
 
 def test_a_cpu_only_verdict_says_what_a_gpu_would_need_from_the_published_run():
     text = dict(judge(Run(machine(gpu=False)), "gapmap").points)["Projection"]
-    assert text.startswith("Not measured here, but projected from the published NVIDIA H100")
+    assert text.startswith("Not measured here, but projected from the published NVIDIA H200")
     # This CPU gets through 26.8 GB/s.
     assert 26 < float(re.search(r"would need a link above ([\d.]+) GB/s", text)[1]) < 29
 

@@ -6,9 +6,14 @@ import pytest
 
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
+from bench._report.document import compose
 from bench._report.plots.at_one_size import kernel_and_total
+from bench._report.plots.by_size import throughput_by_size
+from bench._report.plots.charts import Plot
+from bench._report.plots.overview import work_and_speedup
 from bench._report.plots.subject import Subject
 from bench._report.plots.threads import scaling
+from bench._report.storyboard import storyboard
 from bench._results.model import Accuracy, Case, Probe, Work
 from bench._units import GIB, MIB
 
@@ -43,7 +48,8 @@ def points(made, task):
         ((9, 10, 20), "wins from 30 operations per byte moved (steps=30, 1 MiB, 3.0×), and not"),
         ((0.5, 10, 20), "wins even at 1.0 operations per byte moved (steps=1,"),
         ((0.5, 10, 2000), "does not win even at 1,000 operations"),
-        ((0.5, 30, 20), "wins from 1,000 operations"),
+        ((0.5, 30, 20), "(steps=1000, 1 MiB, 50×), and is undecided at 30 operations"),
+        ((0.5, 10, 1000), "is undecided even at 1,000 operations"),
     ],
 )
 def test_the_verdict_gives_the_work_per_byte_from_which_the_gpu_wins_for_good(gpu_times, sentence):
@@ -64,6 +70,35 @@ def test_the_overview_places_each_task_by_its_work_and_its_speedup_end_to_end(cl
         "neuron steps=1000": (1000, 50),
     }
     assert "wins from 30 operations per byte moved" in (folder / "report.md").read_text("utf-8")
+
+
+def test_plots_call_an_undecided_contest_so():
+    subject = Subject(Run(results(*neurons(4, 30, 20))))
+    (overview,) = work_and_speedup(subject)
+    assert overview.title.endswith("from 1,000 operations per byte moved, and is undecided at 30")
+    for steps, is_open in ((30, True), (1000, False)):
+        (plot,) = kernel_and_total(subject, f"neuron dtype=float32 steps={steps}", MIB)
+        assert plot.title.endswith("(undecided)") == is_open
+
+
+def test_a_merged_deck_of_many_workloads_keeps_the_overview_and_starts_with_gapmap():
+    tasks = ["chisq", "gapmap", *(f"neuron dtype=float32 steps={steps}" for steps in range(1, 9))]
+    times = {"threads": 10, "cuda:0": 5}
+    many = [computing(task, device, ms, 1) for task in tasks for device, ms in times.items()]
+    slides = storyboard(compose([Run(results(*many), label) for label in "ab"], {}, ()))
+    plots = [slide.body.name for slide in slides if isinstance(slide.body, Plot)]
+    assert plots[0] == "gapmap-machines"
+    assert "machine1-overview" in plots
+
+
+@pytest.mark.parametrize(("per_byte", "limit"), [(1, "memory"), (2000, "arithmetic")])
+def test_the_ceiling_in_a_plot_is_named_after_what_sets_it(per_byte, limit):
+    peak = Probe("fp32", "threads", "made up", 0, 10**12, (1.0,))
+    large = computing("spmv", "threads", 9, per_byte)
+    small = replace(large, case=replace(large.case, size_bytes=MIB // 2))
+    run = Run(results(small, large, probes=[peak, *memory("threads", 1, MIB)]))
+    (plot,) = throughput_by_size(Subject(run), "spmv")
+    assert f"CPU {limit} ceiling" in [series.label for series in plot.chart.series]
 
 
 def test_the_fp64_penalty_is_for_one_operation_and_errors_are_reported(cli, tmp_path):
@@ -109,7 +144,7 @@ def test_plots_tell_variants_apart_and_stay_readable_with_many_workloads():
     many = [computing(task, device, ms, 1) for task in tasks for device, ms in times.items()]
     (plot,) = scaling(Subject(Run(results(*many))))
     assert [(bar.group, bar.text) for bar in plot.chart.bars] == [
-        (f"neuron steps={steps}", "4.0× (50%)") for steps in range(1, 8)
+        (f"neuron steps={steps}, 1 MiB", "4.0× (50%)") for steps in range(1, 8)
     ]
 
     both = [timed("opencl:2", 2, variant=variant, count=3) for variant in ("tuned", "texture")]

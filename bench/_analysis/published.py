@@ -7,7 +7,7 @@ from bench._analysis.run import Run
 from bench._results import store
 from bench._shipped import ROOT
 
-_FOLDER = ROOT / "reports" / "h100"
+_FOLDER = ROOT / "reports" / "h200"
 
 
 def model_for(run: Run, workload: str) -> GpuModel | None:

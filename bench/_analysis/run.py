@@ -10,6 +10,7 @@ from bench._analysis.timings import Timing
 from bench._results.device_ids import info_of, is_set, members_of, whole_ids
 from bench._results.model import HOST, DeviceInfo, InputFile, Measurement, Results
 from bench._statistics import estimate
+from bench._workloads.registry import WORKLOADS
 
 
 class Run:
@@ -119,7 +120,8 @@ class Run:
         places = [order.index(whole) for whole in whole_ids(case.device)]
         cores = self.device(case.device).compute_units
         values = [(len(word), word) for word in case.parameters.split()]  # So 9 is before 10.
-        return case.workload, values, case.size_bytes, len(places), places, -cores
+        shipped = [*WORKLOADS, case.workload].index(case.workload)
+        return shipped, case.workload, values, case.size_bytes, len(places), places, -cores
 
     def _summarise(self, measurement: Measurement) -> Timing:
         case, samples, setup = measurement.case, measurement.samples, measurement.setup

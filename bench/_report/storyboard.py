@@ -14,7 +14,7 @@ _FILLED_TO = 10
 _MOST_ROWS = 11
 _MOST_IN_FULL, _MOST_HEADLINES = 3, 11
 _TITLE_LINE = 62
-_ALWAYS, _FILLER = -1, 20
+_ALWAYS, _LATER, _FILLER = -1, 3, 20
 # Plots and tables show these, so a slide has them only in its notes.
 _SPOKEN_TOPICS = ("Routes", "Scaling", "Energy")
 _LATER_TOPICS = (
@@ -55,9 +55,13 @@ def _candidates(report: Report) -> Iterator[Slide]:
     if fleet := report.fleet:
         few = all(section.plots for section in report.sections)  # Then the first slide has said it.
         yield from _table_slides(fleet.winners.title, fleet.winners, _FILLER if few else 0)
-    yield from map(_plot_slide, report.plots)
+    # Many workloads on several machines would leave no slide for the overview.
+    crowded = report.merged and len(report.verdicts) > _MOST_IN_FULL
+    for number, plot in enumerate(report.plots):
+        later = _LATER * (crowded and number >= _MOST_IN_FULL)
+        yield replace(_plot_slide(plot), rank=plot.rank + later)
     for section in report.sections:
-        yield from _section_slides(section, report.merged)
+        yield from _section_slides(section, report.merged, crowded)
     if fleet:
         yield from _table_slides(_portability_finding(fleet.scores), fleet.portability, 1)
         for title, sentences in (
@@ -118,14 +122,14 @@ def _opening(report: Report) -> Slide:
     return Slide(title or report.title, _pairs(rows), notes, _ALWAYS)
 
 
-def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
+def _section_slides(section: Section, merged: bool, crowded: bool) -> Iterator[Slide]:
     on = f" on {section.run.label}" if merged else ""
     leading = [plot for plot in section.plots if plot.name.endswith("overview")]
     yield from (replace(_plot_slide(plot), rank=plot.rank + 2 * merged) for plot in leading)
     remaining = [plot for plot in section.plots if plot not in leading]
     for number, verdict in enumerate(section.verdicts):
         # Among several machines, the first workload's plots stand for the others.
-        later = 3 if merged and number else 0
+        later = _LATER if merged and number else 0
         own = [
             plot
             for plot in remaining
@@ -136,7 +140,7 @@ def _section_slides(section: Section, merged: bool) -> Iterator[Slide]:
         said = _SPOKEN_TOPICS if merged else (*_SPOKEN_TOPICS, "Winner")
         points = [point for point in verdict.points if point.topic not in said]
         title, notes = f"{verdict.workload}{on}: {verdict.headline}", [str(verdict), *METHOD]
-        rank = 1 if merged else 3
+        rank = 1 + later * crowded if merged else 3
         yield Slide(title, _pairs(points), "\n".join(notes), rank if own else _FILLER)
     yield from map(_plot_slide, remaining)
     for table in section.tables:

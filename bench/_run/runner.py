@@ -58,6 +58,10 @@ class Runner:
         self._edge_faults: dict[Case, Fault | None] = {}
         self._sound_kernels: set[Case] = set()
         self._probed: set[str] = set()
+        self._has_arithmetic = any(
+            plan.tasks[case.task].describe(case.size_bytes).flops
+            for case in {case.task: case for case in plan.cases}.values()
+        )
 
     def run(self) -> Iterator[Finding]:
         pending: dict[DatasetKey, list[Measurement]] = {}
@@ -150,12 +154,14 @@ class Runner:
             return
         info = station.device.info
         self._progress.begin(f"ceilings: {info.id}", _probe_cost(targets))
-        first_time = info.id not in self._probed
+        # A CPU's arithmetic rate halves for as long as two of its threads share a core.
+        may_drift = info.kind != "gpu" and self._has_arithmetic
+        with_sizeless = may_drift or info.id not in self._probed
         self._probed.add(info.id)
         budget_s = _PROBE_SHARE_OF_CASE_BUDGET * self._plan.rule.budget_s
         rule = replace(self._plan.rule, budget_s=budget_s, most=_MOST_PROBE_SAMPLES)
         try:
-            yield station.call(Station.probe, targets, rule, first_time, size=_bytes_of(targets))
+            yield station.call(Station.probe, targets, rule, with_sizeless, size=_bytes_of(targets))
         except _FAULTS as error:
             yield f"No ceilings from {info.id}: {describe_fault(error).reason}"
 

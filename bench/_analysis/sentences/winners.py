@@ -101,7 +101,7 @@ def crossovers(about: Question) -> Iterator[str]:
                 text = describe_crossover(result, about.run.noun(hardware))
                 places.setdefault(text, []).append(ALL_PLACES[place])
         for text, names in places.items():
-            yield f"From {' or '.join(names)}, {text}."
+            yield f"From {listed(names, 'or')}, {text}."
 
 
 def describe_crossover(found: Crossover, name: str) -> str:

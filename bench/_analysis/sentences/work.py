@@ -25,11 +25,13 @@ def work_per_byte(about: Question) -> Iterator[str]:
         if not not_won:
             yield f"The {noun} wins even at {_amount(family[0], family)}."
         elif family[not_won[-1]] is own:
-            yield f"The {noun} does not win even at {_amount(own, family)}."
+            fate = "does not win" if own.duel.outcome == "loses" else "is undecided"
+            yield f"The {noun} {fate} even at {_amount(own, family)}."
         else:
             below, first = family[not_won[-1] : not_won[-1] + 2]
             yield f"The {noun} wins from {_amount(first, family)},"
-            yield f"and not at {_amount(below, family)}."
+            fate = "not" if below.duel.outcome == "loses" else "is undecided"
+            yield f"and {fate} at {_amount(below, family)}."
 
 
 def double_precision(about: Question) -> Iterator[str]:

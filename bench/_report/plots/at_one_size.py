@@ -89,13 +89,15 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
 
     whole, alone, timing = max(findings, key=lambda finding: finding[0])
     baseline = "the best CPU case" if contest else "one compiled thread"
-    keeps_its_lead = outcome(timing.total, rival.total) == "wins" or whole > max(1, alone / 2)
+    fate = outcome(timing.total, rival.total)
+    keeps_its_lead = fate == "wins" or whole > max(1, alone / 2)
     joint = "but" if alone > 1 and not keeps_its_lead else "and"
     title = f"{workload}: {device_label(timing)} has {format_ratio(alone)} "
     title += f"{'the CPU' if contest else 'one thread'}'s speed in the kernel, {joint} "
     title += f"{format_ratio(whole)} end to end"
     if timing.device.kind != "cpu" and timing.starts_in != "ordinary":
         title += f" from {ALL_PLACES[timing.starts_in]}"
+    title += " (undecided)" * (contest and fate == "undecided")
     axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
     chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
     method = (

@@ -100,7 +100,11 @@ def _kernel_and_ceilings(subject: Subject, lead: Timing) -> Iterator[Series]:
     # A case without an upload has the ceilings of the run's own cache state.
     timings = [min(each, key=lambda timing: timing.transfer_s) for each in by_size if each]
     noun = run.noun(lead.device.hardware)
-    limits = {f"{noun} memory ceiling": [t.ceilings.kernel_s(t.work) for t in timings]}
+    ceilings, work = lead.ceilings, lead.work
+    limit = (
+        "arithmetic" if ceilings.arithmetic_s(work) > (ceilings.memory_s(work) or 0) else "memory"
+    )
+    limits = {f"{noun} {limit} ceiling": [t.ceilings.kernel_s(t.work) for t in timings]}
     if lead.device.kind == "gpu":
         limits[f"{noun} link ceiling"] = [t.ceilings.link_s(t.work) for t in timings]
         kernels = list(filter(None, map(fastest_kernel, by_size)))

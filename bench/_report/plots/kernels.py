@@ -10,6 +10,7 @@ from bench._report.plots.overview import short_name
 from bench._report.plots.subject import Subject, device_label
 from bench._units import format_number, format_ratio, format_share, format_size
 
+_MOST_LONG_LABELS = 4
 _INTENSITIES = (1 / 8, 256.0)
 
 
@@ -55,7 +56,8 @@ def roofline(subject: Subject) -> Iterator[Plot]:
             bandwidth = max(rates["read"], rates["write"], 2 * rates["copy"])
             intensity = work.operations / sum(work.in_memory)
             reached = work.operations / best.kernel_s / 1e9
-            label, colour = f"{short_name(workload)}, {noun}", subject.colour(best)
+            colour = subject.colour(best)
+            label = short_name(workload) + f", {noun}" * (len(run.workloads) <= _MOST_LONG_LABELS)
             points.append(Series(label, colour, (intensity,), (reached,)))
             most = max(most, 2 * intensity)
             if peak := rates.get("fp32"):

@@ -59,7 +59,12 @@ def _finding(noun: str, found: list[Place]) -> str:
         return f"The {noun} wins none of these {len(found)} workloads end to end"
     if wins == found[-len(wins) :] and wins != found:
         least = format_number(wins[0].work_per_byte, 2)
-        return f"The {noun} wins from {least} operations per byte moved"
+        title, below = (
+            f"The {noun} wins from {least} operations per byte moved",
+            found[-len(wins) - 1],
+        )
+        is_open = below.duel.outcome == "undecided"
+        return title + f", and is undecided at {format_number(below.work_per_byte, 2)}" * is_open
     return f"The {noun} wins {len(wins)} of {plural(len(found), 'workload')} end to end"
 
 

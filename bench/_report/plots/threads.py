@@ -47,7 +47,8 @@ def _bar(subject: Subject, found: Scaling) -> Bar:
     ratio = found.speedup(last).median
     label = f"{found.device} on {last.device.compute_units}"
     text = f"{format_ratio(ratio)} ({format_share(found.efficiency(last))})"
-    return Bar(label, ratio, text, subject.colour(last), short_name(found.case.task))
+    group = f"{short_name(found.case.task)}, {format_size(found.case.size_bytes)}"
+    return Bar(label, ratio, text, subject.colour(last), group)
 
 
 def _series(subject: Subject, found: Scaling, style: LineStyle) -> Series:
