@@ -1,6 +1,6 @@
 """How well does one run's card predict another's measured totals, given only its two ceilings?
 
-python -m benchmarks.projection_error reports/h100 reports/h200
+python -m benchmarks.projection_error reports/h200 OTHER_RUN
 """
 
 import sys
