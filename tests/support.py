@@ -26,6 +26,7 @@ from bench._workloads.registry import task_named
 import jobs
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+STORED = CHECKOUT / "tests" / "stored"
 FLOAT_TASKS = [
     f"{workload} dtype={dtype}"
     for workload in (

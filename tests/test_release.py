@@ -1,0 +1,46 @@
+"""What the last release stored, and what its manual showed, still works.
+
+Everything under ``stored`` was written by that release, or copied from its manual.
+"""
+
+import shlex
+import shutil
+
+import pytest
+
+from bench._analysis.run import Run
+from bench._cli import main
+from bench._report.spreadsheet import results_csv
+from bench._results import store
+
+from support import CHECKOUT, STORED, bench, opencl_cpu, read_csv, script
+
+
+@pytest.mark.parametrize("command", (STORED / "commands.txt").read_text().splitlines())
+def test_each_command_of_its_manual_is_understood(command):
+    words = shlex.split(command)
+    assert main._parser().parse_args(words).execute.__module__.endswith(words[0])
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2", "format-2-unfinished"])
+def test_its_results_give_the_figures_that_they_gave(name, tmp_path):
+    results = store.load(STORED / f"{name}.json")
+    (tmp_path / "now.csv").write_bytes(results_csv([Run(results)], {}))
+    assert read_csv(tmp_path / "now.csv") == read_csv(STORED / f"{name}.csv")
+    assert results.is_finished == ("unfinished" not in name)
+
+
+def test_the_folder_that_its_new_wrote_passes_in_every_mode(tmp_path):
+    opencl_cpu()
+    shutil.copytree(STORED / "gc", tmp_path / "gc")
+    done = bench("check", "--workloads", "gc", "--sizes", "1M", cwd=tmp_path, PYTHONPATH=CHECKOUT)
+    assert done.returncode == 0, done.stdout
+    assert {"numpy", "threads", "staged", "overlap", "resident"} <= set(done.stdout.split())
+
+
+def test_the_script_of_its_manual_gives_a_verdict(tmp_path):
+    opencl_cpu()
+    check = "assert set(frame.query('device != \"python\"').status) == {'ok'}"
+    done = script((STORED / "square.py").read_text() + check, tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "square: " in done.stdout
