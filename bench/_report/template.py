@@ -1,0 +1,312 @@
+"""The empty deck that our slides go into, with a template's design and nothing else of it.
+
+The design is copied into a new package, so a part that is not listed here cannot come along.
+"""
+
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pptx
+from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.opc.constants import CONTENT_TYPE as CT
+from pptx.opc.constants import RELATIONSHIP_TYPE as RT
+from pptx.opc.oxml import serialize_part_xml
+from pptx.opc.package import Part
+from pptx.opc.packuri import PackURI
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import namespaces, qn
+from pptx.package import Package
+from pptx.presentation import Presentation
+from pptx.util import Emu, Inches
+
+from bench._errors import UsageError
+
+MARGIN = Inches(0.5)
+FOOTERS = PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER
+TITLES = PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE
+
+
+@dataclass(frozen=True)
+class _Kind:
+    name: str  # A template's own part names can be the names of its author's files.
+    content_type: str | None = None  # Pictures and fonts keep their own.
+    implied: tuple[str, ...] = ()  # These relationships hold although the XML does not cite them.
+    cited: tuple[str, ...] = (RT.IMAGE,)
+
+
+_KEPT_PARTS = {
+    RT.OFFICE_DOCUMENT: _Kind(
+        "presentation.xml",
+        CT.PML_PRESENTATION_MAIN,
+        implied=(RT.THEME, RT.NOTES_MASTER, RT.TABLE_STYLES, RT.PRES_PROPS),
+        cited=(RT.SLIDE_MASTER, RT.FONT),
+    ),
+    RT.SLIDE_MASTER: _Kind(
+        "slideMasters/slideMaster{}.xml",
+        CT.PML_SLIDE_MASTER,
+        implied=(RT.THEME,),
+        cited=(RT.SLIDE_LAYOUT, RT.IMAGE),
+    ),
+    RT.SLIDE_LAYOUT: _Kind(
+        "slideLayouts/slideLayout{}.xml", CT.PML_SLIDE_LAYOUT, (RT.SLIDE_MASTER, RT.THEME_OVERRIDE)
+    ),
+    RT.NOTES_MASTER: _Kind("notesMasters/notesMaster{}.xml", CT.PML_NOTES_MASTER, (RT.THEME,)),
+    RT.THEME: _Kind("theme/theme{}.xml", CT.OFC_THEME),
+    RT.THEME_OVERRIDE: _Kind("theme/themeOverride{}.xml", CT.OFC_THEME_OVERRIDE),
+    RT.TABLE_STYLES: _Kind("tableStyles.xml", CT.PML_TABLE_STYLES),
+    RT.PRES_PROPS: _Kind("presProps.xml", CT.PML_PRES_PROPS),
+    RT.IMAGE: _Kind("media/image{}"),
+    RT.FONT: _Kind("fonts/font{}"),
+}
+_SHAPES = "p:nvGrpSpPr p:grpSpPr p:sp p:pic p:cxnSp p:grpSp p:graphicFrame[*/*/a:tbl]"
+_KEPT_CHILDREN = {
+    "p:presentation": "p:sldMasterIdLst p:sldSz p:notesSz p:embeddedFontLst p:defaultTextStyle",
+    "p:presentationPr": "",  # The standard requires this part, but none of its settings.
+    "p:sldMaster": "p:cSld p:clrMap p:sldLayoutIdLst p:hf p:txStyles",
+    "p:sldLayout": "p:cSld p:clrMapOvr p:hf",
+    "p:notesMaster": "p:cSld p:clrMap p:hf p:notesStyle",
+    "p:cSld": "p:bg p:spTree",
+    "p:spTree": _SHAPES,
+    "p:grpSp": _SHAPES,
+    "p:cNvPr": "",
+    "p:nvPr": "p:ph",
+    "p:extLst": "",
+    "a:extLst": "a:ext[asvg:svgBlip]",
+    # Other fields store the date, the author or the file's path.
+    "a:p": "a:pPr a:r a:br a:fld[@type='slidenum'] a:endParaRPr",
+}
+_KEPT_ATTRIBUTES = {
+    "p:presentation": "rtl embedTrueTypeFonts saveSubsetFonts autoCompressPictures",
+    "p:cNvPr": "id hidden",  # A picture's name and alt text start out as its path.
+    "p:ph": "type idx orient sz",
+}
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_KEPT_PNG_CHUNKS = b"IHDR PLTE tRNS gAMA cHRM sRGB iCCP sBIT pHYs IDAT IEND".split()
+# Frames and tables, then the JFIF, ICC and Adobe headers, which say how to read the colours.
+_KEPT_JPEG_SEGMENTS = *range(0xC0, 0xE0), 0xE0, 0xE2, 0xEE
+_NAMESPACES = namespaces("a", "p", "r") | {
+    "asvg": "http://schemas.microsoft.com/office/drawing/2016/SVG/main",
+    "mc": "http://schemas.openxmlformats.org/markup-compatibility/2006",
+    "svg": "http://www.w3.org/2000/svg",
+    "xlink": "http://www.w3.org/1999/xlink",
+}
+
+
+def open_template(path: Path | None) -> Presentation:
+    """Return an empty deck with the design of this file, or with ours if there is none."""
+    if path is None:
+        return _design_of(_own_template().part)
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    try:
+        deck = _design_of(Package.open(io.BytesIO(content)).main_document_part)
+        layout = title_layout(deck)
+    except Exception as error:  # The zip, XML and package layers each have their own errors.
+        raise UsageError(
+            f"{path} is not a PowerPoint file that can be read; "
+            "save it as a .pptx without a password first"
+        ) from error
+    if layout is None:
+        raise UsageError(f"{path} has no slide layout with a title")
+    return deck
+
+
+def title_layout(deck: Presentation) -> Any:
+    """Return the layout that comes nearest to a title at the top and nothing else."""
+    ranked: list[tuple[tuple[bool, int, int], Any]] = []
+    for layout in (layout for master in deck.slide_masters for layout in master.slide_layouts):
+        content = [s for s in layout.placeholders if s.placeholder_format.type not in FOOTERS]
+        for title in (s for s in content if s.placeholder_format.type in TITLES):
+            is_low = (title.top or 0) + (title.height or 0) > (deck.slide_height or 0) / 3
+            ranked.append(((is_low, len(content), len(ranked)), layout))
+    return min(ranked, key=lambda entry: entry[0])[1] if ranked else None
+
+
+def _own_template() -> Presentation:
+    deck = pptx.Presentation()
+    assert deck.slide_width
+    stretch = Inches(40 / 3) / deck.slide_width
+    deck.slide_width = Inches(40 / 3)
+    for page in (deck.slide_master, *deck.slide_layouts):
+        for shape in page.placeholders:
+            if shape.element.xpath("./p:spPr/a:xfrm"):
+                shape.left, shape.width = (
+                    Emu(int(shape.left * stretch)),
+                    Emu(int(shape.width * stretch)),
+                )
+    title = deck.slide_master.placeholders[0]
+    title.left, title.top = MARGIN, Inches(0.3)
+    title.width, title.height = Emu(deck.slide_width - 2 * MARGIN), Inches(1.15)
+    (style,) = deck.slide_master.element.xpath("./p:txStyles/p:titleStyle/a:lvl1pPr")
+    style.set("algn", "l")
+    style[-1].attrib.update({"sz": "2800", "b": "1"})
+    return deck
+
+
+def _design_of(presentation: Part) -> Presentation:
+    stored = io.BytesIO()
+    package = Package(stored)
+    package.relate_to(_copy(presentation, RT.OFFICE_DOCUMENT, package, {}), RT.OFFICE_DOCUMENT)
+    package.save(stored)
+    deck = pptx.Presentation(stored)
+    _correct_size(deck)
+    _complete_notes_master(deck)
+    _ensure_table_styles(deck)
+    return deck
+
+
+def _copy(
+    source: Part, reltype: str, package: Package, copies: dict[tuple[str, Part], Part]
+) -> Part:
+    """Copy a part into the package, with the parts of the design that it leads to."""
+    if (reltype, source) in copies:
+        return copies[reltype, source]
+    kind = _KEPT_PARTS[reltype]
+    name = "/ppt/" + kind.name.format(1 + sum(each == reltype for each, _ in copies))
+    if kind.content_type is None:
+        name, blob = f"{name}.{source.partname.ext}", _without_metadata(source)
+        copies[reltype, source] = Part(PackURI(name), source.content_type, package, blob)
+        return copies[reltype, source]
+    copy = copies[reltype, source] = Part(PackURI(name), kind.content_type, package)
+
+    def follow(link: Any) -> str:
+        return copy.relate_to(_copy(link.target_part, link.reltype, package, copies), link.reltype)
+
+    root = parse_xml(source.blob)
+    _keep_design(root)
+    _clear_placeholders(root)
+    links = {key: link for key, link in source.rels.items() if not link.is_external}
+    for key in _find(root, "//@r:*"):
+        if key in links and links[key].reltype in kind.cited:
+            key.getparent().set(key.attrname, follow(links[key]))
+        else:
+            del key.getparent().attrib[key.attrname]
+    _remove_unlinked(root)
+    for link in links.values():
+        if link.reltype in kind.implied:
+            follow(link)
+    copy.blob = serialize_part_xml(root)
+    return copy
+
+
+def _keep_design(root: Any) -> None:
+    for choice in _find(root, "//mc:AlternateContent"):
+        for fallback in choice.findall("mc:Fallback/*", _NAMESPACES):
+            choice.addprevious(fallback)
+    _remove(root, "//*[not(self::p:* or self::a:* or self::asvg:svgBlip)]")
+    _remove(root, "/*//comment() | /*//processing-instruction()")
+    _remove(root, "//p:spTree//*[*/p:cNvPr[@hidden='1' or @hidden='true'] and not(*/*/p:ph)]")
+    _remove(root, "//a:hlinkClick | //a:hlinkMouseOver")
+    for parent, children in _KEPT_CHILDREN.items():
+        kept = " or ".join(f"self::{child}" for child in children.split()) or "false()"
+        _remove(root, f"//{parent}/*[not({kept})]")
+    _remove_foreign_attributes(root, "r")
+    for tag, names in _KEPT_ATTRIBUTES.items():
+        for element in root.iter(qn(tag)):
+            for name in set(element.attrib) - set(names.split()):
+                del element.attrib[name]
+    for shape in root.iter(qn("p:cNvPr")):
+        shape.set("name", f"Shape {shape.get('id')}")
+
+
+def _clear_placeholders(root: Any) -> None:
+    """Replace the text of placeholders, which no slide shows and which often names the old talk.
+
+    Text outside a placeholder, such as a university's name, is drawn on the slides and is design.
+    """
+    for text in _find(root, "//p:sp[*/*/p:ph]//a:t"):
+        text.text = ""
+    prompts = "p:ph[not(@type='hdr' or @type='ftr' or @type='dt' or @type='sldNum')]"
+    for text in _find(root, f"//p:sp[*/*/{prompts}]//a:r[1]/a:t"):
+        text.text = "Text"
+    for text in _find(root, "//a:fld/a:t"):
+        text.text = "#"
+
+
+def _remove_unlinked(root: Any) -> None:
+    """Remove what showed a linked or missing file, which a viewer would draw as an error."""
+    _remove(root, "//a:ext[asvg:svgBlip[not(@r:embed)]]")
+    _remove(root, "//p:pic[not(p:blipFill//@r:embed)] | //a:buBlip[not(.//@r:embed)]")
+    _remove(root, "(//p:sldMasterId | //p:sldLayoutId)[not(@r:id)]")
+    _remove(root, "//p:embeddedFont/*[not(self::p:font or @r:id)]")
+    for fill in _find(root, "//a:blipFill[not(.//@r:embed)]"):
+        fill.getparent().replace(fill, fill.makeelement(qn("a:noFill")))
+
+
+def _without_metadata(part: Part) -> bytes:
+    """Return a picture without the author, place and paths that cameras and editors store in it."""
+    blob = part.blob
+    if blob.startswith(_PNG_SIGNATURE):
+        kept, start = [_PNG_SIGNATURE], len(_PNG_SIGNATURE)
+        while start < len(blob):
+            end = start + 12 + int.from_bytes(blob[start : start + 4])
+            if blob[start + 4 : start + 8] in _KEPT_PNG_CHUNKS:
+                kept.append(blob[start:end])
+            start = end
+        return b"".join(kept)
+    if blob.startswith(b"\xff\xd8"):
+        kept, start = [blob[:2]], 2
+        while header := re.match(rb"\xff+([^\xff\xda])(..)", blob[start : start + 64], re.DOTALL):
+            end = start + header.start(2) + int.from_bytes(header[2])
+            if header[1][0] in _KEPT_JPEG_SEGMENTS:
+                kept.append(blob[start:end])
+            start = end
+        return b"".join([*kept, blob[start:]])
+    if part.content_type == "image/svg+xml":
+        root = parse_xml(blob)
+        _remove(root, "/*//*[not(self::svg:*)] | //svg:metadata | //svg:title | //svg:desc")
+        _remove(root, "/*//comment()")
+        _remove_foreign_attributes(root, "xlink")
+        return serialize_part_xml(root)
+    return blob
+
+
+def _correct_size(deck: Presentation) -> None:
+    """Remove the name of a screen's shape if the slides have another, as PowerPoint does."""
+    width = deck.slide_width = deck.slide_width or Inches(10)
+    height = deck.slide_height = deck.slide_height or Inches(7.5)
+    (size,) = _find(deck.element, "/*/p:sldSz")
+    screen = re.fullmatch(r"screen(\d+)x(\d+)", size.get("type", ""))
+    if screen and width * int(screen[2]) != height * int(screen[1]):
+        del size.attrib["type"]
+
+
+def _complete_notes_master(deck: Presentation) -> None:
+    """List the notes master, which python-pptx omits, and give it a place for the notes."""
+    master = deck.notes_master
+    listed = deck.element.makeelement(qn("p:notesMasterIdLst"))
+    key = deck.part.relate_to(master.part, RT.NOTES_MASTER)
+    listed.append(listed.makeelement(qn("p:notesMasterId"), {qn("r:id"): key}))
+    deck.element.get_or_add_sldMasterIdLst().addnext(listed)
+    if not _find(master.element, "//p:ph[@type='body']"):
+        (body,) = _find(pptx.Presentation().notes_master.element, "//p:sp[*/*/p:ph/@type='body']")
+        unused = 1 + max(map(int, _find(master.element, "//p:cNvPr/@id | //p:ph/@idx")))
+        body.nvSpPr.cNvPr.id = body.ph.idx = unused
+        _find(master.element, "//p:spTree")[0].append(body)
+
+
+def _ensure_table_styles(deck: Presentation) -> None:
+    """LibreOffice saves no list of table styles, and draws tables bare in a deck without one."""
+    if all(link.reltype != RT.TABLE_STYLES for link in deck.part.rels.values()):
+        styles = pptx.Presentation().part.part_related_by(RT.TABLE_STYLES)
+        deck.part.relate_to(styles, RT.TABLE_STYLES)
+
+
+def _find(root: Any, path: str) -> Any:
+    return root.getroottree().xpath(path, namespaces=_NAMESPACES)
+
+
+def _remove(root: Any, path: str) -> None:
+    for node in _find(root, path):
+        node.getparent().remove(node)
+
+
+def _remove_foreign_attributes(root: Any, kept_prefix: str) -> None:
+    kept = _NAMESPACES[kept_prefix]
+    for value in _find(root, f"//@*[namespace-uri() and namespace-uri()!='{kept}']"):
+        del value.getparent().attrib[value.attrname]
