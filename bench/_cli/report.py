@@ -46,7 +46,7 @@ def execute(options: Namespace) -> int:
 
 # The drawing libraries take a second to import, which the other commands should not pay.
 def template_from(options: Namespace) -> "Presentation":
-    from bench._report.deck import open_template
+    from bench._report.template import open_template
 
     return open_template(options.template)
 

@@ -13,10 +13,10 @@ import pandas as pd
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
 from bench._cli.progress import ProgressBar
-from bench._report.deck import open_template
 from bench._report.document import compose
 from bench._report.folder import write_report
 from bench._report.spreadsheet import results_frame
+from bench._report.template import open_template
 from bench._run.flow import Request, prepare
 
 
