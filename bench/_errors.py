@@ -7,6 +7,14 @@ class UsageError(Exception):
     """A bad call or bad input: exit status 2."""
 
 
+class CodeError(UsageError):
+    """Someone else's code failed. Its words may name anyone, so only the summary is stored."""
+
+    def __init__(self, message: str, summary: str = "") -> None:
+        super().__init__(message)
+        self.summary = summary or message
+
+
 class DeviceError(Exception):
     """A device failed or gave a wrong answer: exit status 1."""
 

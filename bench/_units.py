@@ -27,6 +27,12 @@ def format_size(size: float) -> str:
     return f"{format_number(size, trim=True)} TiB"
 
 
+def exact_size(size: int) -> str:
+    """Write it as `parse_size` reads it, without rounding."""
+    power = max(power for power in range(5) if size % 1024**power == 0)
+    return f"{size // 1024**power}{' KMGT'[power]}".strip()
+
+
 def format_time(seconds: float) -> str:
     for unit, scale in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= 0.9995 * scale:

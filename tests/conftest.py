@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bench._cli.main import main
+from bench._workloads.own.scaffold import write_workload
 
 settings.register_profile(
     "seeded",
@@ -42,6 +43,13 @@ def refused(cli):
         return errors
 
     return call
+
+
+@pytest.fixture
+def gc(tmp_path):
+    """The folder that `new gc` writes."""
+    write_workload(tmp_path / "gc")
+    return tmp_path / "gc"
 
 
 @pytest.fixture

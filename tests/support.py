@@ -15,6 +15,7 @@ import pytest
 
 from bench._inputs.records import Records
 from bench._measure.comparing import compare
+from bench._results import store
 from bench._run import datasets
 from bench._run.discovery import discover
 from bench._run.obstacles import blank_measurement
@@ -151,3 +152,15 @@ def public_data(name):
     if not path.exists():
         pytest.skip(f"{name} is not in the folder of public test data")
     return path
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def drop_last_case(folder):
+    """Leave a run as a kill before its last case would have."""
+    results = store.load(folder)
+    cut = replace(results, measurements=results.measurements[:-1], ceilings_pending=True)
+    store.save(cut, folder)

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from bench._backends import host
-from bench._measure import arenas
+from bench._processes import shared_memory
 
 from support import CHECKOUT, station_for
 
@@ -31,7 +31,7 @@ def hang_in_a_driver(station, ready):
 
 
 def wait_for_a_hanging_worker(ready):
-    arenas._IN_MEMORY = "/nonexistent"  # The dataset goes to the temporary folder, as on macOS.
+    shared_memory._IN_MEMORY = Path("/nonexistent")  # Datasets go to TMPDIR, as on macOS.
     with station_for(host.list_devices()[1], size=4096) as (station, _):
         station.call(hang_in_a_driver, ready)
 
@@ -103,9 +103,13 @@ def test_a_parent_that_is_ended_leaves_no_process_or_file(tmp_path, activity, ki
         parent.wait()
 
 
-def test_shared_memory_has_no_name_and_is_given_back():
-    before = psutil.Process().num_fds()
-    arena = arenas.unnamed_arena(1 << 20)
-    assert (len(arena.buffer), os.fstat(arena.fd).st_nlink) == (1 << 20, 0)
-    del arena
-    assert psutil.Process().num_fds() <= before
+def test_shared_memory_is_given_back_with_its_guard():
+    process = psutil.Process()
+    before = process.num_fds()
+    memories = [shared_memory.SharedMemory(1 << 20) for _ in range(300)]
+    memories[0].open()[-1] = 7
+    assert (memories[0].open()[-1], memories[1].open()[-1]) == (7, 0)
+    assert process.num_fds() <= before + 1
+    path = memories[0]._path
+    del memories
+    assert not path.exists()

@@ -18,12 +18,6 @@ from bench._workloads.own.scaffold import write_workload
 from support import CHECKOUT, bench, edit, opencl_cpu, read_csv, script
 
 
-@pytest.fixture
-def gc(tmp_path):
-    write_workload(tmp_path / "gc")
-    return tmp_path / "gc"
-
-
 def checked(folder, *more, devices=None):
     devices = devices or f"serial,{opencl_cpu().info.id}"
     selection = "--devices", devices, "--modes", "host,zero-copy", "--sizes", "64K"

@@ -9,11 +9,16 @@ import shutil
 import pytest
 
 from bench._analysis.run import Run
+from bench._backends.device import Device, ZeroCopy
 from bench._cli import main
 from bench._report.spreadsheet import results_csv
 from bench._results import store
+from bench._results.model import DeviceInfo
+from bench._run import tuning_store
+from bench._run.discovery import Inventory
+from bench._run.tasks import select_tasks
 
-from support import CHECKOUT, STORED, bench, opencl_cpu, read_csv, script
+from support import CHECKOUT, STORED, bench, edit, opencl_cpu, read_csv, script
 
 
 @pytest.mark.parametrize("command", (STORED / "commands.txt").read_text().splitlines())
@@ -44,3 +49,29 @@ def test_the_script_of_its_manual_gives_a_verdict(tmp_path):
     done = script((STORED / "square.py").read_text() + check, tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "square: " in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "language", "found"),
+    [
+        ("cpu", "opencl", {"gapmap": (1, 16384), "kmers k=21": (1, 4096), "gc": (32, 256)}),
+        ("gpu", "cuda", {"gapmap": (64, 128), "kmers k=21": (64, 16), "gc": (32, 256)}),
+    ],
+)
+def test_its_tunings_are_used_until_the_users_kernel_changes(
+    tmp_path, monkeypatch, kind, language, found
+):
+    monkeypatch.setenv("BENCH_TUNINGS", str(shutil.copytree(STORED / "tunings", tmp_path / "kept")))
+    gc = shutil.copytree(STORED / "gc", tmp_path / "gc")
+    info = DeviceInfo("x", kind, f"Test {kind}", "Test driver", 1 << 33, 8, 0, "x")
+    device = Device(info, "", 1 << 30, ZeroCopy(None), language=language)
+
+    def tunings():
+        tasks = select_tasks([str(gc), "gapmap", "kmers", "revcomp"], [])
+        (tuned,) = tuning_store.with_tunings(Inventory((device,), ()), tasks).devices
+        return {name: (each.group_size, each.per_item) for name, each in tuned.tunings}
+
+    assert tunings() == found
+    for name in ("kernel.cl", "kernel.cu"):
+        edit(gc / name, "count = 0", "count = 0 * 1")
+    assert tunings().keys() == {"gapmap", "kmers k=21"}

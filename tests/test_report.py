@@ -141,7 +141,7 @@ def test_the_deck_is_wide_editable_and_opens_with_the_verdict(request, which):
     assert re.match("gapmap: the .* (wins|is fastest)", deck.slides[0].shapes.title.text)
     assert any(shape.has_table for shape in deck.slides[0].shapes)
     for slide in deck.slides:
-        title, body = slide.shapes
+        title, body, _ = slide.shapes
         assert title.text
         assert (
             "checked against the serial Python reference" in slide.notes_slide.notes_text_frame.text

@@ -7,7 +7,6 @@ import pytest
 from bench._errors import UsageError
 from bench._results import schema, store
 from bench._results.model import FORMAT
-from bench._results.privacy import scrub, scrub_command
 
 from made_up import machine, saved
 from support import CHECKOUT
@@ -87,6 +86,11 @@ def change(**fields):
         (change(format=99), "from a newer release"),
         (change(machine=None), "is damaged"),
         (change(devices=[]), "measured but not listed"),
+        (lambda text: text.replace('"kernel":[', '"kernel":[-1,'), "samples.kernel[0]"),
+        (lambda text: text.replace('"total":[', '"total":[1e999,'), "samples.total[0]"),
+        (lambda text: text.replace('"total":[', '"total":[NaN,'), "samples.total[0]"),
+        (lambda text: text.replace('"test"', r'"\ud800"'), "is damaged"),
+        (lambda text: "[" * 5000 + "]" * 5000, "is damaged (it is nested too deeply)"),
     ],
 )
 def test_a_bad_results_file_gets_its_cause(refused, stored, tmp_path, damage, cause):
@@ -98,11 +102,3 @@ def test_a_bad_results_file_gets_its_cause(refused, stored, tmp_path, damage, ca
     ):
         assert cause in refused(*command)
     assert not (tmp_path / "report.html").exists()
-
-
-def test_paths_are_cut_down_to_their_file_names():
-    assert scrub("error: /home/someone/.cache/pocl/k.cl:3: a / b") == "error: k.cl:3: a / b"
-    assert scrub(r"cannot open C:\Users\Some One\k.cl") == "cannot open k.cl"
-    command = ["run", "--out", "/home/someone/run/", "--input=../someone/a.fa", "--label", "a/b"]
-    expected = ("run", "--out", "run", "--input=a.fa", "--label", "a/b")
-    assert scrub_command(command, ["--out", "--input"]) == expected

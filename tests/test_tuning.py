@@ -2,20 +2,25 @@
 
 import itertools
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
 
+from bench._analysis.run import Run
+from bench._analysis.verdict import judge
 from bench._results import store
 from bench._results.model import Tuning
-from bench._run import tuning, tunings
+from bench._run import tuning, tuning_store
 from bench._run.discovery import Inventory
 from bench._run.search import search
+from bench._run.tasks import select_tasks
 from bench._units import MIB
 from bench._workloads.own.scaffold import write_workload
 from bench._workloads.registry import task_named
 
-from support import CHECKOUT, bench, edit, opencl_cpu, read_csv
+from made_up import results, timed
+from support import CHECKOUT, bench, contents, edit, opencl_cpu, read_csv
 
 
 def searched(times, budget_s=100):
@@ -51,11 +56,11 @@ def test_the_budget_covers_the_confirmation_too():
 def test_a_tuning_belongs_to_its_device_driver_task_and_kernel(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_TUNINGS", str(tmp_path))
     task, device = task_named("kmers k=9"), opencl_cpu()
-    tunings.store(task, device, Tuning(1, 4096))
+    tuning_store.store(task, device, Tuning(1, 4096))
 
     def found(task, **changes):
         other = replace(device, info=replace(device.info, **changes))
-        return tunings.with_tunings(Inventory((other,), ()), [task]).devices[0].tunings
+        return tuning_store.with_tunings(Inventory((other,), ()), [task]).devices[0].tunings
 
     assert found(task, id="opencl:7") == (("kmers k=9", Tuning(1, 4096)),)
     assert found(task, driver="newer") == found(task, name="another") == ()
@@ -98,9 +103,44 @@ def test_tune_refuses_a_fast_wrong_candidate_and_run_records_the_winner(tmp_path
 
     output = command("tune", "--budget", 60).stdout
     assert re.search(r"group size 16, 256 per item: stored, .* \(3 tried, 1 failed\)", output)
-    assert run("tuned") == "group_size=16 per_item=256"
+    assert run("tuned") == "group_size=16 per_item=256 size_bytes=1048576"
     edit(tmp_path / "gc/kernel.cl", "3000", "3001")
     assert run("edited") == ""
     edit(tmp_path / "gc/kernel.cl", "3001", "3000")
     assert command("tune", "--forget").returncode == 0
     assert not list((tmp_path / "kept").iterdir())
+
+
+@pytest.fixture
+def kept(tmp_path, monkeypatch, gc):
+    """A folder with a tuning for each of three tasks. Gives the call that lists those."""
+    monkeypatch.setenv("BENCH_TUNINGS", str(tmp_path / "kept"))
+    tasks = select_tasks([str(gc), "kmers"], ["k=5,9"])
+    for task in tasks:
+        tuning_store.store(task, opencl_cpu(), Tuning(1, 4096, size_bytes=MIB))
+    inventory = Inventory((opencl_cpu(),), ())
+    return lambda: [*dict(tuning_store.with_tunings(inventory, tasks).devices[0].tunings)]
+
+
+def test_forgetting_covers_all_that_the_selection_leaves_open(cli, kept, tmp_path):
+    copy = shutil.copy(min((tmp_path / "kept").iterdir()), tmp_path / "kept" / "mine.json")
+    assert cli("tune", "--forget", "--workloads", "kmers", "--set", "k=9")[0] == 0
+    assert kept() == ["kmers k=5", "gc"]
+    assert "Deleted 1 tuning " in cli("tune", "--forget", "--workloads", "kmers")[1]
+    assert kept() == ["gc"]
+    assert "Deleted 1 tuning " in cli("tune", "--forget")[1]
+    assert (kept(), list((tmp_path / "kept").iterdir())) == ([], [copy])
+
+
+def test_an_edited_tuning_is_used_and_never_replaced(refused, kept, tmp_path, gc):
+    for path in (tmp_path / "kept").iterdir():
+        edit(path, "4096", "2048")
+    before = contents(tmp_path / "kept")
+    for words in (["--forget"], ["--workloads", gc]):
+        assert "was edited" in refused("tune", *words)
+    assert (contents(tmp_path / "kept"), len(kept())) == (before, 3)
+
+
+def test_the_verdict_says_at_what_size_a_tuning_was_found():
+    tuned = replace(timed("cuda:0", 1), tunings=(Tuning(64, 16, size_bytes=16 * MIB),))
+    assert "cuda:0 (found at 16 MiB)" in str(judge(Run(results(tuned)), "gapmap"))

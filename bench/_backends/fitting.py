@@ -11,7 +11,7 @@ from bench._workloads.geometry import Geometry
 
 # NVIDIA's, AMD's and Intel's compilers refuse such a kernel, before it can be asked for its needs.
 _OUT_OF_LOCAL_MEMORY = re.compile(
-    r"(uses too much shared data|local memory (limit exceeded|\(\d+\) exceeds)|SLM size exceeds).*"
+    r"uses too much shared data|local memory (limit exceeded|\(\d+\) exceeds)|SLM size exceeds"
 )
 
 
@@ -33,10 +33,9 @@ def fitted(spec: KernelSpec, build: Callable[[Geometry], Footprint], local_bytes
         try:
             found = build(geometry)
         except CompileError as error:
-            if not (words := _OUT_OF_LOCAL_MEMORY.search(str(error))):
+            if not _OUT_OF_LOCAL_MEMORY.search(str(error)):
                 raise
             limit = f"needs more than the device's {format_size(local_bytes)} of local memory"
-            limit += f" ({words[0].strip()})"
             continue
         largest_group = found.largest_group
         if size > largest_group:

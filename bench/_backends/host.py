@@ -77,19 +77,21 @@ class _Kernel:
         arrays = {array.name: array.view(buffers[array.name]) for array in problem.kernel_arrays}
         worth = problem.part(tiles).operations // problem.rounds // _LEAST_OPERATIONS_PER_PIECE
         count = min(self.threads * _PIECES_PER_THREAD, len(tiles), worth)
-        if self.threads == 1 or count < 2:
-            whole = self.function.on(problem, problem.slices(arrays, tiles))
+        whole = self.function.on(problem, problem.slices(arrays, tiles))
+        if self.threads == 1:
             return lambda stream: _timed(whole)
 
         from bench._backends import parallel_loop  # It imports Numba, which is slow.
 
+        # The loop is bound even for a single piece, so that compiling it counts as set-up.
+        count = max(1, count)
         ends = [tiles.start + len(tiles) * piece // count for piece in range(count + 1)]
         pieces = [[a.span(range(*pair)) for a in problem.kernel_arrays] for pair in pairwise(ends)]
         numbers = *problem.scalars, *problem.constants
         call = parallel_loop.bind(
             self.function.call, list(arrays.values()), numbers, pieces, self.threads
         )
-        return lambda stream: _timed(call)
+        return lambda stream: _timed(call if count > 1 else whole)
 
 
 class _Stream(base.Stream):

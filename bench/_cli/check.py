@@ -6,16 +6,18 @@ from collections import Counter
 from bench import _machine
 from bench._cli.options import add_selection, selection_from
 from bench._cli.progress import ProgressBar
+from bench._cli.status import exit_status
 from bench._report import terminal
 from bench._report.document import missing_gpu
 from bench._report.tables import Table, not_ok_table
 from bench._results.model import Measurement
+from bench._results.privacy import in_full
 from bench._run.discovery import discover
 from bench._run.plan import make_plan
 from bench._run.recording import load_input
 from bench._run.runner import Runner
 from bench._run.tasks import select_tasks
-from bench._run.tunings import with_tunings
+from bench._run.tuning_store import with_tunings
 from bench._units import format_size
 
 SUMMARY = "check every device against the reference, and time nothing"
@@ -42,10 +44,10 @@ def execute(options: Namespace) -> int:
         checked = [finding for finding in findings if isinstance(finding, Measurement)]
 
     terminal.show_table(_passed_table(checked))
-    terminal.show_table(not_ok_table(checked, "Cases that did not pass"))
+    terminal.show_table(not_ok_table(checked, "Cases that did not pass", in_full))
     counts = Counter(measurement.status for measurement in checked)
     terminal.say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
-    return 1 if any(measurement.is_fault for measurement in checked) else 0
+    return exit_status(checked, plan.asked)
 
 
 def _passed_table(checked: list[Measurement]) -> Table:

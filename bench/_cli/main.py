@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from bench._cli import apply, check, compare, devices, new, report, run, tune
+from bench._cli.status import BAD_CALL, FINDING, INTERRUPTED
 from bench._errors import DeviceError, UsageError
 from bench._report.terminal import Console, warn
 from bench._version import VERSION
 
 _COMMANDS = (devices, check, run, report, compare, new, tune, apply)
 _SUMMARY = "Does a GPU pay for this work, on this machine, from what size, and by which route?"
-_INTERRUPTED = 130
 _ASCII = {"×": "x", "µ": "u", "≈": "~", "−": "-"}
 
 
@@ -35,17 +35,16 @@ def main(arguments: Sequence[str]) -> int:
             stream.reconfigure(errors="bench.ascii")
     try:
         options = _parser().parse_args(arguments)
-        options.arguments = arguments
         status: int = options.execute(options)
         sys.stdout.flush()
     except UsageError as error:
-        return _fail(error, 2)
+        return _fail(error, BAD_CALL)
     except DeviceError as error:
-        return _fail(error, 1)
+        return _fail(error, FINDING)
     except MemoryError:
-        return _fail("out of memory; choose a smaller input or smaller --sizes", 2)
+        return _fail("out of memory; choose a smaller input or smaller --sizes", BAD_CALL)
     except KeyboardInterrupt:
-        return _fail("interrupted", _INTERRUPTED)
+        return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
         Console().on_broken_pipe()  # `apply` and `--json` write past the console.
         return 0

@@ -11,8 +11,6 @@ from bench._results.model import Selection
 from bench._units import listed, parse_size
 from bench._workloads.registry import USUAL, WORKLOADS
 
-PATH_OPTIONS = ("--input", "--out", "--like", "--template", "--workloads")
-
 
 def add_selection(parser: ArgumentParser, without: Sequence[str] = ()) -> None:
     group = parser.add_argument_group("selection", "Lists are comma-separated.")

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,10 +10,13 @@ from bench._analysis.fleet import merge
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
 from bench._cli.options import add_presentation
+from bench._cluster import roster
+from bench._errors import UsageError
 from bench._report import terminal
 from bench._report.document import compose
-from bench._report.trace import trace_json
+from bench._report.ledger import TRACE, Ledger
 from bench._results import store
+from bench._results.model import Results
 from bench._units import plural
 
 if TYPE_CHECKING:
@@ -36,12 +40,25 @@ def execute(options: Namespace) -> int:
         terminal.warn(
             f"A run that is given twice counts once: {plural(repeats, 'copy', 'copies')} left out."
         )
-    if runs[1:] and (options.out / store.FILE_NAME).exists():
-        terminal.warn(
-            f"The merged report replaces that of the run in {options.out}, whose results stay."
+    held = _results_in(options.out)
+    if held and {each.run_id: each for each in held} != {r.results.run_id: r.results for r in runs}:
+        raise UsageError(
+            f"{options.out} holds a run, and its report would no longer match its results; "
+            "choose another --out"
         )
-    present(runs, options.out, options, template_from(options))
+    ledger = Ledger(options.out, [*options.results, options.template])
+    present(runs, ledger, options, template_from(options))
     return 0
+
+
+def _results_in(folder: Path) -> list[Results]:
+    if roster.is_in(folder):
+        found = (roster.results_of(folder, number) for number in roster.load(folder).numbers)
+        return list(filter(None, found))
+    with suppress(store.NotResultsError):
+        if (folder / store.FILE_NAME).exists():
+            return [store.load(folder)]
+    return []
 
 
 # The drawing libraries take a second to import, which the other commands should not pay.
@@ -53,7 +70,7 @@ def template_from(options: Namespace) -> "Presentation":
 
 def present(
     runs: Sequence[Run],
-    folder: Path,
+    ledger: Ledger,
     options: Namespace,
     template: "Presentation",
     already_said: str | None = None,
@@ -61,15 +78,11 @@ def present(
     from bench._report.folder import write_report
 
     report = compose(runs, resolve_prices(runs, options.price), options.what_if)
-    warnings = write_report(report, folder, template)
-    if options.trace:
-        store.write_whole(folder / "trace.json", trace_json(runs))
-        if not any(m.timeline for run in runs for m in run.measurements):
-            warnings.append("The trace is empty: these results hold no timeline.")
+    warnings, folder = write_report(report, ledger, template, options.trace), ledger.folder
     terminal.show_report(report, already_said)
     for warning in warnings:
         terminal.warn(warning)
     terminal.say(f"Report: {folder / 'report.html'}")
     terminal.say(f"Slides: {folder / 'slides.pptx'}")
     if options.trace:
-        terminal.say(f"Trace, for Perfetto: {folder / 'trace.json'}")
+        terminal.say(f"Trace, for Perfetto: {folder / TRACE}")

@@ -1,8 +1,7 @@
 """``python -m bench run``"""
 
+import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,17 +10,18 @@ from typing import get_args
 from bench._analysis.fleet import merge
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
-from bench._cli.options import PATH_OPTIONS, add_presentation, add_selection, selection_from
+from bench._cli.options import add_presentation, add_selection, selection_from
 from bench._cli.progress import ProgressBar
 from bench._cli.report import present, template_from
+from bench._cli.status import exit_status
 from bench._cluster import roster
 from bench._cluster.orders import prepare_job
 from bench._errors import UsageError
 from bench._report import terminal
 from bench._report.document import missing_gpu
+from bench._report.ledger import Ledger
 from bench._results import store
 from bench._results.model import Cache
-from bench._results.privacy import scrub_command
 from bench._run.flow import Request, prepare
 
 SUMMARY = "check, measure and report"
@@ -71,10 +71,9 @@ def execute(options: Namespace) -> int:
             f"{options.out} holds a cluster's run; choose another --out, "
             "or complete it with --resume and --cluster"
         )
-    with ThreadPoolExecutor() as pool:  # The report's libraries load while the drivers answer.
-        loading = pool.submit(template_from, options)
-        prepared = prepare(_request_from(options))
-    template = loading.result()
+    template = template_from(options)
+    prepared = prepare(_request_from(options))
+    _require_free(prepared.folder, options)
     resolve_prices([Run(prepared.results)], options.price)  # A mistake must not wait for the end.
 
     with prepared.open() as recorder:
@@ -93,16 +92,16 @@ def execute(options: Namespace) -> int:
             for note in run.results.notes[len(results.notes) :]:
                 terminal.warn(note)
             terminal.say()
-            present([run], folder, options, template, already_said=no_gpu)
+            present([run], _ledger(folder, options), options, template, already_said=no_gpu)
         except (KeyboardInterrupt, UsageError, MemoryError):
             terminal.warn(
                 f"What was measured is in {folder / store.FILE_NAME}; `report` can read it, "
-                f"and `run --resume --out {folder}` does the rest."
+                f"and {_resuming(folder, options)}"
             )
             raise
     if results.like_sizes:
         terminal.say(f"Send back this one file: {folder / store.FILE_NAME}")
-    return 1 if run.faults else 0
+    return exit_status(run.measurements, prepared.plan.asked)
 
 
 def _run_on_cluster(options: Namespace) -> int:
@@ -113,9 +112,11 @@ def _run_on_cluster(options: Namespace) -> int:
     from bench._cluster.campaign import open_campaign
 
     template = template_from(options)
-    with open_campaign(prepare_job(_request_from(options)), options.cluster) as campaign:
+    prepared = prepare_job(_request_from(options))
+    _require_free(prepared.folder, options)
+    with open_campaign(prepared, options.cluster) as campaign:
         folder = campaign.folder
-        cure = f"`run --cluster {options.cluster} --resume --out {folder}` does the rest."
+        cure = _resuming(folder, options)
         for line in campaign.introduction():
             terminal.warn(line)
         try:
@@ -133,13 +134,13 @@ def _run_on_cluster(options: Namespace) -> int:
             raise UsageError(f"no machine was measured. {' '.join(faults)}")
         try:
             terminal.say()
-            present(runs, folder, options, template)
+            present(runs, _ledger(folder, options), options, template)
         finally:
             for line in faults:
                 terminal.warn(line)
             if any(member.fault for member in campaign.members):
                 terminal.warn(f"Once that is mended, {cure}")
-    return 1 if faults or any(run.faults for run in runs) else 0
+    return 1 if faults else exit_status([each for run in runs for each in run.measurements])
 
 
 def _address(text: str) -> str:
@@ -148,12 +149,21 @@ def _address(text: str) -> str:
     return text.strip()
 
 
-def _without_address(arguments: Sequence[str]) -> Iterator[str]:
-    for previous, argument in zip(["", *arguments], arguments, strict=False):
-        if argument.startswith("--cluster="):
-            yield "--cluster=ADDRESS"
-        else:
-            yield "ADDRESS" if previous == "--cluster" else argument
+def _ledger(folder: Path, options: Namespace) -> Ledger:
+    return Ledger(folder, [options.input, options.like, options.template])
+
+
+def _require_free(folder: Path | None, options: Namespace) -> None:
+    if folder:
+        _ledger(folder, options).require_free(options.trace)
+
+
+def _resuming(folder: Path, options: Namespace) -> str:
+    """Results hold no path, so the command repeats those."""
+    given = {"cluster": options.cluster, "workloads": ",".join(options.workloads)}
+    given |= {"input": options.input, "out": folder}
+    words = [word for name, value in given.items() if value for word in (f"--{name}", str(value))]
+    return f"`{shlex.join(['run', '--resume', *words])}` does the rest."
 
 
 def _request_from(options: Namespace) -> Request:
@@ -165,5 +175,4 @@ def _request_from(options: Namespace) -> Request:
         label=options.label,
         like=options.like,
         resume=options.resume,
-        command=scrub_command([*_without_address(options.arguments)], PATH_OPTIONS),
     )

@@ -6,10 +6,12 @@ from bench import _machine
 from bench._backends.device import Device
 from bench._cli.options import add_selection, positive, selection_from
 from bench._cli.progress import ProgressBar
-from bench._errors import DeviceError, UsageError
+from bench._cli.status import FINDING
+from bench._errors import CannotRunError, DeviceError, UsageError
 from bench._report import terminal
 from bench._results.model import Selection, Tuning
-from bench._run import tunings
+from bench._results.privacy import in_full
+from bench._run import tuning_store
 from bench._run.discovery import discover
 from bench._run.recording import load_input
 from bench._run.search import Outcome
@@ -17,7 +19,7 @@ from bench._run.selection import select_devices
 from bench._run.sizes import sizes_for
 from bench._run.tasks import select_tasks
 from bench._run.tuning import blank_for, tune
-from bench._units import MIB, format_ratio, format_size
+from bench._units import MIB, format_ratio, format_size, plural
 from bench._workloads.task import Task
 
 SUMMARY = "find the best launch and chunk sizes for each device, for later runs to use"
@@ -34,26 +36,27 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="for each workload on each device (default: 30)",
     )
-    parser.add_argument("--forget", action="store_true", help="delete the stored tunings instead")
+    parser.add_argument(
+        "--forget", action="store_true", help="delete stored tunings: all, or those selected"
+    )
     add_selection(parser, without=("modes", "variants"))
 
 
 def execute(options: Namespace) -> int:
     selection = selection_from(options)
+    if options.forget:
+        return _forget(selection)
     if selection.sizes[1:]:
         raise UsageError("tune takes one size in --sizes")
     tasks = select_tasks(selection.workloads, selection.settings, load_input(options.input)[0])
     devices = select_devices(selection.devices, discover())
-    pairs = [(t, device) for t in tasks for device in devices if tunings.is_tunable(t, device)]
+    pairs = [(t, device) for t in tasks for device in devices if tuning_store.is_tunable(t, device)]
     if not pairs:
         raise UsageError("there is nothing to tune: no selected device runs a selected kernel")
-    if options.forget:
-        for task, device in pairs:
-            tunings.store(task, device, None)
-        terminal.say("These devices now use each workload's own settings.")
-        return 0
+    for task, device in pairs:
+        tuning_store.require_replaceable(task, device)
 
-    status, lines = 0, []
+    status, lines, tuned = 0, [], False
     with ProgressBar() as progress:
         progress.expect(len(pairs) * options.budget)
         for task, device in pairs:
@@ -61,19 +64,48 @@ def execute(options: Namespace) -> int:
             progress.begin(name, options.budget)
             try:
                 lines.append(f"{name}{_tune(task, device, selection, options.budget)}")
+                tuned = True
+            except CannotRunError as error:
+                lines.append(f"{name}: {error.status}: {in_full(error.reason)}")
             except DeviceError as error:
-                status = 1
+                status = FINDING
                 lines.append(f"{name}: {error}")
-    for line in (*lines, f"Tunings are kept in {tunings.folder()}."):
+    for line in (*lines, f"Tunings are kept in {tuning_store.folder()}."):
         terminal.say(line)
+    if not (tuned or status):
+        raise UsageError("nothing could be tuned")
     return status
+
+
+def _forget(selection: Selection) -> int:
+    """What the selection leaves open stands for all, and not for a run's defaults."""
+    is_open = not selection.workloads or "all" in selection.workloads
+    tasks = select_tasks(selection.workloads or ["all"], selection.settings)
+    named = {setting.partition("=")[0].strip() for setting in selection.settings}
+    wanted = [
+        (task.workload, {f"{name}={value}" for name, value in task.values.items() if name in named})
+        for task in tasks
+    ]
+    chosen = () if {*selection.devices} <= {"all"} else selection.devices
+    devices = [device.info.name for device in select_devices(chosen, discover())] if chosen else []
+
+    def is_chosen(key: tuning_store.Key) -> bool:
+        workload, *values = key.task.split(" ")
+        is_wanted = any(workload == name and own <= {*values} for name, own in wanted)
+        return (is_wanted or (is_open and not named)) and (not chosen or key.device in devices)
+
+    count = tuning_store.forget(is_chosen)
+    terminal.say(f"Deleted {plural(count, 'tuning')} from {tuning_store.folder()}.")
+    return 0
 
 
 def _tune(task: Task, device: Device, selection: Selection, budget_s: float) -> str:
     is_card, free = device.info.kind != "cpu", _machine.available_memory()
     size = sizes_for(task, selection.sizes, _USUAL_SIZES, is_card, free)[0][-1]
     if (blank := blank_for(task, device, size)).status != "ok":
-        return f": {blank.status}: {blank.reason}"
+        raise CannotRunError(
+            "skipped" if blank.status == "skipped" else "unsupported", blank.reason
+        )
     tuned = tune(task, device, size, budget_s)
     launch = tuned.kernel.winner
     lines = [_line(f"group size {launch.group_size}, {launch.per_item} per item", tuned.kernel)]

@@ -18,7 +18,9 @@ from bench._cluster.job import Job, unpack
 from bench._cluster.updates import Step, Update, news_in
 from bench._errors import UsageError
 from bench._processes.guard import Guard
+from bench._results import store
 from bench._results.model import Results
+from bench._results.privacy import in_full
 from bench._run.flow import prepare
 from bench._units import listed
 
@@ -38,11 +40,13 @@ class _Reporter:
         self._added_cost = 0.0
 
     def stored(self, results: Results) -> None:
-        self.send(Update(news=news_in(results, self._known)))
+        news = news_in(results, self._known)
+        texts = *news.notes, *(measurement.reason for measurement in news.measurements)
+        self.send(Update(news=news, in_full={str(t): in_full(t) for t in texts if t != in_full(t)}))
         self._known = results
 
     def send(self, update: Update) -> None:
-        self._output.write(msgspec.json.encode(update) + b"\n")
+        self._output.write(store.encode(update) + b"\n")
         self._output.flush()
 
 

@@ -132,7 +132,7 @@ class Campaign:
         for key, line in self._connection.updates():
             member, update = self._running[key], msgspec.json.decode(line, type=Update)
             if update.news:
-                yield from self._record(member, update.news)
+                yield from self._record(member, update.news, update.in_full)
             if step := update.step:
                 progress.expect(step.added_cost)
                 progress.begin(f"{member.label}: {step.name}", step.cost)
@@ -144,11 +144,13 @@ class Campaign:
                 fault = str(error)
             yield from self._dismiss(self._running.pop(key), fault)
 
-    def _record(self, member: Member, news: Results) -> Iterator[str]:
+    def _record(self, member: Member, news: Results, in_full: Mapping[str, str]) -> Iterator[str]:
         results = with_news(member.results, news)
         store.save(results, member.folder)
         member.results = results
-        yield from (f"{member.label}: {note}" for note in results.notes)
+        for text in (*results.notes, *(each.reason for each in news.measurements)):
+            if text in in_full or text in results.notes:
+                yield f"{member.label}: {in_full.get(text, text)}"
         if self._prepared.model:
             yield from repeating.departures(self._prepared.model, results)
 

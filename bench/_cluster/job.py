@@ -10,14 +10,12 @@ from bench._inputs.files import name_of, naming_faults
 from bench._inputs.text import STANDARD_INPUT
 from bench._results import store
 from bench._results.model import InputFile, Results, Selection
-from bench._results.privacy import last_part
 from bench._run.flow import Request
-from bench._run.recording import load_input
+from bench._run.recording import as_stored, load_input
 from bench._run.tasks import select_tasks
 from bench._units import MIB, format_size
 from bench._version import VERSION
 from bench._workloads.registry import WORKLOADS
-from bench._workloads.sources import source_hashes
 
 _MOST_WORKLOAD_BYTES = 64 * MIB
 
@@ -29,7 +27,6 @@ class Order:
     selection: Selection
     label: str | None
     like_sizes: tuple[int, ...]
-    command: tuple[str, ...]
     input: InputFile | None
     source_hashes: dict[str, str]
     version: str
@@ -70,12 +67,11 @@ def pack(request: Request) -> Job:
             word = place if given.is_dir() else f"{place}/{given.name}"
         words.append(os.fsencode(word))
     order = Order(
-        replace(selection, workloads=tuple(map(last_part, selection.workloads))),
+        as_stored(selection, tasks),
         request.label,
         request.like_sizes,
-        request.command,
         file,
-        source_hashes(task.sources for task in tasks),
+        {name: sha for task in tasks for name, sha in task.source_hashes().items()},
         VERSION,
     )
     return Job(order, files, sent_input, tuple(words))
@@ -97,7 +93,6 @@ def unpack(job: Job, folder: Path) -> Request:
         out=folder / "run",
         label=job.label,
         resume=job.stored is not None,
-        command=job.order.command,
         like_sizes=job.order.like_sizes,
     )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import json
 import os
 import secrets
 from collections.abc import Sequence
@@ -55,10 +56,10 @@ def save(roster: Roster, folder: Path) -> None:
 def load(folder: Path) -> Roster:
     path = folder / FILE_NAME
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Roster)
+        return msgspec.convert(json.loads(path.read_bytes()), Roster)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is damaged ({error})") from error
 
 

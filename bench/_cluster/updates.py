@@ -1,6 +1,6 @@
 """What a machine sends back while it works."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bench._results.model import Results
 
@@ -18,6 +18,8 @@ class Step:
 class Update:
     news: Results | None = None
     """The results, without the cases and ceilings that the client has."""
+    in_full: dict[str, str] = field(default_factory=dict)
+    """The whole message behind each reason or note that is redacted, for the terminal."""
     step: Step | None = None
     refusal: str = ""
 

@@ -2,12 +2,11 @@
 
 import mmap
 from dataclasses import dataclass, replace
-from multiprocessing.heap import Arena
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench._measure.arenas import unnamed_arena
+from bench._processes.shared_memory import SharedMemory
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.task import Task
 
@@ -42,31 +41,20 @@ def dataset_bytes(problem: Problem) -> int:
 
 @dataclass(frozen=True)
 class SharedDataset:
-    """It reaches a worker only as an argument of its start.
-
-    An arena has no name, so even a killed run leaves nothing behind, and it moves to the temporary
-    folder where /dev/shm is too small, as in many containers. `SharedMemory` does neither.
-    """
-
     task: Task
     problem: Problem
-    arena: Arena
+    memory: SharedMemory
     checked_against: str = ""
 
     @classmethod
     def allocate(cls, task: Task, problem: Problem) -> "SharedDataset":
         padding = mmap.PAGESIZE * len(layout(problem))
-        return cls(task, problem, unnamed_arena(dataset_bytes(problem) + padding))
+        return cls(task, problem, SharedMemory(dataset_bytes(problem) + padding))
 
     def open(self) -> Dataset:
-        memory = np.frombuffer(self.arena.buffer, np.uint8)
+        memory = self.memory.open()
         arrays, start = {}, 0
         for array in layout(self.problem):
             arrays[array.name] = array.view(memory[start:])
             start += array.nbytes + -array.nbytes % mmap.PAGESIZE
         return Dataset(self.task, self.problem, arrays, self.checked_against)
-
-    def unmap_pages(self) -> None:
-        """Stop counting the pages towards this process. Their content stays."""
-        if hasattr(mmap, "MADV_DONTNEED"):
-            self.arena.buffer.madvise(mmap.MADV_DONTNEED)

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from time import perf_counter
@@ -23,6 +24,7 @@ from bench._measure.stopwatch import Method, clock_fault, time_route
 from bench._measure.timeline import Log, StepwiseLog
 from bench._results.device_ids import parse_narrowed
 from bench._results.model import Case, Measurement, Probe, Setup, Tuning
+from bench._user_code import pickling
 from bench._workloads import reference
 from bench._workloads.problem import Problem
 from bench._workloads.task import Task
@@ -43,6 +45,11 @@ class Station:
         self._device = device
         self._narrowed: dict[int, OpenedDevice] = {}
         prepare_drivers(device.members or (device,))
+        self._running = ExitStack()
+        for dataset in datasets.values():
+            if dataset.task.origin:
+                pickling.send_scripts_by_value()
+                self._running.enter_context(dataset.task.running())
 
     def load_libraries(self) -> None:
         """The slow part of starting that is no device's set-up, so workers may do it together."""
@@ -71,11 +78,22 @@ class Station:
             load_inputs(route, dataset.arrays)
             check_run(route, dataset, "edge check with offsets above 0")
 
+    def set_up(self, case: Case) -> Setup:
+        """Open the device and compile. Only a worker's first job shows what that costs alone."""
+        devices, task = self._devices(case), self._datasets[case.task, case.size_bytes].task
+        open_s = sum(device.open_s for device in devices)
+        compile_s = sum(device.program(task, case.variant).compile_s for device in devices)
+        return Setup(to_nanosecond(open_s), to_nanosecond(compile_s), 0)
+
+    def source_hashes(self, case: Case) -> dict[str, str]:
+        return self._datasets[case.task, case.size_bytes].task.source_hashes()
+
     def measure(self, blank: Measurement, method: Method | None) -> Measurement:
         """Check, time and check again. Without a method, only check."""
         case, devices = blank.case, self._devices(blank.case)
         dataset = self._datasets[case.task, case.size_bytes].open()
-        programs = [device.program(dataset.task, case.variant) for device in devices]
+        for device in devices:
+            device.program(dataset.task, case.variant)
         new_log = StepwiseLog if clock_fault(devices) else Log
         for device in devices if method and method.cache == "cold" else ():
             device.sweep()  # Its memory is no longer free for the case.
@@ -91,8 +109,7 @@ class Station:
         route.balance(new_log)
         allocate_s += perf_counter() - start
 
-        open_s, compile_s = sum(d.open_s for d in devices), sum(p.compile_s for p in programs)
-        setup = Setup(*map(to_nanosecond, (open_s, compile_s, allocate_s)))
+        setup = replace(blank.setup or Setup(0, 0, 0), allocate_s=to_nanosecond(allocate_s))
         warmed_s, accuracy = check_run(route, dataset, "before timing")
         tunings = tuple(each.device.tuning(case.task, case.variant) for each in devices)
         found = replace(

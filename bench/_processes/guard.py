@@ -13,6 +13,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 _PATIENCE_S = 10.0
 _REMOVAL_ATTEMPTS, _REMOVAL_PAUSE_S = 20, 0.05
@@ -31,19 +32,19 @@ class Guard:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            process_group=None if sys.platform == "win32" else 0,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            **_in_group(0),
         )
-        self.group = self._process.pid
         try:
             self.folder.mkdir(0o700)
         except OSError:
             self.close()
             raise
 
-    def adopt(self, ward: int) -> None:
-        """Name the process to end. That one must also call `join_group`."""
-        self._tell(f"{ward}\n")
+    def start(self, command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
+        """Start the ward. It ends with the guard, and so does all that it starts."""
+        ward = subprocess.Popen(command, **options, **_in_group(self._process.pid))
+        self._tell(f"{ward.pid}\n")
+        return ward
 
     def close(self) -> None:
         self._tell("\n")  # A forked child would hold the pipe open, so closing it is not enough.
@@ -59,11 +60,11 @@ class Guard:
             self._process.stdin.write(line.encode())
 
 
-def join_group(group: int) -> None:
-    """Have this process end with a guard, and all that it starts too, such as a linker."""
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.setpgid(0, group)
+def _in_group(group: int) -> dict[str, Any]:
+    """Ctrl-C reaches only the terminal's own group, or on Windows its own console."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NO_WINDOW}
+    return {"process_group": group}
 
 
 def _keep_watch(folder: str) -> None:

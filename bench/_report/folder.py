@@ -1,7 +1,6 @@
 """Writing every file that is derived from results."""
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from pptx.presentation import Presentation
 
@@ -10,37 +9,38 @@ from bench._processes.pool import map_in_workers
 from bench._report import pages, spreadsheet
 from bench._report.deck import build_deck
 from bench._report.document import Report
+from bench._report.ledger import TRACE, Ledger
 from bench._report.plots.charts import Plot
-from bench._report.plots.images import CREATOR, Images, render
+from bench._report.plots.images import Images, render
 from bench._report.storyboard import storyboard
-from bench._results.store import write_whole
+from bench._report.trace import trace_json
 
 _MOST_PROCESSES = 6
 # Starting another process takes as long as drawing this many plots.
 _PLOTS_PER_PROCESS_START = 5
 
 
-def write_report(report: Report, folder: Path, template: Presentation) -> list[str]:
-    """Gives the warnings."""
-    runs = [section.run for section in report.sections]
-    write_whole(folder / "results.csv", spreadsheet.results_csv(runs, report.prices))
-
-    images = _render_all(report.all_plots)
-    _remove_outdated_plots(folder / "plots", images.keys())
+def write_report(
+    report: Report, ledger: Ledger, template: Presentation, with_trace: bool = False
+) -> list[str]:
+    """Write all of its files, or none if one would replace the user's. Give the warnings."""
+    runs, images = [section.run for section in report.sections], _render_all(report.all_plots)
+    files = {"results.csv": spreadsheet.results_csv(runs, report.prices)}
     for plot in report.all_plots:
         image, data = images[plot.name], spreadsheet.to_csv(plot.chart.records())
         for suffix, content in (("svg", image.svg), ("png", image.png), ("csv", data)):
-            write_whole(folder / "plots" / f"{plot.name}.{suffix}", content)
+            files[f"plots/{plot.name}.{suffix}"] = content
+    files["report.html"], files["report.md"] = pages.html(report, images), pages.markdown(report)
+    files["slides.pptx"] = build_deck(template, report.title, storyboard(report), images)
+    if with_trace:
+        files[TRACE] = trace_json(runs)
 
-    write_whole(folder / "report.html", pages.html(report, images))
-    write_whole(folder / "report.md", pages.markdown(report))
-    deck = build_deck(template, report.title, storyboard(report), images)
-    write_whole(folder / "slides.pptx", deck)
-
-    missing = "".join(dict.fromkeys("".join(image.missing_letters for image in images.values())))
-    if not missing:
-        return []
-    return [f"No installed font has {missing}, so the PNG plots show boxes there."]
+    warnings = ledger.write(files)
+    if with_trace and not any(m.timeline for run in runs for m in run.measurements):
+        warnings.append("The trace is empty: these results hold no timeline.")
+    if missing := "".join(dict.fromkeys("".join(each.missing_letters for each in images.values()))):
+        warnings.append(f"No installed font has {missing}, so the PNG plots show boxes there.")
+    return warnings
 
 
 def _render_all(plots: Sequence[Plot]) -> dict[str, Images]:
@@ -48,11 +48,3 @@ def _render_all(plots: Sequence[Plot]) -> dict[str, Images]:
     if cores < 2 or len(plots) - len(plots) / cores <= _PLOTS_PER_PROCESS_START:
         return dict(zip(names, map(render, plots), strict=True))
     return dict(zip(names, map_in_workers(render, plots, cores), strict=True))
-
-
-def _remove_outdated_plots(folder: Path, current: Collection[str]) -> None:
-    """An earlier report's plots would pass for this one's. Other people's files stay."""
-    for svg in folder.glob("*.svg"):
-        if svg.stem not in current and f"<dc:title>{CREATOR}<".encode() in svg.read_bytes():
-            for suffix in (".csv", ".png", ".svg"):
-                svg.with_suffix(suffix).unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from bench._analysis.run import Run
 from bench._analysis.speedups import speedups
 from bench._report.text import plain
 from bench._results.model import Measurement, Tuning
+from bench._results.privacy import in_full
 
 Cell = str | float | None
 
@@ -30,7 +31,9 @@ def results_csv(runs: Sequence[Run], prices: Prices) -> bytes:
 
 
 def results_frame(run: Run) -> pd.DataFrame:
-    return pd.DataFrame(_rows(run, {}), columns=COLUMNS)
+    """It is not stored, so its reasons are whole."""
+    frame = pd.DataFrame(_rows(run, {}), columns=COLUMNS)
+    return frame.assign(reason=[in_full(each.reason) for each in run.measurements])
 
 
 def _rows(run: Run, prices: Prices) -> list[dict[str, Cell]]:
@@ -71,7 +74,7 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "starts_in": measurement.starts_in,
         "variant": case.variant,
         "status": measurement.status,
-        "reason": measurement.reason,
+        "reason": str(measurement.reason),
     }
     if not (timing := run.timings.get(case)):
         return row

@@ -1,6 +1,6 @@
 """The tables of a report, as text that any output can lay out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bench._analysis.fleet import Portability, workloads_of
@@ -138,14 +138,18 @@ def devices_table(devices: Iterable[DeviceInfo]) -> Table:
     return Table("Devices", columns, rows, range(4, 6)).without_empty_columns()
 
 
-def not_ok_table(measurements: Iterable[Measurement], title: str = "Cases without a time") -> Table:
+def not_ok_table(
+    measurements: Iterable[Measurement],
+    title: str = "Cases without a time",
+    wording: Callable[[str], str] = str,
+) -> Table:
     """Cases that differ only in their size share a row. Faults come first."""
     sizes: dict[tuple[str, ...], list[int]] = {}
     for each in sorted(measurements, key=lambda m: not m.is_fault):
         if each.status != "ok":
             case = each.case
             name = " ".join(filter(None, (case.task, case.device, case.mode, case.variant)))
-            sizes.setdefault((each.status, name, each.reason), []).append(case.size_bytes)
+            sizes.setdefault((each.status, name, wording(each.reason)), []).append(case.size_bytes)
     rows = tuple(
         (status, name, ", ".join(map(format_size, sorted(found))), reason)
         for (status, name, reason), found in sizes.items()

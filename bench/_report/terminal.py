@@ -11,8 +11,9 @@ from rich.text import Text
 
 from bench._analysis.verdict import Verdict
 from bench._report.document import Report
-from bench._report.tables import Table
+from bench._report.tables import Table, not_ok_table
 from bench._report.text import plain
+from bench._results.privacy import in_full
 
 _MOST_TEXT_COLUMNS = 100
 _SHORT_COLUMNS = (
@@ -28,7 +29,7 @@ class Console(rich.console.Console):
 
 
 def warn(text: str) -> None:
-    Console(soft_wrap=True, stderr=True).print(Text(plain(text)))
+    Console(soft_wrap=True, stderr=True).print(Text(plain(in_full(text))))
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -70,7 +71,7 @@ def show_report(report: Report, already_said: str | None = None) -> None:
     else:
         for table in report.sections[0].tables:
             show_table(table.only(*_SHORT_COLUMNS))
-        show_table(report.sections[0].not_ok)
+        show_table(not_ok_table(report.sections[0].run.measurements, wording=in_full))
     show_table(report.priced)
 
 

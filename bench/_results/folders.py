@@ -73,7 +73,7 @@ def _new_folder() -> Path:
 
 
 def _lock(folder: Path) -> BaseFileLock:
-    lock: BaseFileLock = FileLock(folder / ".lock", timeout=0, thread_local=False)
+    lock: BaseFileLock = FileLock(folder / ".hetero-bench.lock", timeout=0, thread_local=False)
     try:
         lock.acquire()
     except OSError as error:
@@ -81,6 +81,6 @@ def _lock(folder: Path) -> BaseFileLock:
             raise
         # Some network disks have no locks. There, a file with its holder's process id is one.
         Path(lock.lock_file).unlink(missing_ok=True)
-        lock = SoftFileLock(folder / ".soft-lock", timeout=0.5, thread_local=False)
+        lock = SoftFileLock(folder / ".hetero-bench.soft-lock", timeout=0.5, thread_local=False)
         lock.acquire()
     return lock

@@ -15,7 +15,8 @@ FORMAT = 2
 Kind = Literal["cpu", "apu", "gpu"]
 Status = Literal["ok", "wrong", "failed", "unsupported", "skipped"]
 Positive = Annotated[int, Meta(gt=0)]
-Seconds = tuple[float, ...]
+Duration = Annotated[float, Meta(ge=0, lt=1e6)]
+Seconds = tuple[Duration, ...]
 Cache = Literal["cold", "warm"]
 Phase = Literal["staging", "upload", "kernel", "download", "host"]
 
@@ -128,13 +129,15 @@ class Tuning:
     per_item: Positive
     chunk_bytes: int = 0
     """0 leaves the choice to the mode."""
+    size_bytes: int = 0
+    """The size that it was found at; 0 if that is not known."""
 
 
 @dataclass(frozen=True)
 class Setup:
-    open_s: float
-    compile_s: float
-    allocate_s: float
+    open_s: Duration
+    compile_s: Duration
+    allocate_s: Duration
 
 
 @dataclass(frozen=True)
@@ -156,8 +159,8 @@ class Lane:
     member: int
     """The device's place in its set."""
     phase: Phase
-    starts: Seconds
-    ends: Seconds
+    starts: tuple[float, ...]
+    ends: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -242,7 +245,7 @@ class InputFile:
     size_bytes: int
     records: int
     """Or the rows of a matrix."""
-    read_s: float
+    read_s: Duration
     sizes_by_task: dict[str, int] | None = None
     """The tasks that read it, and the size at which each takes it whole. Format 1 has none."""
 

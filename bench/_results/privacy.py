@@ -1,33 +1,29 @@
-"""Results are sent around, so they hold no path that could name a user or a host."""
+"""Results are sent around, so they hold only text that the suite composed.
 
-import re
-from collections.abc import Sequence
+Anyone else's text, such as an exception's, a compiler's or a driver's, may name a user or a host.
+"""
 
-_FOLDERS = re.compile(r"(?<![\w.)])(?:[A-Za-z]:|~)?[\\/](?:[^\\/:'\"\n]*[^\\/:'\"\s][\\/])+")
-
-
-def scrub(message: str) -> str:
-    """A driver's message, with each absolute path cut down to its file name."""
-    return _FOLDERS.sub("", message)
+from typing import Self
 
 
-def scrub_command(arguments: Sequence[str], path_options: Sequence[str]) -> tuple[str, ...]:
-    """A command line, with the values of those options cut down to their last part."""
-    scrubbed = []
-    for previous, argument in zip(["", *arguments], arguments, strict=False):
-        option, _, value = argument.partition("=")
-        if previous in path_options:
-            scrubbed.append(_last_parts(previous, argument))
-        elif option in path_options and value:
-            scrubbed.append(f"{option}={_last_parts(option, value)}")
-        else:
-            scrubbed.append(argument)
-    return tuple(scrubbed)
+class Redacted(str):
+    """Our own words, which are stored, with the whole message beside them for the terminal.
+
+    Whatever handles it as text gets our words alone. Only `in_full` gives the rest.
+    """
+
+    full: str
+
+    def __new__(cls, stored: str, full: str = "") -> Self:
+        text = super().__new__(cls, stored)
+        text.full = full or stored
+        return text
 
 
-def _last_parts(option: str, value: str) -> str:
-    return ",".join(map(last_part, value.split(",") if option == "--workloads" else [value]))
+def in_full(text: str) -> str:
+    return text.full if isinstance(text, Redacted) else text
 
 
-def last_part(path: str) -> str:
-    return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
+def reworded(template: str, text: str) -> Redacted:
+    """Put the text in place of the template's ``{}``, and keep both of its forms."""
+    return Redacted(template.replace("{}", text), template.replace("{}", in_full(text)))

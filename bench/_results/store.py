@@ -1,5 +1,6 @@
 """Writing and reading ``results.json``."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import msgspec
 from bench._errors import UsageError
 from bench._results.device_ids import members_of, whole_ids
 from bench._results.model import FORMAT, Measurement, Results
+from bench._results.privacy import Redacted
 from bench._results.whole_files import write_whole as write_whole
 
 FILE_NAME = "results.json"
@@ -20,33 +22,48 @@ class _Header:
     run_id: str
 
 
+class NotResultsError(UsageError):
+    """The file is something else than a damaged results file."""
+
+
+def encode(value: object) -> bytes:
+    """Of text that is `Redacted`, only the suite's own words are written."""
+    return msgspec.json.encode(value, enc_hook=_own_words)
+
+
+def _own_words(value: object) -> str:
+    if not isinstance(value, Redacted):
+        raise NotImplementedError
+    return str(value)
+
+
 def save(results: Results, folder: Path) -> None:
-    write_whole(folder / FILE_NAME, msgspec.json.encode(results) + b"\n")
+    write_whole(folder / FILE_NAME, encode(results) + b"\n")
 
 
 def load(path: Path) -> Results:
     """Read a run's folder or its results file."""
     path = path / FILE_NAME if path.is_dir() else path
     try:
-        # Windows editors and shells add a byte-order mark, or save as UTF-16.
-        stored = path.read_bytes()
-        text = stored.decode("utf-16" if stored[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        header = msgspec.json.decode(text, type=_Header)
+        stored = json.loads(content := path.read_bytes(), parse_constant=str)
+        header = msgspec.convert(stored, _Header)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise UsageError(f"{path} is not a results file of this suite ({error})") from error
-    except msgspec.DecodeError as error:
-        cause = "is cut short" if "truncated" in str(error) else "is not a results file"
-        raise UsageError(f"{path} {cause} ({error})") from error
+    except RecursionError:
+        raise UsageError(f"{path} is damaged (it is nested too deeply)") from None
+    except ValueError as error:
+        if not content.strip() or b'"run_id"' in content[:200]:
+            raise UsageError(f"{path} is cut short or damaged ({error})") from error
+        raise NotResultsError(f"{path} is not a results file of this suite ({error})") from error
     if header.format > FORMAT:
         raise UsageError(
             f"{path} has format {header.format}, from a newer release; "
             f"this one reads up to format {FORMAT}, so upgrade it"
         )
     try:
-        results = msgspec.json.decode(text, type=Results)
-    except msgspec.DecodeError as error:
+        results = msgspec.convert(stored, Results)
+        encode(results)  # Half of a surrogate pair is valid JSON, and no text.
+    except ValueError as error:
         raise UsageError(f"{path} is damaged ({error})") from error
     if fault := _find_fault(results):
         raise UsageError(f"{path} is damaged ({fault})")

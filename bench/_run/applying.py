@@ -11,6 +11,7 @@ from bench._measure.dataset import SharedDataset
 from bench._measure.modes import MODES
 from bench._measure.station import Station
 from bench._processes.worker import FINDINGS, WorkerError
+from bench._results.privacy import in_full
 from bench._run import datasets
 from bench._run.discovery import Inventory, discover
 from bench._run.obstacles import blank_measurement
@@ -55,5 +56,5 @@ def transform(task: str, row: Row, device: Device) -> Arrays:
             station.call(Station.transform, case, size=len(row))
     except (*FINDINGS, WorkerError) as error:
         fault = describe_fault(error, device.cure)
-        raise DeviceError(f"{device.info.id}, {fault.status}: {fault.reason}") from error
+        raise DeviceError(f"{device.info.id}, {fault.status}: {in_full(fault.reason)}") from error
     return shared.open().arrays

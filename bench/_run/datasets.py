@@ -77,7 +77,6 @@ def shared_dataset(task: Task, size: int, seed: int) -> SharedDataset:
     _answer(dataset, oracle or reference, cores=1 if oracle else usable_cores())
     _add_scales(dataset)
     _check_sample_tiles(dataset, seed)
-    shared.unmap_pages()
     return shared
 
 
@@ -154,12 +153,16 @@ def _poisoned(expected: NDArray[Any]) -> NDArray[Any]:
 
 
 def batches(keys: Iterable[DatasetKey], tasks: Mapping[str, Task]) -> Iterator[list[DatasetKey]]:
-    """Group datasets so that no group takes more memory than the largest does alone."""
+    """Group datasets so that no group takes more memory than the largest does alone.
+
+    A user's workload is in groups of its own, so that its workers load no other's code.
+    """
     nbytes = {key: dataset_bytes(tasks[key[0]].describe(key[1])) for key in keys}
     limit = max([_LEAST_BATCH_BYTES, *nbytes.values()])
     batch: list[DatasetKey] = []
     for key in nbytes:
-        if sum(nbytes[member] for member in batch) + nbytes[key] > limit:
+        is_full = sum(nbytes[member] for member in batch) + nbytes[key] > limit
+        if is_full or (batch and tasks[batch[0][0]].origin != tasks[key[0]].origin):
             yield batch
             batch = []
         batch.append(key)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from bench._results.model import DeviceInfo, InputFile, Results, Selection
-from bench._run.recording import installed_versions, this_machine
-from bench._units import format_size, plural
+from bench._run.environment import installed_versions, this_machine
+from bench._units import exact_size, format_size, plural
 
 # What the kernel and the firmware keep for themselves differs from one boot to the next.
 _MEMORY_TOLERANCE = 0.05
@@ -21,8 +21,9 @@ def in_setting(
 
 
 def in_sources(stored: Mapping[str, str], found: Mapping[str, str]) -> Iterator[str]:
-    if paths := sorted(path for path in {*stored, *found} if stored.get(path) != found.get(path)):
-        yield f"a kernel changed ({', '.join(paths)})"
+    """A module that only one side has loaded so far is no change."""
+    if paths := sorted(path for path in stored.keys() & found if stored[path] != found[path]):
+        yield f"the code changed ({', '.join(paths)})"
 
 
 def in_options(stored: Selection, given: Selection) -> Iterator[str]:
@@ -60,18 +61,12 @@ def _options(selection: Selection) -> dict[str, str]:
         "--workloads": selection.workloads,
         "--modes": selection.modes,
         "--variants": selection.variants,
-        "--sizes": [_exact_size(size) for size in selection.sizes],
+        "--sizes": [exact_size(size) for size in selection.sizes],
         "--set": selection.settings,
         "--cache": [selection.cache],
         "the effort": ["--quick"] * selection.quick + ["--full"] * selection.full,
     }
     return {name: ",".join(words) or "the default" for name, words in lists.items()}
-
-
-def _exact_size(size: int) -> str:
-    """Rounded, two sizes that differ could read the same."""
-    power = max(power for power in range(5) if size % 1024**power == 0)
-    return f"{size // 1024**power}{' KMGT'[power]}".strip()
 
 
 def _changes(what: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:

@@ -30,6 +30,11 @@ class Missing:
     reason: str
     cure: str
 
+    @property
+    def summary(self) -> str:
+        """What results store, since a reason or a cure may hold a path."""
+        return f"{self.backend}: a driver is missing or unusable; the command `devices` says why."
+
     def __str__(self) -> str:
         return f"{self.backend}: {self.reason}. To get it, {self.cure}."
 

@@ -21,7 +21,7 @@ from bench._run.presence import Presence
 from bench._run.recording import add_finding, load_input, start_results, timestamp
 from bench._run.runner import Finding, Progress, Runner
 from bench._run.tasks import select_tasks
-from bench._run.tunings import with_tunings
+from bench._run.tuning_store import with_tunings
 from bench._units import listed
 from bench._workloads.task import Task
 
@@ -43,8 +43,6 @@ class Request:
     label: str | None = None
     like: Path | None = None
     resume: bool = False
-    command: tuple[str, ...] = ()
-    """It is stored as it is, so it must hold no folder."""
     own: tuple[Task, ...] = ()
     """Workloads that the selection names, and that have no path."""
     like_sizes: tuple[int, ...] = ()
@@ -117,7 +115,7 @@ class Recorder:
 
     def _findings(self, progress: Progress) -> Generator[Finding, None, None]:
         if self._prepared.rest.cases:
-            yield from Runner(self._prepared.rest, progress).run()
+            yield from Runner(self._prepared.rest, progress, self.results.source_hashes).run()
 
     def _store(self, results: Results) -> None:
         if SHARED_MACHINE not in results.notes and self._presence.has_company():
@@ -148,9 +146,7 @@ def _prepare_new(request: Request, like_sizes: tuple[int, ...]) -> PreparedRun:
     inventory = discover()
     free = _machine.available_memory()
     plan = _plan(selection, inventory, tasks, like_sizes, free)
-    results = start_results(
-        request.command, selection, request.label, file, inventory, plan, free, like_sizes
-    )
+    results = start_results(selection, request.label, file, inventory, plan, free, like_sizes)
     return PreparedRun(plan, plan, results, request.out)
 
 
@@ -160,12 +156,12 @@ def _prepare_resumed(request: Request, like_sizes: tuple[int, ...]) -> PreparedR
     with _as_refusal_to_resume(folder):
         if not stored.plan_sha256:
             raise UsageError("it is from an earlier release, which did not store its plan")
+        selection = resuming.selection_for(stored.selection, request.selection, request.cache)
         content, file = load_input(request.input)
         inventory = discover()
         devices = [device.info for device in inventory.devices]
         if changes := list(differences.in_setting(stored, file, request.label, devices)):
             raise UsageError(listed(changes))
-        selection = resuming.selection_for(stored.selection, request.selection, request.cache)
         tasks = select_tasks(selection.workloads, selection.settings, content, request.own)
         plan_for = partial(_plan, selection, inventory, tasks, like_sizes or stored.like_sizes)
         plan = plan_for(stored.free_memory_bytes)

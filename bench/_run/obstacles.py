@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bench._backends.device import Device
 from bench._measure.modes import MODES
 from bench._results.model import Case, Measurement, Status, Work
+from bench._results.privacy import reworded
 from bench._units import MIB, format_size, listed
 from bench._workloads.problem import Problem
 from bench._workloads.task import Task
@@ -52,7 +53,7 @@ def _lacks(case: Case, task: Task, problem: Problem, device: Device) -> Iterator
     if device.first_core is not None:
         yield device.why_not_narrowed
     if runs_reference(device) and device.info.id != "python" and task.why_not_compiled:
-        yield f"Numba cannot compile the reference: {task.why_not_compiled}"
+        yield reworded("Numba cannot compile the reference: {}", task.why_not_compiled)
     if device.has_buffers and not device.info.peer_of:
         yield task.why_no_kernel(device.language)
         if problem.real_bytes == 8 and not device.has_fp64:

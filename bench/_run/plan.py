@@ -60,6 +60,8 @@ class Plan:
     sizes: tuple[int, ...]
     """As they were asked for. A task takes the nearest shape that it has."""
     cases: tuple[Case, ...]
+    asked: frozenset[Case]
+    """The cases that the selection names. The others are added to judge those."""
     rule: StopRule | None
     """None for a plan that only checks."""
     cache: Cache
@@ -117,6 +119,7 @@ def make_plan(
             + hint * ("split" in selection.modes)
         )
 
+    asked = frozenset(cases)
     # A GPU is only judged against the CPU at its best, and a set against its members at theirs.
     if has_gpu and timed:
         pairs = ((task, rival) for rival in rivals for task in tasks if can_take(rival, task))
@@ -143,6 +146,7 @@ def make_plan(
         tasks={task.name: task for task in tasks},
         sizes=_as_asked_for(selection.sizes or usual, tasks, sizes),
         cases=unique,
+        asked=asked,
         rule=replace(effort.rule, budget_s=budget_s) if timed else None,
         cache=selection.cache,
         with_energy=frozenset(_with_energy(selection, unique, used, sizes)),

@@ -1,40 +1,35 @@
 """The results of a run in progress."""
 
 import hashlib
-import platform
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
-from bench import _machine
 from bench._inputs.files import read_input
 from bench._inputs.formats import Input
 from bench._inputs.records import Records
-from bench._results.labels import hardware_label
 from bench._results.model import (
     FORMAT,
-    DeviceInfo,
     InputFile,
-    Machine,
     Measurement,
     Results,
     Selection,
 )
-from bench._results.privacy import last_part, scrub
+from bench._results.privacy import Redacted
 from bench._run.discovery import Inventory
+from bench._run.environment import installed_versions, storable, this_machine
 from bench._run.plan import Plan
 from bench._run.runner import SEED, Finding
-from bench._version import VERSION
+from bench._units import exact_size
+from bench._workloads.registry import WORKLOADS
 from bench._workloads.sources import shipped, source_hashes
-
-_PACKAGES = ("numpy", "numba", "pyopencl", "pycuda")
+from bench._workloads.task import Task
 
 
 def load_input(path: Path | None) -> "tuple[Input | None, InputFile | None]":
@@ -52,11 +47,10 @@ def load_input(path: Path | None) -> "tuple[Input | None, InputFile | None]":
     for part in parts:
         digest.update(part.data)
     nbytes = sum(part.nbytes for part in parts)
-    return content, InputFile(_storable(path.name), digest.hexdigest(), nbytes, count, read_s)
+    return content, InputFile(storable(path.name), digest.hexdigest(), nbytes, count, read_s)
 
 
 def start_results(
-    command: Sequence[str],
     selection: Selection,
     label: str | None,
     input_file: InputFile | None,
@@ -68,12 +62,14 @@ def start_results(
     peers = (device for device in plan.devices if device.info.peer_of)
     devices = tuple(device.info for device in (*inventory.devices, *peers))
     whole = {name: size for name, task in plan.tasks.items() if (size := task.file_size)}
+    selection = as_stored(selection, plan.tasks.values())
+    missing = (Redacted(each.summary, str(each)) for each in inventory.missing)
     return Results(
         format=FORMAT,
         run_id=uuid.uuid4().hex,
         started=timestamp(),
-        command=tuple(map(_storable, command)),
-        selection=replace(selection, workloads=tuple(map(last_part, selection.workloads))),
+        command=tuple(_command(selection, input_file)),
+        selection=selection,
         seed=SEED,
         input=input_file and replace(input_file, sizes_by_task=whole),
         machine=this_machine(label, devices),
@@ -82,7 +78,7 @@ def start_results(
         source_hashes=source_hashes_of(plan),
         planned_sizes=plan.sizes,
         planned_cases=len(plan.cases),
-        notes=(*(scrub(str(missing)) for missing in inventory.missing), *plan.notes),
+        notes=(*missing, *plan.notes),
         plan_sha256=plan_digest(plan),
         free_memory_bytes=free_memory,
         like_sizes=tuple(like_sizes),
@@ -95,6 +91,8 @@ def add_finding(results: Results, finding: Finding) -> Results:
         return replace(results, measurements=(*results.measurements, finding))
     if isinstance(finding, list):
         return replace(results, ceilings=(*results.ceilings, *finding))
+    if isinstance(finding, dict):
+        return replace(results, source_hashes=results.source_hashes | finding)
     return replace(results, notes=tuple(dict.fromkeys((*results.notes, finding))))
 
 
@@ -110,24 +108,32 @@ def plan_digest(plan: Plan) -> str:
 
 
 def source_hashes_of(plan: Plan) -> dict[str, str]:
-    hashes = source_hashes([*(task.sources for task in plan.tasks.values()), shipped("ceilings")])
+    hashes = source_hashes([shipped("ceilings")])
+    for task in plan.tasks.values():
+        hashes |= task.source_hashes()
     return dict(sorted(hashes.items()))
 
 
-def this_machine(label: str | None, devices: Sequence[DeviceInfo]) -> Machine:
-    cpu, cores = _machine.cpu_name(), _machine.usable_cores()
-    label = _storable((label or "").strip() or hardware_label(cpu, cores, devices))
-    return Machine(label, cpu, cores, _machine.total_memory(), _machine.system())
+def as_stored(selection: Selection, tasks: Iterable[Task]) -> Selection:
+    """Put the name of each of the user's workloads in place of its path."""
+    ours = (word for word in selection.workloads if word in ("all", *WORKLOADS))
+    own = (task.workload for task in tasks if task.origin)
+    return replace(selection, workloads=tuple(dict.fromkeys((*ours, *own))))
 
 
-def installed_versions() -> dict[str, str]:
-    versions = {"bench": VERSION, "python": platform.python_version()}
-    for package in _PACKAGES:
-        for distribution in metadata.distributions(name=package):
-            versions.setdefault(package, distribution.version)
-    return versions
-
-
-def _storable(text: str) -> str:
-    """A file name or an argument need not be valid Unicode, but JSON must be."""
-    return text.encode(errors="replace").decode()
+def _command(selection: Selection, file: InputFile | None) -> Iterator[str]:
+    """Compose it from the selection, since what was typed holds paths and addresses."""
+    yield "run"
+    for name in ("devices", "workloads", "modes", "variants"):
+        if words := getattr(selection, name):
+            yield from (f"--{name}", ",".join(words))
+    if selection.sizes:
+        yield from ("--sizes", ",".join(map(exact_size, selection.sizes)))
+    for setting in selection.settings:
+        yield from ("--set", setting)
+    if file:
+        yield from ("--input", file.name)
+    if selection.cache != "cold":
+        yield from ("--cache", selection.cache)
+    if selection.quick or selection.full:
+        yield "--quick" if selection.quick else "--full"

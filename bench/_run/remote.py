@@ -51,6 +51,9 @@ class RemoteStation:
             self._worker = None
             raise
 
+    def fresh(self) -> "RemoteStation":
+        return RemoteStation(self.device, self._datasets, self._timeout_s)
+
     def close(self) -> None:
         if self._worker is not None:
             self._worker.close()

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator
 
+from bench._errors import UsageError
 from bench._results.model import Cache, Results, Selection
+from bench._run.tasks import parameter_names
+from bench._units import listed
+from bench._workloads.registry import WORKLOADS
 
 
 def selection_like(model: Results, given: Selection, cache: Cache | None) -> Selection:
@@ -12,15 +16,34 @@ def selection_like(model: Results, given: Selection, cache: Cache | None) -> Sel
     effort = given if given.quick or given.full else model.selection
     return Selection(
         devices=given.devices,
-        workloads=given.workloads or planned,
+        workloads=given.workloads or shipped_only(planned),
         modes=given.modes or model.selection.modes,
         variants=given.variants or model.selection.variants,
         sizes=given.sizes,
         quick=effort.quick,
         full=effort.full,
-        settings=given.settings or (() if given.workloads else model.selection.settings),
+        settings=given.settings or _settings_for(given.workloads, model),
         cache=cache or model.selection.cache,
     )
+
+
+def shipped_only(stored: tuple[str, ...]) -> tuple[str, ...]:
+    """Results come from anyone, so a name in them is never taken for the path of code to run."""
+    if own := [name for name in stored if name not in ("all", *WORKLOADS)]:
+        words = ",".join("PATH" if name in own else name for name in stored)
+        raise UsageError(
+            f"the suite does not ship {listed(map(repr, own))}, and results never choose code to "
+            f"run; give the folder of each again, as in --workloads {words}"
+        )
+    return stored
+
+
+def _settings_for(words: tuple[str, ...], model: Results) -> tuple[str, ...]:
+    """Keep those of its settings that the workloads which are named in its place can take."""
+    if not words:
+        return model.selection.settings
+    names = parameter_names(words)
+    return tuple(s for s in model.selection.settings if s.partition("=")[0].strip() in names)
 
 
 def departures(model: Results, results: Results) -> Iterator[str]:

@@ -9,11 +9,14 @@ from bench._results.model import Cache, Case, Results, Selection
 from bench._run import differences
 from bench._run.plan import Plan
 from bench._run.probing import probe_schedule
-from bench._run.recording import plan_digest, source_hashes_of
+from bench._run.recording import as_stored, plan_digest, source_hashes_of
+from bench._run.repeating import shipped_only
 
 
 def selection_for(stored: Selection, given: Selection, cache_state: Cache | None) -> Selection:
     """What was not given is as stored."""
+    if not given.workloads:
+        shipped_only(stored.workloads)
     values = {field.name: getattr(given, field.name) for field in fields(given)}
     merged = replace(stored, **{name: value for name, value in values.items() if value})
     effort = given if given.quick or given.full else stored
@@ -24,6 +27,7 @@ def changes_in(plan: Plan, selection: Selection, stored: Results) -> list[str]:
     """Options may be in other words, as long as they give the same plan."""
     if plan_digest(plan) == stored.plan_sha256:
         return list(differences.in_sources(stored.source_hashes, source_hashes_of(plan)))
+    selection = as_stored(selection, plan.tasks.values())
     return list(differences.in_options(stored.selection, selection)) or [
         "the plan changed (it now has other cases, samples or tunings)"
     ]

@@ -8,16 +8,22 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from bench._errors import CannotRunError, CompileError, UsageError, WrongOutputError
+from bench._errors import (
+    CannotRunError,
+    CodeError,
+    CompileError,
+    UsageError,
+    WrongOutputError,
+)
 from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
 from bench._measure.station import DatasetKey, Station
 from bench._processes.worker import FINDINGS, WorkerError
 from bench._results.device_ids import parse_narrowed
-from bench._results.model import Case, Measurement, Probe, Status
-from bench._results.privacy import scrub
-from bench._run import datasets
+from bench._results.model import Case, Measurement, Probe, Setup, Status
+from bench._results.privacy import Redacted, reworded
+from bench._run import datasets, differences
 from bench._run.obstacles import blank_measurement, runs_reference
 from bench._run.plan import Plan
 from bench._run.probing import Probing, probe_schedule
@@ -31,8 +37,8 @@ _FLOPS_PER_BYTE = 20
 _FAULTS = (*FINDINGS, WorkerError)
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
-Finding = Measurement | list[Probe] | str
-"""What a run yields as it goes. Text is a note for the reader."""
+Finding = Measurement | list[Probe] | dict[str, str] | str
+"""What a run yields as it goes. A dict has hashes of further modules, and text is a note."""
 
 
 class Progress(Protocol):
@@ -50,8 +56,13 @@ class Fault:
 
 
 class Runner:
-    def __init__(self, plan: Plan, progress: Progress) -> None:
+    def __init__(
+        self, plan: Plan, progress: Progress, hashes: Mapping[str, str] | None = None
+    ) -> None:
+        """`hashes` are those of the code that the run has measured so far."""
         self._plan = plan
+        self._hashes = dict(hashes or {})
+        self._setups: dict[Case, Setup] = {}
         self._progress = progress
         self._timed = plan.rule is not None
         self._edges: dict[str, list[Dataset]] = {}
@@ -90,15 +101,16 @@ class Runner:
             self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
             task = self._plan.tasks[name]
             try:
-                with task.blaming(WrongOutputError):
+                with task.running(WrongOutputError):
                     if name not in self._edges:
                         self._edges[name] = datasets.edge_datasets(task, SEED)
                     shared[name, size] = datasets.shared_dataset(task, size, SEED)
+                yield from self._new_hashes(task.source_hashes())
             except WrongOutputError as error:
                 reason = datasets.explain_disagreement(error)
                 yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
-            except UsageError as error:
-                reason = scrub(str(error))
+            except CodeError as error:
+                reason = describe_fault(error).reason
                 yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
 
         by_worker: dict[str, list[Measurement]] = defaultdict(list)
@@ -114,11 +126,12 @@ class Runner:
             for station in stations:
                 device_id = station.device.info.id
                 yield from self._probe(station, probes[device_id].before)
-                yield from (self._run_case(station, blank) for blank in by_worker[device_id])
+                for blank in by_worker[device_id]:
+                    yield from self._run_case(station, blank)
                 yield from self._probe(station, probes[device_id].after)
                 station.close()
 
-    def _run_case(self, station: RemoteStation, blank: Measurement) -> Measurement:
+    def _run_case(self, station: RemoteStation, blank: Measurement) -> Iterator[Finding]:
         case = blank.case
         step = f"{case.task} {format_size(case.size_bytes)}: {case.device} {case.mode}"
         self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
@@ -126,11 +139,35 @@ class Runner:
         if fault is None:
             method = self._plan.method_for(case)
             try:
-                return station.call(Station.measure, blank, method, size=weight(blank))
+                blank = replace(blank, setup=self._setup(station, case) if method else None)
+                found = station.call(Station.measure, blank, method, size=weight(blank))
+                if self._plan.tasks[case.task].origin:
+                    yield from self._new_hashes(station.call(Station.source_hashes, case))
+                yield found
+                return
             except _FAULTS as error:
                 fault = describe_fault(error)
         starts_in = "" if fault.status == "unsupported" else blank.starts_in
-        return replace(blank, status=fault.status, reason=fault.reason, starts_in=starts_in)
+        yield replace(
+            blank, status=fault.status, reason=fault.reason, starts_in=starts_in, setup=None
+        )
+
+    def _setup(self, station: RemoteStation, case: Case) -> Setup:
+        """Ask a new process, since the check has left the caches on disk warm, and this one too."""
+        key = replace(case, size_bytes=1, mode="")
+        if key not in self._setups:
+            with closing(station.fresh()) as fresh:
+                fresh.call(Station.load_libraries)
+                self._setups[key] = fresh.call(Station.set_up, case)
+        return self._setups[key]
+
+    def _new_hashes(self, hashes: dict[str, str]) -> Iterator[Finding]:
+        """A module may be imported late, and edited while the run goes on."""
+        for change in differences.in_sources(self._hashes, hashes):
+            raise UsageError(f"{change} since the run began; undo that, or start a new run")
+        if new := {name: sha for name, sha in hashes.items() if name not in self._hashes}:
+            self._hashes |= new
+            yield new
 
     def _check_edges(self, station: RemoteStation, case: Case) -> Fault | None:
         """Once for all sizes and numbers of cores: a kernel that fails here is timed at none."""
@@ -163,7 +200,7 @@ class Runner:
         try:
             yield station.call(Station.probe, targets, rule, with_sizeless, size=_bytes_of(targets))
         except _FAULTS as error:
-            yield f"No ceilings from {info.id}: {describe_fault(error).reason}"
+            yield reworded(f"No ceilings from {info.id}: {{}}", describe_fault(error).reason)
 
     def _case_cost(self, case: Case) -> float:
         task, runs = self._plan.tasks[case.task], 10 if self._timed else 2
@@ -204,11 +241,14 @@ def describe_fault(error: Exception, cure: str = "") -> Fault:
         return Fault("wrong", str(error))
     if isinstance(error, CannotRunError):
         return Fault(error.status, error.reason)
-    reason = str(error)
+    message = str(error)
     if isinstance(error, CompileError):
-        errors = [line for line in reason.splitlines() if re.search(r"\berror\b", line)]
-        reason = f"does not compile: {errors[0] if errors else reason}"
-    reason = scrub(" ".join(reason.split()))[:400]
-    return Fault(
-        "failed", f"{reason}. If no kernel runs on this device, {cure}" if cure else reason
-    )
+        errors = [line for line in message.splitlines() if re.search(r"\berror\b", line)]
+        summary, message = (
+            "does not compile",
+            f"does not compile: {errors[0] if errors else message}",
+        )
+    else:
+        summary = error.summary if isinstance(error, CodeError) else type(error).__name__
+    advice = f". If no kernel runs on this device, {cure}" if cure else ""
+    return Fault("failed", Redacted(summary + advice, " ".join(message.split())[:2000] + advice))

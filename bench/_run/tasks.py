@@ -40,13 +40,17 @@ def select_tasks(
     ]
 
 
+def parameter_names(words: Sequence[str]) -> set[str]:
+    return {each.name for workload in _workloads(words, ()) for each in workload.parameters}
+
+
 def _workloads(words: Sequence[str], own: Sequence[Task]) -> list[Task]:
     """Ours in their usual order, then the user's."""
     chosen = {name: task for name, task in WORKLOADS.items() if {name, "all"} & {*words}}
     given = {task.workload: task for task in own}
     for word in dict.fromkeys(word for word in words if word not in ("all", *WORKLOADS)):
         task = given.get(word) or _from_path(word)
-        if chosen.setdefault(task.workload, task).sources != task.sources:
+        if chosen.setdefault(task.workload, task).source_hashes() != task.source_hashes():
             raise UsageError(f"two workloads are named {task.workload!r}; rename one")
     return list(chosen.values())
 

@@ -16,7 +16,8 @@ from bench._measure.station import Station
 from bench._measure.stopwatch import Method
 from bench._processes.worker import FINDINGS, WorkerError
 from bench._results.model import Case, Measurement, Tuning
-from bench._run import datasets, tunings
+from bench._results.privacy import in_full
+from bench._run import datasets, tuning_store
 from bench._run.obstacles import blank_measurement
 from bench._run.remote import RemoteStation
 from bench._run.runner import SEED, describe_fault, weight
@@ -47,7 +48,7 @@ def blank_for(task: Task, device: Device, size: int, mode: str = "resident") -> 
 def tune(task: Task, device: Device, size: int, budget_s: float) -> Tuned:
     """The result is stored when this returns."""
     try:
-        with task.blaming(WrongOutputError):
+        with task.running(WrongOutputError):
             edges = datasets.edge_datasets(task, SEED)
             shared = datasets.shared_dataset(task, size, SEED)
     except WrongOutputError as error:
@@ -76,7 +77,7 @@ def tune(task: Task, device: Device, size: int, budget_s: float) -> Tuned:
             winner, left_s = tuned.kernel.winner, budget_s - (perf_counter() - start)
             others = [replace(winner, chunk_bytes=nbytes) for nbytes in chunk_sizes]
             tuned = replace(tuned, chunks=search(winner, others, sampler("overlap"), left_s))
-    tunings.store(task, device, tuned.tuning)
+    tuning_store.store(task, device, tuned.tuning and replace(tuned.tuning, size_bytes=size))
     return tuned
 
 
@@ -98,7 +99,7 @@ class _Sampler:
         except (*FINDINGS, WorkerError) as error:
             if candidate == self.usual:
                 fault = describe_fault(error)
-                raise DeviceError(f"{fault.status}: {fault.reason}") from error
+                raise DeviceError(f"{fault.status}: {in_full(fault.reason)}") from error
             return ()
         return found.samples.total if found.chunk_bytes else found.samples.kernel
 

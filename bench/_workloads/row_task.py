@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from bench._inputs.records import Row
+from bench._inputs.records import Records, Row
 from bench._inputs.rows import edge_rows, generate_row, mostly, repeat_into
 from bench._workloads.problem import Arrays, Problem
 from bench._workloads.task import Example, Task
@@ -21,7 +21,7 @@ class RowTask(Task):
 
     @property
     def file_size(self) -> int | None:
-        return len(self.file.row) if self.file else None
+        return joined_length(self.file, self.separator) if self.file else None
 
     def fill(self, problem: Problem, arrays: Arrays, seed: int) -> None:
         row = self.file.ended_by(self.separator) if self.file else generated(self.generate, seed)
@@ -44,6 +44,10 @@ class RowTask(Task):
         inputs = problem.blank_inputs()
         self.fill_from(row, inputs, seed)
         return problem, inputs
+
+
+def joined_length(records: Records, separator: bytes) -> int:
+    return len(records.row) + len(separator) * (len(records.titles) - 1)
 
 
 @lru_cache(1)

@@ -17,7 +17,7 @@ from bench._workloads import reference
 from bench._workloads.geometry import Geometry, Macros, Variant
 from bench._workloads.parameters import C_TYPES, Parameter, Value
 from bench._workloads.problem import Arrays, Problem
-from bench._workloads.sources import Sources, shipped
+from bench._workloads.sources import Sources, shipped, source_hashes
 
 Example = tuple[Problem, Arrays]
 """A problem with its inputs."""
@@ -50,6 +50,8 @@ class Task(ABC):
     reference_rate = 1e9
     """Roughly, the operations a second of its compiled reference on one core."""
     oracle: Oracle | None = None
+    origin: object = None
+    """Where a user's code comes from."""
     why_not_compiled = ""
     """What stopped Numba, if its reference can only be interpreted."""
 
@@ -146,9 +148,12 @@ class Task(ABC):
         """For each output without a number of `terms`: √terms × the size of its partial sums."""
         return {}
 
-    def blaming(self, *passing: type[Exception]) -> AbstractContextManager[object]:
-        """Around calls of its code. A user's mistake in that becomes a `UsageError`."""
+    def running(self, *passing: type[Exception]) -> AbstractContextManager[object]:
+        """Around calls of its code. A user's finds its modules, and fails with a `CodeError`."""
         return nullcontext()
+
+    def source_hashes(self) -> dict[str, str]:
+        return source_hashes([self.sources])
 
     def example(self, problem: Problem, seed: int) -> Example:
         inputs = problem.blank_inputs()

@@ -8,6 +8,7 @@ from bench._analysis.run import fastest, fastest_kernel
 from bench._analysis.sentences.question import PLACES, Question
 from bench._analysis.sentences.winners import against
 from bench._analysis.timings import Timing
+from bench._results.device_ids import parse_narrowed
 from bench._results.model import HOST
 from bench._units import format_share, format_size, format_time, listed, plural
 
@@ -50,6 +51,9 @@ def if_resident(about: Question) -> Iterator[str]:
 def run_once(about: Question) -> Iterator[str]:
     size = about.file.size_bytes if about.file else about.size
     timings = about.run.select(about.workload, size, starts_in=about.place)
+    # A device on fewer cores is still that device, and stored runs may have spared it compiling.
+    wholes = {timing.device.id for timing in timings}
+    timings = [t for t in timings if parse_narrowed(t.device.id)[0] not in wholes - {t.device.id}]
     if not (repeated := fastest(timings)):
         return
     read_s = about.file.read_s if about.file else 0.0

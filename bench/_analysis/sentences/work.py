@@ -43,11 +43,14 @@ def double_precision(about: Question) -> Iterator[str]:
 
 def tuned(about: Question) -> Iterator[str]:
     timings = about.run.every(about.workload)
-    devices = dict.fromkeys(
-        t.device.id for t in timings if t.measurement.tunings and not t.is_split
-    )
-    if whole := [device for device in devices if device in about.run.devices]:
-        yield f"The settings that `tune` stored were used on {listed(whole)}."
+    sizes = {
+        timing.device.id: tuning.size_bytes
+        for timing in timings
+        if timing.device.id in about.run.devices
+        for tuning in filter(None, timing.measurement.tunings)
+    }
+    if uses := [f"{d} (found at {format_size(size)})" if size else d for d, size in sizes.items()]:
+        yield f"The settings that `tune` stored were used on {listed(uses)}."
 
 
 def _kin(place: Place) -> tuple[str, str]:

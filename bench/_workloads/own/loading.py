@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from bench._errors import UsageError
-from bench._workloads.own import origins, pickling, references
+from bench._user_code import pickling
+from bench._workloads.own import origins, references
 from bench._workloads.own.description import Workload
 from bench._workloads.own.kernel_signature import mistakes_in_kernel
 from bench._workloads.own.origins import Origin, PythonFile, read_text
@@ -27,7 +28,7 @@ def load_task(path: Path) -> OwnTask:
         raise UsageError(
             f"{path} is no workload: that is a folder with {DESCRIPTION_FILE}, which `new` writes"
         )
-    return _task(PythonFile(file, read_text(file)), file.parent, str(file))
+    return _task(Origin(PythonFile(file, read_text(file))), file.parent, str(file))
 
 
 def task_for(workload: Workload) -> OwnTask:
@@ -39,7 +40,7 @@ def task_for(workload: Workload) -> OwnTask:
         raise UsageError(
             f"{where} holds something that cannot go to a worker process: {error}"
         ) from error
-    return _task(pickled, Path.cwd(), where)
+    return _task(Origin(pickled), Path.cwd(), where)
 
 
 def _task(origin: Origin, folder: Path, where: str) -> OwnTask:
@@ -49,10 +50,10 @@ def _task(origin: Origin, folder: Path, where: str) -> OwnTask:
     _refuse(where, mistakes_in_reference(workload, *task.functions))
     for language in _SUFFIXES.keys() & task.sources.keys():
         _refuse(where, mistakes_in_kernel(workload, language, task.sources[language]))
-    with task.blaming():
+    with task.running():
         _refuse(where, _returned_values(task, interpreted=True))
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with origins.with_modules(origin), warnings.catch_warnings(action="ignore"):
             list(_returned_values(task, interpreted=False))
     except Exception as error:
         task.why_not_compiled = references.why_numba_failed(error)
@@ -70,8 +71,8 @@ def _files(origin: Origin, folder: Path) -> Files:
     def add(key: str, name: str, text: str) -> None:
         sources[key] = Source(f"{workload.name}/{name}", text)
 
-    if isinstance(origin, PythonFile):
-        add("description", origin.path.name, origin.text)
+    if isinstance(origin.description, PythonFile):
+        add("description", origin.description.path.name, origin.description.text)
     for language, suffix in _SUFFIXES.items():
         given = getattr(workload, language)
         if isinstance(given, str) and "{" in given:
@@ -84,9 +85,9 @@ def _files(origin: Origin, folder: Path) -> Files:
         add("reference", "the reference", _text_of(workload.reference))
         return Files(origin, None, sources, absent)
 
-    path = folder / str(workload.reference)
+    path = (folder / str(workload.reference)).resolve()
     file, function = PythonFile(path, read_text(path)), workload.function or workload.name
-    if function not in origins.names_in(file):
+    if function not in origins.names_in(origin, file):
         raise UsageError(f"{path} has no function named {function}")
     add("reference", path.name, file.text)
     return Files(origin, file, sources, absent)

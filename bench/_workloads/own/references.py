@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 
-from bench._results.privacy import scrub
+from bench._results.privacy import Redacted
 from bench._workloads.reference import HostFunction, numba_options
 
 
@@ -30,7 +30,8 @@ def why_numba_failed(error: Exception) -> str:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     cause = next((line for line in lines if not line.startswith("Failed in")), type(error).__name__)
     place = re.search(r'File "(?:[^"]*[\\/])?([^"]*)", line (\d+)', text)
-    return scrub(f"{place[1]}:{place[2]}: {cause}" if place else cause)[:300].rstrip(".")
+    at = f"{place[1]}:{place[2]}: " if place else ""
+    return Redacted(type(error).__name__, f"{at}{cause}"[:300].rstrip("."))
 
 
 def _plain(function: Callable[..., object]) -> Any:

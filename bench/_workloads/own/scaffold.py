@@ -1,5 +1,6 @@
 """A small working workload, for a user to edit."""
 
+import os
 import re
 from pathlib import Path
 from string import Template
@@ -14,12 +15,13 @@ def write_workload(folder: Path) -> list[Path]:
     """Nothing that exists is overwritten."""
     templates = {folder / path.stem: path for path in sorted(_TEMPLATE.glob("*.in"))}
     try:
-        if present := [path for path in templates if path.exists()]:
+        if present := [path for path in templates if os.path.lexists(path)]:
             raise UsageError(f"{present[0]} exists already; choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
         for path, template in templates.items():
             text = Template(template.read_text(encoding="utf-8")).substitute(name=_name(folder))
-            path.write_text(text, encoding="utf-8")
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
     except OSError as error:
         raise UsageError(f"cannot write to {folder}: {error.strerror}") from error
     return list(templates)

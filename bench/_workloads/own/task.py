@@ -2,20 +2,22 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from bench._inputs.numbers import fill_uniform
 from bench._inputs.rows import generate_row, repeat_into
+from bench._results.privacy import reworded
+from bench._user_code.blame import blaming
 from bench._workloads.geometry import Geometry, Variant, tunable
 from bench._workloads.own import description, origins, references
 from bench._workloads.own.vetting import PARAMETER_VALUES, as_tuple
 from bench._workloads.parameters import Parameter
 from bench._workloads.problem import Array, Arrays, Problem, bytes_of_input
 from bench._workloads.reference import Reference
-from bench._workloads.row_task import generated
+from bench._workloads.row_task import generated, joined_length
 from bench._workloads.sources import Sources
 from bench._workloads.task import Example, Peer, Task
 
@@ -38,13 +40,14 @@ class OwnTask(Task):
     summary = ""
 
     def __init__(self, files: Files) -> None:
-        self.files = files
+        self.files, self.origin = files, files.origin
         self.workload = self._given.name
         self.parameters = tuple(
             Parameter(name, "", as_tuple(values), PARAMETER_VALUES)
             for name, values in self._given.parameters.items()
         )
         self.reads = "sequences" if self._lead.dtype == "uint8" else ""
+        self._flops: dict[str, int] = {}
         super().__init__()
 
     @property
@@ -62,7 +65,7 @@ class OwnTask(Task):
         if callable(given.reference):
             return given.reference, given.finish
         assert self.files.reference is not None
-        names = origins.names_in(self.files.reference)
+        names = origins.names_in(self.files.origin, self.files.reference)
         return names[self.kernel_name("")], given.finish or names.get("finish")
 
     @property
@@ -87,14 +90,25 @@ class OwnTask(Task):
 
     @property
     def notes(self) -> list[str]:
-        stopped = f"Numba cannot compile the reference of {self.workload} ({self.why_not_compiled})"
-        return [f"{stopped}, so it runs interpreted, on small sizes only."] * bool(
-            self.why_not_compiled
-        )
+        notes: list[str] = []
+        if cause := self.why_not_compiled:
+            stopped = f"Numba cannot compile the reference of {self.workload} ({{}})"
+            notes.append(
+                reworded(f"{stopped}, so it runs interpreted, on small sizes only.", cause)
+            )
+        if self.file and self.file.titles[1:] and self._separator:
+            between = f"{len(self._separator):,} N between them"
+            notes.append(f"{self.workload} gets the records with {between}, to keep them apart.")
+        return notes
 
     @property
     def file_size(self) -> int | None:
-        return self._shaped(len(self.file.row)).size if self.file else None
+        return self._shaped(joined_length(self.file, self._separator)).size if self.file else None
+
+    @property
+    def _separator(self) -> bytes:
+        """So many between two records that no window reaches from one into the next."""
+        return b"N" * int(self._lead.overlap)
 
     def kernel_name(self, variant: str) -> str:
         return self._given.function or self.workload
@@ -108,8 +122,14 @@ class OwnTask(Task):
         make = references.interpreted if plain else references.compiled
         return Reference(*map(make, filter(None, self.functions)))
 
-    def blaming(self, *passing: type[Exception]) -> AbstractContextManager[object]:
-        return origins.blaming(*passing)
+    @contextmanager
+    def running(self, *passing: type[Exception]) -> Iterator[None]:
+        with origins.with_modules(self.files.origin), blaming(*passing):
+            yield
+
+    def source_hashes(self) -> dict[str, str]:
+        modules = origins.module_hashes(self.files.origin)
+        return {f"{self.workload}/{n}": sha for n, sha in modules.items()} | super().source_hashes()
 
     def describe(self, size: int) -> Problem:
         counts = range(1, size + 1)
@@ -125,7 +145,10 @@ class OwnTask(Task):
     @property
     def _flops_per_element(self) -> int:
         flops = self._given.flops
-        return max(0, round(flops(*self.values.values()) if callable(flops) else flops))
+        if callable(flops) and self.name not in self._flops:
+            with self.running():
+                self._flops[self.name] = max(0, round(flops(*self.values.values())))
+        return self._flops[self.name] if callable(flops) else flops
 
     def _shaped(self, elements: int) -> Problem:
         flops = self._flops_per_element
@@ -152,7 +175,7 @@ class OwnTask(Task):
     def fill(self, problem: Problem, arrays: Arrays, seed: int) -> None:
         self._generate(problem, arrays, seed)
         if self.file:
-            repeat_into(arrays[self._lead.name], self.file.row)
+            repeat_into(arrays[self._lead.name], self.file.ended_by(self._separator))
 
     def _generate(self, problem: Problem, arrays: Arrays, seed: int) -> None:
         rng = np.random.default_rng([seed, problem.size])

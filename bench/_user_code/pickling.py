@@ -1,13 +1,17 @@
 """A description from a script or a notebook, as bytes that a worker can load."""
 
 import ctypes
+import inspect
 import io
+import pickle
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-_FUNCTION: Any = ctypes._CFuncPtr  # type: ignore[attr-defined]
+_FUNCTION: Any = ctypes.CFUNCTYPE(None).__base__
+_POINTER: Any = ctypes.POINTER(ctypes.c_char).__base__
 _NDPOINTER: Any = np.ctypeslib.ndpointer().__base__
 
 
@@ -15,6 +19,19 @@ def dumps(value: object) -> bytes:
     file = io.BytesIO()
     _Pickler(file).dump(value)
     return file.getvalue()
+
+
+def send_scripts_by_value() -> None:
+    """Let a script's functions go on from this worker to the processes that they start."""
+    ForkingPickler.reducer_override = _by_value  # type: ignore[method-assign]
+
+
+def _by_value(pickler: object, value: Any) -> Any:
+    """`multiprocessing` would look for a script's function in a script that is not there."""
+    is_code = inspect.isfunction(value) or inspect.isclass(value)
+    if is_code and value.__module__ == "__main__":
+        return pickle.loads, (dumps(value),)
+    return NotImplemented
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -31,8 +48,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, type) and issubclass(value, _NDPOINTER):
             made: Any = value
             return np.ctypeslib.ndpointer, (made._dtype_, made._ndim_, made._shape_, made._flags_)
-        if isinstance(value, type) and issubclass(value, ctypes._Pointer):
-            return ctypes.POINTER, (value._type_,)
+        if isinstance(value, type) and issubclass(value, _POINTER):
+            return ctypes.POINTER, (vars(value)["_type_"],)
         return super().reducer_override(value)
 
 

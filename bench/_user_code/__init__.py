@@ -1,0 +1,1 @@
+"""Running a user's Python as it runs without the suite."""

@@ -1,0 +1,163 @@
+"""A user's code runs as it does without the suite, and is charged what it would pay alone."""
+
+import shutil
+import subprocess
+import sys
+import textwrap
+from collections import defaultdict
+from dataclasses import replace
+
+import pytest
+
+from bench._analysis.run import Run
+from bench._analysis.verdict import judge
+from bench._inputs.records import Records
+from bench._measure.station import Station
+from bench._processes.worker import Worker
+from bench._results import store
+from bench._run import datasets
+from bench._run.tasks import select_tasks
+
+from made_up import results, timed
+from support import bench, edit, script
+
+COUNT = "def count(row):\n    return (row & 0xDB == 67).sum()\n"
+
+
+def with_peer(gc, body):
+    edit(gc / "workload.py", "return np.count_nonzero", f"{body}  #")
+
+
+def check(*folders):
+    words = "--workloads", ",".join(map(str, folders)), "--devices", "serial,numpy"
+    return bench("check", *words, "--sizes", "4K")
+
+
+@pytest.mark.parametrize("is_regular", [True, False])
+@pytest.mark.parametrize("is_late", [True, False])
+def test_each_workload_runs_its_own_package(gc, tmp_path, is_regular, is_late):
+    (gc / "lib").mkdir()
+    (gc / "lib/counting.py").write_text(COUNT)
+    if is_regular:
+        (gc / "lib/__init__.py").touch()
+    if not is_late:
+        edit(gc / "workload.py", "import bench", "import bench\nimport lib.counting")
+    with_peer(gc, "import lib.counting\n    return lib.counting.count(row)")
+    v2 = shutil.copytree(gc, tmp_path / "v2")
+    edit(v2 / "workload.py", 'name="gc"', 'name="v2"')
+    edit(v2 / "lib/counting.py", ".sum()", ".sum() + 1")
+    done = check(gc, v2)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "3 ok, 1 wrong")
+    assert [line.split()[1] for line in done.stdout.splitlines() if line.startswith("wrong")] == [
+        "v2"
+    ]
+
+
+def test_a_workload_inside_a_package_can_import_relatively_and_shadow_a_library(gc):
+    (gc / "__init__.py").touch()
+    (gc / "counting.py").write_text(COUNT)
+    (gc / "statistics.py").write_text("ZERO = 0")
+    with_peer(gc, "from .counting import count\n    return count(row) + statistics.ZERO")
+    edit(gc / "workload.py", "import bench", "import bench\nimport statistics")
+    gc = gc.rename(gc.with_name("counter"))
+    assert check(gc).stdout.splitlines()[-1] == "2 ok"
+
+
+def test_a_neighbours_cached_function_works_every_time_and_its_cache_is_unharmed(gc):
+    (gc / "fast.py").write_text(f"import numba\n@numba.njit(cache=True)\n{COUNT}")
+    edit(gc / "workload.py", "import bench", "import bench\nimport fast")
+    with_peer(gc, "return fast.count(row)")
+    for _ in range(2):
+        assert check(gc).stdout.splitlines()[-1] == "2 ok"
+    own = "import fast, numpy; print(fast.count(numpy.full(3, 67, 'u1')), fast.count.stats[1])"
+    done = subprocess.run([sys.executable, "-c", own], cwd=gc, capture_output=True, text=True)
+    assert done.stdout.startswith("3 Counter({("), done.stderr
+
+
+def test_a_peer_can_start_a_pool_of_processes(gc):
+    edit(gc / "workload.py", "import bench", f"import bench\nimport multiprocessing\n{COUNT}")
+    with_peer(
+        gc,
+        "with multiprocessing.get_context('spawn' if len(row) == 1 else None).Pool(2) as pool:\n"
+        "        return sum(pool.map(count, np.array_split(row, 2)))",
+    )
+    assert check(gc).stdout.splitlines()[-1] == "2 ok"
+
+
+def test_a_scripts_peer_can_send_its_functions_to_a_pool(tmp_path):
+    source = """
+        import multiprocessing, numpy as np, bench
+
+        def twice(x):
+            return 2 * x
+
+        def in_a_pool(x):
+            with multiprocessing.Pool(2) as pool:
+                return np.concatenate(pool.map(twice, np.array_split(x, 2)))
+
+        def double(x, y):
+            y[:] = 2 * x
+
+        arrays = [
+            bench.Array("x", "input", "int32", per_tile=1),
+            bench.Array("y", "output", "int32", per_tile=1),
+        ]
+        workload = bench.Workload(
+            name="double", arrays=arrays, reference=double, peers={"pool": in_a_pool}
+        )
+        print(*bench.run(workload, devices="pool", sizes="4K", effort="quick").status)
+    """
+    done = script(textwrap.dedent(source), tmp_path)
+    assert done.stdout == "ok\n", done.stderr
+
+
+def test_a_second_run_in_one_process_sees_an_edited_module(gc):
+    (gc / "limits.py").write_text("TILE = 256")
+    edit(gc / "workload.py", "per_tile=256", "per_tile=__import__('limits').TILE")
+    path = sys.path[:]
+    assert select_tasks([str(gc)], [])[0].describe(4096).arrays[0].per_tile == 256
+    (gc / "limits.py").write_text("TILE = 1024")
+    assert select_tasks([str(gc)], [])[0].describe(4096).arrays[0].per_tile == 1024
+    assert (sys.path, {"limits", "workload"} & {*sys.modules}) == (path, set())
+
+
+def test_each_devices_set_up_is_timed_by_a_process_that_has_done_nothing_else(
+    cli, monkeypatch, tmp_path
+):
+    call, jobs_of = Worker.call, defaultdict(list)
+
+    def recording(worker, method, *arguments, timeout_s):
+        found = call(worker, method, *arguments, timeout_s=timeout_s)
+        jobs_of[worker].append(method)
+        if method is Station.set_up:
+            assert jobs_of[worker] == [Station.load_libraries, Station.set_up]
+            return replace(found, compile_s=1000 + len(arguments[0].device))
+        return found
+
+    monkeypatch.setattr(Worker, "call", recording)
+    words = "--quick", "--workloads", "gapmap", "--devices", "threads,threads@1", "--sizes", "4K,8K"
+    assert cli("run", *words, "--out", tmp_path)[0] == 0
+    found = {(m.case.device, m.setup.compile_s) for m in store.load(tmp_path).measurements}
+    assert found == {("threads", 1007), ("threads@1", 1009)}
+
+
+def test_a_stored_run_that_spared_fewer_threads_their_compiling_does_not_recommend_them():
+    run = Run(results(timed("threads", 1, setup=2860), timed("threads@1", 2, setup=1)))
+    assert "threads@1" not in dict(judge(run, "gapmap").points)["Run once"]
+
+
+def row_for(words, settings, *sequences):
+    records = Records.join((str(n), sequence) for n, sequence in enumerate(sequences))
+    (task,) = select_tasks(words, settings, records)
+    return task, datasets.shared_inputs(task, task.file_size, 1).open().arrays["row"].tobytes()
+
+
+def test_no_window_of_the_users_spans_two_records(gc):
+    edit(gc / "workload.py", "per_tile=256", "per_tile=256, overlap=2")
+    task, row = row_for([str(gc)], [], b"AC", b"GT")
+    assert row == b"ACNNGT"
+    assert task.notes == ["gc gets the records with 2 N between them, to keep them apart."]
+
+
+def test_kmers_takes_every_record_at_the_files_own_size():
+    assert row_for(["kmers"], [], b"ACGT", b"ACGT", b"ACGT", b"GGGG")[1] == b"ACGTNACGTNACGTNGGGG"
