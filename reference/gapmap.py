@@ -4,12 +4,13 @@ In ``A--CG-T`` residues 1, 2, 3, 4 stand in columns 1, 4, 5, 7. `gapmap` counts 
 each block, which is the part that a device takes over. `finish` sums the counts into an index and
 answers each position with a binary search and a scan of one block.
 
-Positions and columns count from 1; 0 means that there is no answer.
+A gap is ``-``, ``.`` or ``~``. Positions and columns count from 1; 0 means that there is no answer.
 """
 
 BLOCK = 4096
 DASH = ord("-")
 DOT = ord(".")
+TILDE = ord("~")
 
 # What a C programmer would declare. Compiled, a 16-bit counter is twice as fast as a 64-bit one.
 LOCAL_TYPES = {"in_block": "uint16"}
@@ -19,7 +20,8 @@ def count_residues(block: memoryview) -> int:
     """The residues in a block, or in a part of one."""
     in_block = 0
     for column in range(len(block)):
-        in_block += (block[column] != DASH) & (block[column] != DOT)
+        byte = block[column]
+        in_block += (byte != DASH) & (byte != DOT) & (byte != TILDE)
     return in_block
 
 

@@ -31,7 +31,8 @@ from support import (
     repeated_to,
 )
 
-ALPHABETS = [bytes(range(256)), b"ACGTacgt---..", b"-", b",-./\xad\xae\x0d", b"UuRYKMBVDHSWN@[`{"]
+ALPHABETS = [bytes(range(256)), b"ACGTacgt---..~", b"-", b"~", b"UuRYKMBVDHSWN@[`{"]
+ALPHABETS += [b",-./}~\x7f\xad\xae\xfe\xff\x0d"]
 ALPHABETS += [b"ACGTacgt" * 9 + b"N", b"ACGTacgt" * 60 + b"BEFUSW@\x01\x21\xc1\xe3\x14"]
 TASKS = ["gapmap", "revcomp", "kmers k=2", "kmers k=25", "kmers k=32"]
 REAL = {device.info.id: device for device in inventory().devices if device.info.id != "python"}
@@ -149,7 +150,7 @@ def test_the_reference_complements_every_byte_as_biopython_does():
 def test_the_reference_maps_positions_as_a_plain_scan_does(row, data):
     gapmap = reference.interpreted_module("gapmap")
     index = interpreted_on("gapmap", row).arrays["index"]
-    columns = [n for n, byte in enumerate(row.tobytes(), 1) if byte not in b"-."]
+    columns = [n for n, byte in enumerate(row.tobytes(), 1) if byte not in b"-.~"]
     assert gapmap.column_of(row.data, index.data, len(columns) + 1) == 0
     for position in data.draw(st.lists(st.integers(1, len(columns)))) if columns else ():
         assert gapmap.column_of(row.data, index.data, position) == columns[position - 1]

@@ -14,6 +14,8 @@ from bench._units import MIB, plural
 Row = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
 
+GAPS = b"-.~"
+
 # A string's header, its place in the list, and a bound.
 _BYTES_PER_RECORD = 88
 

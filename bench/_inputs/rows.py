@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bench._inputs.records import Row
+from bench._inputs.records import GAPS, Row
 
 # A prime, so that a repeated row never lines up with a block, a vector or a work-group.
 _PATTERN_BYTES = 4_194_301
@@ -58,7 +58,7 @@ def edge_rows(widths: Iterable[int], seed: int) -> Iterator[Row]:
     sizes = sorted({0, 1} | {width + step for width in widths for step in (-1, 0, 1)})
     for size in sizes:
         noise = rng.integers(0, 256, size, np.uint8)
-        gaps = rng.choice(np.frombuffer(b"-.", np.uint8), size)
+        gaps = rng.choice(np.frombuffer(GAPS, np.uint8), size)
         yield np.where(rng.random(size) < 0.25, gaps, noise)
 
     # With a period of 257, every byte value passes through every vector lane.

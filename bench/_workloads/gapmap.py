@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bench._inputs.records import Row
+from bench._inputs.records import GAPS, Row
 from bench._units import KIB, MIB
 from bench._workloads.geometry import Geometry, Variant, tunable
 from bench._workloads.problem import TILE_BYTES, Array, Arrays, Problem, count_tiles
@@ -49,4 +49,4 @@ class Gapmap(RowTask):
 
 def _count_residues(row: Row) -> int:
     pieces = (row[start : start + MIB] for start in range(0, len(row), MIB))
-    return sum(int(np.count_nonzero((part != ord("-")) & (part != ord(".")))) for part in pieces)
+    return len(row) - sum(int(np.count_nonzero(part == gap)) for part in pieces for gap in GAPS)

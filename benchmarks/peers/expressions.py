@@ -14,7 +14,7 @@ BASE = np.frombuffer(reference.interpreted_module("kmers").BASE, np.uint8).copy(
 
 
 def is_residue(row: Array) -> Array:
-    return (row != ord("-")) & (row != ord("."))
+    return (row != ord("-")) & (row != ord(".")) & (row != ord("~"))
 
 
 def in_segments(models: Array, observed: Array, sigma: Array) -> tuple[Array, Array, Array]:

@@ -7,7 +7,7 @@ from benchmarks.peers import Array, Call, expressions
 
 def gapmap(row: Array) -> Call:
     blocks = cupy.asarray(row).reshape(-1, expressions.BLOCK)
-    term = "x != '-' && x != '.'"
+    term = "x != '-' && x != '.' && x != '~'"
     count = cupy.ReductionKernel("uint8 x", "uint32 y", term, "a + b", "y = a", "0", "residues")
     return lambda: count(blocks, axis=1)
 

@@ -7,7 +7,7 @@ typedef unsigned long long u64;
 
 #define BLOCK 4096
 
-__device__ uint is_residue(uchar byte) { return byte != '-' && byte != '.'; }
+__device__ uint is_residue(uchar byte) { return byte != '-' && byte != '.' && byte != '~'; }
 
 // One thread per block. Neighbouring threads read 4 KiB apart, so no load is coalesced.
 extern "C" __global__ void gapmap_naive(const uchar *row, u64 row_offset, u64 row_length,
@@ -26,13 +26,15 @@ extern "C" __global__ void gapmap_naive(const uchar *row, u64 row_offset, u64 ro
 #define LANES 32
 #define LOADS (BLOCK / 16 / LANES)
 
-// Four bytes at once. '-' and '.' are neighbours, so a gap is a byte in one range. Adding
-// 128 - limit to a byte's low seven bits sets its top bit exactly when it reaches the limit.
+// Four bytes at once. Adding 128 - limit to a byte's low seven bits sets its top bit exactly when
+// it reaches the limit. '-' and '.' are neighbours, so two limits find both. '~' is 126: with its
+// lowest bit flipped, it alone reaches 127.
 __device__ uint count_gaps(uint word) {
     uint low_bits = word & 0x7f7f7f7fu;
     uint from_dash = low_bits + 0x01010101u * (128 - '-');
     uint past_dot = low_bits + 0x01010101u * (128 - '.' - 1);
-    return __popc(from_dash & ~past_dot & ~word & 0x80808080u);
+    uint tilde = (low_bits ^ 0x01010101u) + 0x01010101u;
+    return __popc(((from_dash & ~past_dot) | tilde) & ~word & 0x80808080u);
 }
 
 // One warp per block. Each lane issues all its 16-byte loads before it uses one, neighbouring

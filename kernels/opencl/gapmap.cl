@@ -4,7 +4,7 @@
 
 #define BLOCK 4096
 
-uint is_residue(uchar byte) { return byte != '-' && byte != '.'; }
+uint is_residue(uchar byte) { return byte != '-' && byte != '.' && byte != '~'; }
 
 // One work-item per block. On a GPU, neighbours read 4 KiB apart, so no load is coalesced.
 __kernel void gapmap_naive(__global const uchar *row, ulong row_offset, ulong row_length,
@@ -34,7 +34,7 @@ __kernel void gapmap_naive(__global const uchar *row, ulong row_offset, ulong ro
 #endif
 
 // -1 in each lane that holds a gap. '-' and '.' are neighbours, so one compare finds both.
-char16 find_gaps(uchar16 bytes) { return bytes - (uchar)'-' < (uchar)2; }
+char16 find_gaps(uchar16 bytes) { return (bytes - (uchar)'-' < (uchar)2) | (bytes == (uchar)'~'); }
 
 uint sum_lanes(char16 first, char16 second) {
     short16 sixteen = convert_short16(first) + convert_short16(second);
@@ -91,13 +91,15 @@ __kernel void gapmap_tuned(__global const uchar *restrict row, ulong row_offset,
 #define LANES 32
 #define LOADS (BLOCK / 16 / LANES)
 
-// Four bytes at once. '-' and '.' are neighbours, so a gap is a byte in one range. Adding
-// 128 - limit to a byte's low seven bits sets its top bit exactly when it reaches the limit.
+// Four bytes at once. Adding 128 - limit to a byte's low seven bits sets its top bit exactly when
+// it reaches the limit. '-' and '.' are neighbours, so two limits find both. '~' is 126: with its
+// lowest bit flipped, it alone reaches 127.
 uint count_gaps(uint word) {
     uint low_bits = word & 0x7f7f7f7fu;
     uint from_dash = low_bits + 0x01010101u * (128 - '-');
     uint past_dot = low_bits + 0x01010101u * (128 - '.' - 1);
-    return popcount(from_dash & ~past_dot & ~word & 0x80808080u);
+    uint tilde = (low_bits ^ 0x01010101u) + 0x01010101u;
+    return popcount(((from_dash & ~past_dot) | tilde) & ~word & 0x80808080u);
 }
 
 // GPU: 32 work-items per block. Each lane issues all its 16-byte loads before it uses one, and
