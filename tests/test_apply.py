@@ -56,6 +56,43 @@ def test_every_device_answers_record_by_record(cli, file_with, device):
     assert turned == (0, ">a\nA-CG--T\n>b title\ntCC--\n", "")
 
 
+def test_hmmer_pads_a_fragment_with_gaps(cli, file_with):
+    path = file_with("# STOCKHOLM 1.0\nfull ACGTACGT\nfrag ~~~~A-C~\n//\n")
+    output = cli("apply", "gapmap", path, "--record", "frag", "--positions", "1,2")[1]
+    assert last_column(output) == ["5", "7"]
+
+
+@pytest.mark.parametrize(
+    "rows", ["ACGT Acc-GT", "ACGT ACggGT", "acACGT A-GT", "ACGT AcC-T ACGT A", "AC Ac- GGT GtG-"]
+)
+def test_rows_with_insertions_have_no_columns_but_a_complement(cli, refused, file_with, rows):
+    path = file_with("".join(f">r{n}\n{row}\n" for n, row in enumerate(rows.split())))
+    message = refused("apply", "gapmap", path, "--record", "r1", "--positions", "1")
+    assert "the rows are not aligned as they stand" in message
+    turned = cli("apply", "revcomp", path)[1].split()[1::2]
+    assert turned == [reverse_complement(row) for row in rows.split()]
+
+
+@pytest.mark.parametrize("rows", ["ACgtAC ACGTacgta", "acgt acgtac", "ACGT ACgtA", "A..CGT Acc-GT"])
+def test_masked_rows_and_a2m_with_its_dots_have_columns(cli, file_with, rows):
+    path = file_with("".join(f">r{n}\n{row}\n" for n, row in enumerate(rows.split())))
+    output = cli("apply", "gapmap", path, "--record", "r1", "--positions", "4")[1]
+    assert last_column(output) == ["5" if "-" in rows else "4"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (">%s\nAC\n", ["--positions", 3]),
+        (">%s\nAC\n", ["--positions", 1, "--record", "b"]),
+        (">%s\nA>C\n", ["--positions", 1]),
+        ("@%s\nAC\n+\nI\n", ["--positions", 1]),
+    ],
+)
+def test_a_message_gives_only_the_start_of_a_long_title(refused, file_with, content, options):
+    assert len(refused("apply", "gapmap", file_with(content % ("x" * 10**6)), *options)) < 500
+
+
 def test_one_record_can_be_picked(cli, refused, file_with):
     path = file_with(">a\nAC\n>b title\n-GT\n>empty\n")
     assert cli("apply", "gapmap", path, "--record", "b", "--positions", "1")[1] == "b\t1\t2\n"

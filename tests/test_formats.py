@@ -8,7 +8,10 @@ import lzma
 import os
 import random
 import re
+import sys
+import tarfile
 from contextlib import suppress
+from importlib import import_module
 
 import pytest
 from Bio import AlignIO, SeqIO, bgzf
@@ -20,10 +23,11 @@ from hypothesis import strategies as st
 
 from bench._errors import UsageError
 from bench._inputs import fasta
-from bench._inputs.compression import zstd
 from bench._inputs.files import read_input, read_records
 
 from support import public_data
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 FUZZ_ROUNDS = int(os.environ.get("BENCH_TEST_FUZZ", 300))
 
@@ -77,6 +81,15 @@ PACKERS = {
 }
 
 
+def tar_of(files):
+    with tarfile.open(fileobj=(stored := io.BytesIO()), mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return stored.getvalue()
+
+
 def expected_of(dialect):
     return [("sequence", "".join(row for _, row in ROWS))] if dialect == "bare" else ROWS
 
@@ -127,6 +140,18 @@ def test_files_that_were_joined_lose_no_record(file_with, dialect):
         ("2 4\nH. sapiensAC-T\nM mus     AC GT\n", {"H.": "AC-T", "M": "ACGT"}),
         ("2 4\na_very_long_name AC\nGT\nb A-\n-T\n", {"a_very_long_name": "ACGT", "b": "A--T"}),
         ("2 4 I\na AC\nb C\nGT\nc GT\n", {"a": "ACGT", "b": "CcGT"}),
+        ("2 4\nSeq 1     AC\nSéq 2    A?\nGT 4\nOT 4\n", {"Seq": "ACGT", "Séq": "A?-T"}),
+        ("2 4\na_very_long_name\nb.1\nMO\tL*\nMKLE\n", {"a_very_long_name": "MOL*", "b.1": "MKLE"}),
+        ("# STOCKHOLM 1.0\na ~A_c.*\n//\n", {"a": "~A-c.*"}),
+        ("a\ns a 0 3 + 9 AC-T\ns b 0 3 + 9 .G..\n", {"a": "AC-T", "b": "AG-T"}),
+        ("@a\nAC.T\n+\nII!I\n", {"a": "ACNT"}),
+        (">a\nACGT\n--\n>b\nACGT\nTT\n>c\n---\n", {"a": "ACGT--", "b": "ACGTTT", "c": "---"}),
+        (">a\nAC\n--\n>b\nGT\n--\n", {"a": "AC--", "b": "GT--"}),
+        (">q\nACGT\n>s\nAccG\n--\n", {"q": "ACGT", "s": "AccG--"}),
+        (
+            ">a\nMKV\n*\n>b\nM*K*\n>c\nMK**\n>d\nM\n",
+            {"a": "MKV*", "b": "M*K*", "c": "MK**", "d": "M"},
+        ),
         ("A--CG-T", {"sequence": "A--CG-T"}),
         ("---\nacgu nnac\n", {"sequence": "---acgunnac"}),
         ("MKVLAAGIVF LLLEQPEMIE\nAC\n", {"sequence": "MKVLAAGIVFLLLEQPEMIEAC"}),
@@ -139,7 +164,18 @@ def test_what_the_formats_allow(file_with, content, expected):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (">a\nAC\n1 acgt acgt\n", "line 3 has a number beside its sequence"),
+        (">a\nAC\n1 acgt acgt\n", "line 3 has '1' in column 1"),
+        (">a\nACGT\n//\n>b\nTT\n", "line 3 has '/' in column 1"),
+        (">a\nACGT\n====\n>b\nTT\n", "line 3 has '=' in column 1"),
+        (">a\nACGT\n--\n>b\nTTTT\n--\n>c\nGGGG\n", "line 3 ('--') may be a separator"),
+        (">a\nAC\n>b\nT\n ~~~ \n\n# end\n", "line 5 ('~~~') may be a separator"),
+        (">a\nAC\n***\n>b\nTT\n***\n", "line 3 ('***') may be a separator"),
+        ("@a\nAC\n+\nII\n--\n@b\nAC\n+\nII\n", "FASTQ record 1 is damaged"),
+        ("@a\nA*\n+\nII\n", "'*' in column 2"),
+        ("#a\nACGT\n#b\nACGT\n", "line 3 has '#'"),
+        ("a\ns a 0 3 + 9 A.C\n", "line 2 declares 3 residues and holds 2"),
+        ("a\ns a 0 2 + 9 AC\na\n", "the block on line 3 has no row"),
+        ("2 4\na 0101\nb 0011\n", "the letters up to line 3"),
         (">a\nAC\n@b\nAC\n+\nII\n", "line 3 has a FASTQ title"),
         (">a\nAC\x1a", "line 2 has the byte 0x1a in column 3"),
         ("ACGT\n>b\nAC\n", "line 1 looks like sequence, and stands above the first record"),
@@ -148,26 +184,47 @@ def test_what_the_formats_allow(file_with, content, expected):
         ("Dear all,\nsee below.\n", "line 1 ('Dear all,') starts none of"),
         ("@a\nAC\n+\nII\n@b\nA", "FASTQ record 2 is damaged or cut short, at or before line 6"),
         ("@a\nA\x7f\n+\nII\n", "the byte 0x7f in column 2"),
-        ("a\ns a 0 2 + 9 AC--\ns b 0 2 + 9 AC-", "the block on line 1 is not whole"),
+        ("a\ns a 0 2 + 9 AC--\ns b 0 2 + 9 AC-", "line 3 has 3 columns, and its block 4"),
         ("a\ns a 0 2 + 9 AC\nAC\n", "line 3 is not a MAF line"),
         ("CLUSTAL W\n\na AC\nb AC\n\na GT\n", "'b' has 2 columns and the first row 4"),
         ("CLUSTAL W\n\na AC\nb AC\n\nb GT\na GT\n", "line 6 has the row 'b' where 'a' is due"),
-        ("CLUSTAL W\n\na AC\na GT\n", "line 4 repeats the name 'a'"),
+        ("CLUSTAL W\na AC\na GT\n", "line 3 repeats the name 'a'"),
         ("CLUSTAL W\n\na AC\nb\n", "line 4 is not a Clustal row"),
         ("# STOCKHOLM 1.0\na AC\n", "no '//' follows line 2"),
         ("# STOCKHOLM 1.0\na AC\n# STOCKHOLM 1.0\nb AC\n//", "line 3 starts an alignment before"),
         ("3 4\na ACGT\nb ACGT\n", "line 1 declares 3 PHYLIP rows of 4 columns"),
         ("2 4\na AC\nG T\nc A\nC GT\n", "can be read as interleaved or as sequential"),
-        ("2 4\na ACGT\nb ..C.\n", "row 'b' below line 1 has a '.'"),
-        ("LOCUS       X 4 bp\nORIGIN\n 1 acgt\n//\n", "line 1 starts GenBank"),
-        (">P1;X\nA protein\nMKV*\n", "line 1 starts PIR"),
-        ("@HD\tVN:1.6\n", "line 1 starts SAM"),
+        ("2 4\na ACGT\nb ..C.\n", "line 1 heads the row 'b', with '.' in column 1"),
         (">a\nAC\n".encode("utf-16")[:-1], "the UTF-16 text is damaged or cut short"),
         (">a\nAC\n".encode("utf-16-le"), "byte 2 is zero"),
     ],
 )
 def test_what_is_damaged_or_ambiguous_gets_its_place_and_cause(file_with, content, cause):
     assert cause in refusal(file_with(content))
+
+
+@pytest.mark.parametrize("stray", "7/=_?!,:|+\\()[]%$&\"'<^`{")
+@pytest.mark.parametrize("dialect", SAMPLES)
+def test_a_byte_that_the_format_does_not_allow_is_no_residue(file_with, dialect, stray):
+    known = ROWS[1][1][:10]
+    path = file_with(SAMPLES[dialect].replace(known, known[:5] + stray + known[6:]))
+    if (dialect, stray) == ("stockholm", "_"):
+        assert sequences(path)[1][1][5] == "-"
+    elif dialect.startswith("phylip") and stray == "?":
+        assert sequences(path)[1][1][5] == "?"
+    else:
+        assert re.search(r"line \d", refusal(path))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\r\n"])
+@pytest.mark.parametrize("blocks", [1, 2, 3])
+@pytest.mark.parametrize("names", ["xx", "xxy", "yxx", "xyxy"])
+def test_clustal_rows_of_one_name_are_joined_by_their_order(file_with, names, blocks, newline):
+    rows = [(f"sample_from_si{name}", base * 4) for name, base in zip(names, "ACGT", strict=False)]
+    block = "".join(f"{name} {row}\n" for name, row in rows) + " " * 20 + "\n\n"
+    text = "CLUSTAL format alignment by MAFFT FFT-NS-2 (v7.505)\n\n\n" + block * blocks
+    found = sequences(file_with(text.replace("\n", newline)))
+    assert found == [(name, row * blocks) for name, row in rows]
 
 
 @pytest.mark.parametrize("dialect", ["stockholm", "phylip", "phylip-sequential"])
@@ -194,6 +251,11 @@ def test_an_archive_is_refused_wherever_it_is_cut(file_with, kind):
 def test_a_damaged_later_member_is_not_taken_for_the_end(file_with, kind):
     member = PACKERS[kind](b">a\nAC\n")
     assert "data is damaged" in refusal(file_with(member + b"?" + member[1:]))
+
+
+def test_padding_between_xz_streams_is_no_end(file_with):
+    member = lzma.compress(b">a\nAC\n") + bytes(4)
+    assert sequences(file_with(member * 2)) == [("a", "AC")] * 2
 
 
 def test_a_maf_file_with_tabs_gives_biopythons_rows():
@@ -239,12 +301,15 @@ def line_by_line(text):
 
 
 @settings(max_examples=FUZZ_ROUNDS)
-@given(text=st.text("ACx-*>;# \t\n\n", max_size=60), piece=st.integers(1, 30))
+@given(
+    text=st.lists(st.sampled_from([*"ACx>;# \t\n\n", "-A", "*C"]), max_size=60).map("".join),
+    piece=st.integers(1, 30),
+)
 def test_fasta_reads_the_same_wherever_its_pieces_end(file_with, monkeypatch, text, piece):
     monkeypatch.setattr(fasta, "PIECE_BYTES", piece)
     path = file_with(text := f">a\nA{text}")
-    if any(">" in row for _, row in line_by_line(text)):
-        assert "'>' inside" in refusal(path)
+    if stray := re.search("[>;#]", "".join(row for _, row in line_by_line(text))):
+        assert f"'{stray[0]}' in" in refusal(path)
     else:
         assert sequences(path) == line_by_line(text)
 
@@ -254,6 +319,26 @@ MATRICES = {
     "symmetric": "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 3\n1 1\n3 1\n2 3\n",
     "dense": "%%MatrixMarket matrix array integer skew-symmetric\n3 3\n1\n2\n3\n",
 }
+TINY = {"tiny/tiny_b.mtx": MATRICES["dense"].encode(), "tiny/tiny.mtx": MATRICES["sparse"].encode()}
+
+
+def test_a_suitesparse_download_gives_its_main_matrix(file_with):
+    matrix = read_input(file_with(gzip.compress(tar_of(TINY)), "tiny.tar.gz"))
+    assert matrix.toarray().tolist() == [[1.5, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, -2000]]
+
+
+def test_the_only_file_of_a_tar_archive_is_read(file_with):
+    stored = tar_of({"d/._a.fa.gz": b"\0\5", "d/a.fa.gz": gzip.compress(b">a\nAC\n")})
+    assert sequences(file_with(stored)) == [("a", "AC")]
+
+
+def test_a_tar_archive_that_is_cut_or_ambiguous_gives_none_of_its_files(file_with):
+    stored = tar_of({"a.fa": b">a\nAC\n", "b.fa": b">b\nGT\n"})
+    damaged = stored[:1024] + b"?" + stored[1025:]
+    for content in (stored, damaged, stored[:1024], stored[:515], tar_of({"a": b"LOCUS  x"})):
+        assert "it is a tar archive" in refusal(file_with(content))
+
+
 SPLINTERS = [
     *(bytes([byte]) for byte in b"\n\r\t\v\f\0\x1c\x85\xff >@+#;%.-*0123asA"),
     *(b"//\n", b"\n\n", b"2 2\n", b"9" * 25, b"\xef\xbb\xbf", b"\xff\xfe", b"\nCLUSTAL\n"),
@@ -270,16 +355,17 @@ def mutated(content, rng):
     return content
 
 
-@pytest.mark.parametrize("kind", [*SAMPLES, *MATRICES, *PACKERS])
+@pytest.mark.parametrize("kind", [*SAMPLES, *MATRICES, *PACKERS, "tar"])
 def test_a_mutated_file_gives_a_sound_result_or_our_own_error(file_with, kind):
     rng, text = random.Random(kind), (SAMPLES | MATRICES).get(kind, SAMPLES["fasta"])
     original = PACKERS.get(kind, bytes)(text.encode())
+    original = tar_of({"é" * 60: original}) if kind == "tar" else original
     for _ in range(FUZZ_ROUNDS):
         content = mutated(original, rng)
         with suppress(UsageError):
             found = read_input(file_with(content))
             if hasattr(found, "titles"):
-                assert re.fullmatch(rb"[!-~]+", found.row.tobytes()), content
+                assert re.fullmatch(rb"[-.~*?A-Za-z]+", found.row.tobytes()), content
                 assert sum(each.stop - each.start for each in found) == len(found.row), content
             else:
                 found.check_format()

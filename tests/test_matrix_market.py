@@ -68,12 +68,13 @@ def test_a_pattern_is_ones_and_either_side_of_the_diagonal_will_do(file_with):
         (GENERAL + "2 2 1\n1 1 NaN\n", "line 3 has '1 1 NaN', whose value is not finite"),
         (GENERAL + "2 2 1\n2 1 1e999\n", "row 2, column 1 is not finite"),
         (GENERAL + "%\n2 2 2\n1 1 1\n\n3 1 1\n", "line 6: row index out of bounds"),
+        (f"Title\n{GENERAL}2 2 2\n% a\n1 1 1\n  \n1 3 1\n", "line 7: column index out of bounds"),
         (GENERAL + "2 2 1\n1 0 1\n", "line 3: column index out of bounds"),
         (SYMMETRIC + "2 3 1\n1 1 1\n", "line 2 declares a symmetric matrix that is not square"),
         (SYMMETRIC + "2 2 2\n1 2 1\n2 1 1\n", "row 2, column 1 is given on both sides"),
         (GENERAL.replace("general", "skew-symmetric") + "2 2 1\n2 2 1\n", "row 2 of a skew"),
         (GENERAL + f"{10**15} 2 1\n1 1 1\n", "matrix of line 2 needs at least"),
-        (gzip.compress(CLEAN.encode())[:-5], "the gzip data is damaged or cut short"),
+        (gzip.compress(CLEAN.encode())[:-5], "the compressed data is damaged or cut short"),
     ],
 )
 def test_a_damaged_matrix_gets_its_file_place_and_cause(file_with, content, cause):

@@ -5,15 +5,20 @@ import gzip
 import io
 import lzma
 import random
+import subprocess
 import sys
 import tracemalloc
+from importlib import import_module
 
 import pytest
 
 from bench import _containers, _machine
-from bench._inputs.compression import zstd
 from bench._inputs.files import read_records
 from bench._units import MIB
+
+from support import CHECKOUT
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 V1_NO_LIMIT = 2**63 - 4096
 
@@ -110,8 +115,7 @@ def test_an_archive_of_a_gibibyte_is_refused_within_the_limit(
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert "unpacking it" in message
-    assert "and 32 MiB is free" in message
+    assert "gives over 16 MiB, reading takes twice as much memory, and 32 MiB is free" in message
     assert peak < 32 * MIB
 
 
@@ -124,4 +128,20 @@ def test_an_archive_that_only_starts_like_a_huge_one_is_read(eight_mib_free, fil
 @pytest.mark.parametrize("record", [b">\nA\n", b"@\nA\n+\nI\n"])
 def test_the_names_of_many_records_count(eight_mib_free, refused, file_with, record):
     message = refused("apply", "revcomp", file_with(record * 200_000))
-    assert "records needs at least" in message
+    assert "records needs" in message
+
+
+def test_a_need_just_above_what_is_free_is_not_given_as_equal(container, refused, file_with):
+    container("0::/", {"memory.max": 8 * MIB - 1})
+    message = refused("apply", "revcomp", file_with(b"A" * 4 * MIB))
+    assert "needs more than the 8 MiB of memory that is free" in message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
+def test_a_wide_matrix_is_refused_under_a_cap_on_address_space(file_with):
+    path = file_with("%%MatrixMarket matrix coordinate real general\n2 100000000 1\n1 1 1\n")
+    capped = ["sh", "-c", 'ulimit -v 3145728; exec "$@"', "sh", sys.executable, "-m", "bench"]
+    arguments = ["check", "--workloads", "spmv", "--devices", "serial", "--input", path]
+    done = subprocess.run([*capped, *arguments], cwd=CHECKOUT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "the 2 × 100,000,000 matrix of line 2 needs at least" in done.stderr

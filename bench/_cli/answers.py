@@ -12,6 +12,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from bench._errors import UsageError
+from bench._inputs.faults import shown
 from bench._inputs.records import Offsets, Records, Row, first_word
 from bench._units import plural
 from bench._workloads import reference
@@ -36,6 +37,7 @@ class Batches:
 class Answer:
     pieces: Callable[[Records, Batches, Namespace], Iterator[str]]
     add_options: Callable[[ArgumentParser], None] = lambda parser: None
+    counts_columns: bool = False
 
 
 def _gapmap_options(parser: ArgumentParser) -> None:
@@ -92,7 +94,7 @@ def _require(records: Records, unit: str, wanted: int, present: Offsets) -> None
     if wanted > int(present.min()):
         first = int(np.argmax(present < wanted))
         raise UsageError(
-            f"record {first_word(records.titles[first])!r} has "
+            f"record {shown(first_word(records.titles[first]))} has "
             f"{plural(int(present[first]), unit)}, so there is no {unit} {wanted}"
         )
 
@@ -185,7 +187,7 @@ def _table(names: list[str], numbers: list[int], answers: list[object]) -> str:
 
 
 ANSWERS = {
-    "gapmap": Answer(_gapmap, _gapmap_options),
+    "gapmap": Answer(_gapmap, _gapmap_options, counts_columns=True),
     "revcomp": Answer(_revcomp),
     "kmers": Answer(_kmers),
 }

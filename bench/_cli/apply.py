@@ -8,7 +8,8 @@ from bench import _machine
 from bench._backends.device import Device
 from bench._cli.answers import ANSWERS, BATCH_UNIT, Batches
 from bench._errors import UsageError
-from bench._inputs.files import name_of, naming_faults, read_records
+from bench._inputs.faults import shown
+from bench._inputs.files import command_for, name_of, naming_faults, read_records
 from bench._inputs.records import Records
 from bench._report.terminal import Console
 from bench._run.applying import find_device, transform
@@ -18,6 +19,11 @@ from bench._workloads.registry import WORKLOADS, task_named
 SUMMARY = "print a workload's own answer for each record of a file"
 EXAMPLE = "apply gapmap alignment.fa --positions 1,2,3"
 
+_NOT_ALIGNED = (
+    "the rows are not aligned as they stand: they are equally long only without their lower case, "
+    "which in A3M and A2M marks insertions; HMMER's Easel prints them aligned: "
+    "esl-reformat --informat a2m afa FILE"
+)
 _HOST_BATCH_BYTES = 16 * MIB
 # The arrays that are shared with a worker, the worker's own, and a CPU's or APU's buffers.
 _COPIES_FOR_A_DRIVER, _WORKER_BYTES = 3, GIB // 2
@@ -48,11 +54,14 @@ def add_options(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     workload, device = WORKLOADS[options.workload], find_device(options.device)
-    records = _chosen_records(options.file, options.record)
+    answer, records = ANSWERS[options.workload], read_records(options.file)
+    if answer.counts_columns and records.has_insertions():
+        raise UsageError(f"{name_of(options.file)}: {command_for(options.file, _NOT_ALIGNED)}")
+    records = _chosen_records(records, options.file, options.record)
     settings = (f"{each.name}={getattr(options, each.name)}" for each in workload.parameters)
     task = " ".join([options.workload, *settings])
     batches = Batches(lambda row: transform(task, row, device), _batch_size(task, device))
-    for text in ANSWERS[options.workload].pieces(records, batches, options):
+    for text in answer.pieces(records, batches, options):
         _write(text)
     return 0
 
@@ -68,15 +77,14 @@ def _write(text: str) -> None:
         raise UsageError(f"cannot write the output: {error.strerror}") from error
 
 
-def _chosen_records(path: Path, name: str | None) -> Records:
-    records = read_records(path)
+def _chosen_records(records: Records, path: Path, name: str | None) -> Records:
     if name is None:
         return records
     with naming_faults(path):
         chosen = records.named(name)
     if not chosen.titles:
         first = next(iter(records)).name
-        raise UsageError(f"{name_of(path)} has no record named {name!r}; the first: {first!r}")
+        raise UsageError(f"{name_of(path)} has no record named {name!r}; the first: {shown(first)}")
     return chosen
 
 

@@ -1,47 +1,33 @@
 """Sequence with no title. Nothing marks it as such, so its letters have to."""
 
 import re
-import string
 
-import numpy as np
-
-from bench._inputs.fasta import split_records
+from bench._inputs.fasta import read_fasta
 from bench._inputs.faults import InputError, shown
-from bench._inputs.lines import line_number
-from bench._inputs.records import Joiner, Records
+from bench._inputs.lines import LETTERS, line_number
+from bench._inputs.records import GAPS, Records
 
-TITLE = "sequence"
-
-_SIGNS = b"-.*?~"
+_SIGNS = GAPS + b"*"
 _BASES = b"ACGTUNacgtun"
-_NUCLEOTIDES = _BASES + b"RYSWKMBDHVXryswkmbdhvx"
-_ALPHABETS = (_NUCLEOTIDES, string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_NO_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
+NUCLEOTIDES = _BASES + b"RYSWKMBDHVXryswkmbdhvx"
+_ALPHABETS = (NUCLEOTIDES, LETTERS.upper(), LETTERS.lower())
 # Longer than a word, or in the blocks of ten that databases print.
 _NO_PROSE = re.compile(rb"[A-Za-z]{25}|[A-Z]{10} [A-Z]{10}|[a-z]{10} [a-z]{10}")
-_LINE_START = re.compile(rb"[^\n]{0,4096}")
 
 
 def resembles_sequence(line: bytes) -> bool:
-    """As opposed to a title. A line of gaps may be either, and is left to the caller."""
-    letters = line.translate(None, _NO_LETTERS)
-    if not letters:
+    """Tell sequence from a title. A line of gaps may be either, and is left to the caller."""
+    if not (letters := re.sub(rb"[^A-Za-z]", b"", line)):
         return False
     mostly_bases = 5 * len(letters.translate(None, _BASES)) <= len(letters)
-    one_word = line.translate(None, _SIGNS) == letters
-    codes = letters.isupper() or (letters.islower() and _spelled_with(letters, _NUCLEOTIDES))
+    one_word = line.translate(None, _SIGNS + b"?") == letters
+    codes = letters.isupper() or (letters.islower() and _spelled_with(letters, NUCLEOTIDES))
     return mostly_bases or (one_word and codes) or bool(_NO_PROSE.search(line))
 
 
-def only_gaps(line: bytes) -> bool:
-    return not line.strip(b"-.")
-
-
 def first_line(text: bytes, start: int) -> bytes:
-    """Or as much of it as tells what it is."""
-    match = _LINE_START.match(text, start)
-    assert match is not None
-    return match[0].strip()
+    """Return the line, or as much of it as tells what it is."""
+    return text[start : start + 4096].partition(b"\n")[0].strip()
 
 
 def vet_title(text: bytes, title: int, sequence: int) -> None:
@@ -56,36 +42,27 @@ def vet_title(text: bytes, title: int, sequence: int) -> None:
 
 def read_bare(text: bytes, start: int) -> Records:
     """The first line decides the alphabet, so that a name or a remark further down stands out."""
-    alphabet = _alphabet_of(first_line(text, start))
-    joiner = Joiner()
-    joiner.add(TITLE, b"")
-    for titles, _, residues in split_records(text, start):
-        if titles or not _spelled_with(residues.tobytes(), alphabet):
-            raise InputError(_fault(text, start, alphabet))
-        joiner.extend([], np.zeros(0, np.int64), residues)
-    return joiner.finish()
-
-
-def _alphabet_of(line: bytes) -> bytes:
-    return next((each for each in _ALPHABETS if _spelled_with(line, each)), _NUCLEOTIDES)
-
-
-def _spelled_with(text: bytes, alphabet: bytes) -> bool:
-    return not text.translate(None, alphabet + _SIGNS + b" \t")
-
-
-def _fault(text: bytes, start: int, alphabet: bytes) -> str:
-    allowed = re.escape(alphabet + _SIGNS + b" \t\v\f")
-    stray = re.compile(rb"^(?![ \t\v\f]*[#;])[%s]*+(.)" % allowed, re.MULTILINE).search(text, start)
-    assert stray is not None
+    allowed = re.escape(_alphabet_of(first_line(text, start)) + _SIGNS + b" \t\v\f")
+    # In GDE and MEGA, `#name` starts another record.
+    pattern = re.compile(rb"(?m)^(?![ \t\v\f]*(?:;|#(?!\w)))[%s]*+(.)" % allowed)
+    if not (stray := pattern.search(text, start)):
+        return read_fasta(text, start, untitled="sequence")
     first, other = line_number(text, start), line_number(text, stray.start())
     if stray[1] in b">@":
-        return (
+        raise InputError(
             f"line {first} looks like sequence, and stands above the first record on line {other}; "
             "give it a '>name' line, or start it with '#' if it is a remark"
         )
     cure = "put a '>name' line on top" if stray[1].isalpha() else "convert it to FASTA"
-    return (
+    raise InputError(
         f"no known header stands above line {first}, and line {other} has {shown(stray[1])}, "
         f"so it is no bare sequence either; {cure}"
     )
+
+
+def _alphabet_of(line: bytes) -> bytes:
+    return next((each for each in _ALPHABETS if _spelled_with(line, each)), NUCLEOTIDES)
+
+
+def _spelled_with(text: bytes, alphabet: bytes) -> bool:
+    return not text.translate(None, alphabet + _SIGNS + b"? \t")

@@ -1,42 +1,45 @@
-"""FASTA, a piece at a time in NumPy, so that neither a line nor a record costs a step of Python."""
+"""FASTA, a piece at a time in NumPy, so that neither a line nor a record costs a step of Python.
+
+Biopython takes any byte for a residue, and is slower on wrapped lines and on short records.
+"""
 
 import re
-from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
 
-from bench._inputs.faults import InputError
-from bench._inputs.lines import COMMENT_MARKS, WHITESPACE, line_end, line_number, stray_byte
-from bench._inputs.records import Joiner, Offsets, Records, Row, decode_title
+from bench._inputs.faults import InputError, shown
+from bench._inputs.lines import SYMBOLS, WHITESPACE, line_end, line_number, vetted
+from bench._inputs.records import GAPS, Joiner, Offsets, Records, Row, decode_title
 
 # Small enough for the temporary arrays to stay in a core's cache.
 PIECE_BYTES = 1 << 18
 
-_NEWLINE, _SPACE, _TITLE_MARK = b"\n >"
 _INDENT = re.compile(rb"\n[ \t\v\f]+")
 _NO_SEQUENCE = re.compile(rb"[ \t\v\f]*[>#;]")
 _SAFE_CUT = re.compile(rb"[A-Za-z.\n-]|\Z")
-_COUNTER = re.compile(rb"^[0-9]+\s|\s[0-9]+(\s|$)")
+_STRAY = re.compile(rb"(?m)^(?![ \t\v\f]*[>#;])[%s \t\v\f]*+." % re.escape(SYMBOLS))
+_TITLE_OR_LAST_SIGNS = re.compile(
+    rb"\n[ \t\v\f]*+(?:>|([-.~*]++)(?=[ \t]*+(?:\n\s*+[#;].*+)*(?:\n\s*+>|\s*+\Z)))"
+)
 
 
-def read_fasta(text: bytes, start: int) -> Records:
-    joiner = Joiner()
-    for part in split_records(text, start):
-        joiner.extend(*part)
-    return joiner.finish()
-
-
-def split_records(text: bytes, start: int) -> Iterator[tuple[list[str], Offsets, Row]]:
-    """For each piece: its titles, where their records start in its residues, and those."""
-    while start < len(text):
-        stop = _end_of_piece(text, start)
-        piece = text[start:stop]
-        titles, starts, residues, is_suspect = _split(piece.removesuffix(b"\n") + b"\n")
-        if is_suspect:
-            _vet(text, start, piece)
-        yield titles, starts, residues
-        start = stop
+def read_fasta(text: bytes, start: int, untitled: str | None = None) -> Records:
+    """`untitled` names a first record that has no title line."""
+    joiner, at = Joiner(), start
+    if untitled:
+        joiner.add(untitled, b"")
+    while at < len(text):
+        stop = _end_of_piece(text, at)
+        titles, starts, residues, is_sound = _split(text[at:stop].removesuffix(b"\n") + b"\n")
+        if not is_sound:
+            _refuse_stray(text, at)
+        joiner.extend(titles, starts, residues)
+        at = stop
+    records = joiner.finish()
+    if len(records.row):
+        _refuse_separator(text, start, records)
+    return records
 
 
 def _end_of_piece(text: bytes, start: int) -> int:
@@ -51,14 +54,15 @@ def _end_of_piece(text: bytes, start: int) -> int:
 
 
 def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
+    """Return the titles, where their records start, the residues, and whether all are allowed."""
     data = np.frombuffer(piece, np.uint8)
-    ends = np.flatnonzero(data == _NEWLINE) + 1
+    ends = np.flatnonzero(data == ord("\n")) + 1
     lengths = np.diff(ends, prepend=0)
     firsts = data[ends - lengths]
-    if (_is_space(firsts) & (firsts != _NEWLINE)).any():
+    if np.isin(firsts[firsts <= ord(" ")], list(b" \t\v\f")).any():
         return _split(_INDENT.sub(b"\n", b"\n" + piece))
 
-    is_title = firsts == _TITLE_MARK
+    is_title = firsts == ord(">")
     is_sequence = ~is_title & (firsts != ord("#")) & (firsts != ord(";"))
     # The methods of `bytes` move whole lines, several times faster than a mask does.
     if is_sequence.all():
@@ -68,37 +72,41 @@ def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
         letters = b"".join(compress(lines, is_sequence.tobytes()))
         title_lines = b"\n".join(compress(lines, is_title.tobytes()))
     residues, counts = np.frombuffer(letters, np.uint8), (lengths - 1) * is_sequence
-    is_suspect = bool((firsts == ord("@")).any())
-    if residues.min(initial=0xFF) <= _SPACE:
-        kept = np.repeat(is_sequence, lengths) & ~_is_space(data)
+    only_letters = ((residues | 0x20) - ord("a")).max(initial=0) < 26
+    if others := b"" if only_letters else letters.translate(None, SYMBOLS):
+        kept = np.repeat(is_sequence, lengths) & (data > ord(" "))
         residues, counts = data[kept], np.add.reduceat(kept, ends - lengths, dtype=np.int64)
-        is_digit = (residues >= ord("0")) & (residues <= ord("9"))
-        is_suspect |= bool((is_digit | (residues < _SPACE)).any())
-    is_suspect |= bool(residues.max(initial=0) > ord("~") or (residues == _TITLE_MARK).any())
 
-    titles = []
-    if title_lines:
-        titles = list(map(str.strip, decode_title(title_lines)[1:].split("\n>")))
-    return titles, np.cumsum(counts)[is_title], residues, is_suspect
+    titles = map(str.strip, decode_title(title_lines)[1:].split("\n>") if title_lines else ())
+    return list(titles), np.cumsum(counts)[is_title], residues, not others.strip(WHITESPACE)
 
 
-def _is_space(data: Row) -> np.typing.NDArray[np.bool_]:
-    return np.equal(data, _SPACE) | ((data >= ord("\t")) & (data <= ord("\f")))
+def _refuse_stray(text: bytes, start: int) -> None:
+    stray = _STRAY.search(text, text.rfind(b"\n", 0, start) + 1)
+    assert stray is not None
+    line, number = stray[0].translate(None, WHITESPACE), line_number(text, stray.start())
+    if line == b"@":
+        raise InputError(f"line {number} has a FASTQ title ('@') among FASTA records")
+    if line.endswith(b">"):
+        raise InputError(f"line {number} has a '>' inside its sequence; a title must start a line")
+    vetted(line, number)
 
 
-def _vet(text: bytes, start: int, piece: bytes) -> None:
-    for index, line in enumerate(map(bytes.strip, piece.split(b"\n"))):
-        if not line.startswith((b">", *COMMENT_MARKS)) and _fault(line):
-            if index == 0:  # A column counts from the start of the line, which may have been cut.
-                line = text[text.rfind(b"\n", 0, start) + 1 : start] + line
-            raise InputError(f"line {line_number(text, start) + index} has {_fault(line)}")
-
-
-def _fault(line: bytes) -> str:
-    if line.startswith(b"@"):
-        return "a FASTQ title ('@') among FASTA records"
-    if b">" in line:
-        return "a '>' inside its sequence; a new record must start a line"
-    if _COUNTER.search(line):
-        return "a number beside its sequence, which would count as residues; remove it"
-    return stray_byte(line.translate(None, WHITESPACE))
+def _refuse_separator(text: bytes, start: int, records: Records) -> None:
+    """A last line such as grep's `--` is sequence only if it pads its row to another's length."""
+    lengths, ends = np.diff(records.bounds), records.bounds[1:]
+    last, before = records.row[ends - 1], records.row[np.maximum(ends - 2, 0)]
+    ends_in_gap = np.isin(last, list(GAPS)) & (lengths != lengths[0]).any()
+    in_doubt = ends_in_gap | ((last == ord("*")) & (before == ord("*")))
+    in_doubt[in_doubt] = ~np.isin(lengths[in_doubt], lengths[~in_doubt])
+    if not in_doubt.any() or records.has_insertions():
+        return
+    record = 0
+    for line in _TITLE_OR_LAST_SIGNS.finditer(text, start):
+        if not line[1]:
+            record += 1
+        elif in_doubt[record] and len(line[1]) < lengths[record]:
+            raise InputError(
+                f"line {line_number(text, line.end())} ({shown(line[1])}) may be a separator, "
+                "since it aligns its row with no other; remove it, or join it to the line above"
+            )

@@ -1,16 +1,20 @@
 """Walking through a text by lines, and what any line of sequence must satisfy."""
 
+import io
+import string
 from collections.abc import Iterator
-from itertools import pairwise
 
-from bench._inputs.faults import InputError, Room
-from bench._units import MIB, format_size
+from bench._inputs.faults import InputError, Room, shown
+from bench._inputs.records import GAPS
+from bench._units import format_size
 
 COMMENT_MARKS = (b"#", b";")
 WHITESPACE = b" \t\n\v\f"
+LETTERS = string.ascii_letters.encode()
+SYMBOLS = LETTERS + b"*" + GAPS
+"""What a sequence may hold, unless its format says otherwise. `*` is a stop codon."""
 
-_PRINTABLE = bytes(range(0x21, 0x7F))
-# The piece, its line, that line's fields, and the row that takes them.
+# The line as read and as stripped, its fields, and the row that takes them.
 _COPIES_OF_A_LINE = 4
 
 
@@ -19,42 +23,36 @@ def line_number(text: bytes, offset: int) -> int:
 
 
 def line_end(text: bytes, offset: int) -> int:
-    """Just past the newline."""
+    """Return the offset just past the line's newline."""
     return text.find(b"\n", offset) + 1 or len(text)
 
 
 def numbered_lines(text: bytes, start: int) -> Iterator[tuple[int, bytes]]:
-    """Those that are not blank, without the spaces around them."""
-    first = line_number(text, start)
-    for begin, end in pairwise(_cuts(text, start)):
-        lines = text[begin:end].split(b"\n")
-        yield from (pair for pair in enumerate(map(bytes.strip, lines), first) if pair[1])
-        first += len(lines) - 1
+    """Return the lines that are not blank, without the spaces around them."""
+    lines = enumerate(map(bytes.strip, line_stream(text, start)), line_number(text, start))
+    return (pair for pair in lines if pair[1])
 
 
-def require_room_for_lines(text: bytes) -> None:
-    longest = max(end - begin for begin, end in pairwise(_cuts(text, 0)))
+def line_stream(text: bytes, start: int) -> io.BytesIO:
+    """Return the text from that offset on, if there is room to work on its longest line."""
+    longest = max(map(len, stream := io.BytesIO(text)))
     Room().require(_COPIES_OF_A_LINE * longest, f"reading a line of {format_size(longest)}")
+    stream.seek(start)
+    return stream
 
 
-def printable(sequence: bytes, number: int) -> bytes:
+def vetted(sequence: bytes, number: int) -> bytes:
     if fault := stray_byte(sequence):
         raise InputError(f"line {number} has {fault}")
     return sequence
 
 
-def stray_byte(sequence: bytes) -> str:
-    """An invisible byte would count as a residue and shift every position after it."""
-    if strays := sequence.translate(None, _PRINTABLE):
-        return (
-            f"the byte 0x{strays[0]:02x} in column {sequence.index(strays[0]) + 1:,} of its "
-            "sequence, which is neither a residue nor a gap"
-        )
-    return ""
-
-
-def _cuts(text: bytes, start: int) -> Iterator[int]:
-    yield start
-    while start < len(text):
-        start = line_end(text, start + MIB)
-        yield start
+def stray_byte(sequence: bytes, allowed: bytes = SYMBOLS) -> str:
+    """Describe the first byte that is not allowed, which would shift every position after it."""
+    if not (stray := sequence.translate(None, allowed)[:1]):
+        return ""
+    name = shown(stray) if b" " < stray <= b"~" else f"the byte 0x{stray.hex()}"
+    return (
+        f"{name} in column {sequence.index(stray) + 1:,} of its sequence, which is neither a "
+        "residue nor a gap; remove it, or write a letter (N or X if unknown) or '-'"
+    )

@@ -13,11 +13,14 @@ from bench._units import MIB, plural
 
 Row = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
+NamedRows = Iterator[tuple[str, bytes]]
 
 GAPS = b"-.~"
 
 # A string's header, its place in the list, and a bound.
 _BYTES_PER_RECORD = 88
+_INSERTIONS = bytes(range(ord("a"), ord("z") + 1)) + b"."
+_SAMPLED_PAIRS, _LONGEST_A3M_ROWS = 50, MIB
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,20 @@ class Records:
             own = slice(*np.searchsorted(ends, [start, start + MIB]))
             ended += np.insert(self.row[start : start + MIB], ends[own] - start, added[own]).data
         return np.frombuffer(ended, np.uint8)
+
+    def has_insertions(self) -> bool:
+        """Tell whether rows of unequal length align without their lower case, as in A3M."""
+        firsts = np.flatnonzero(np.diff(self.bounds, 2))[:_SAMPLED_PAIRS]
+        agreeing, has_gap = 0, False
+        for start, middle, stop in (self.bounds[first : first + 3] for first in firsts):
+            if stop - start < _LONGEST_A3M_ROWS:
+                rows = self.row[start:middle].tobytes(), self.row[middle:stop].tobytes()
+                one, other = (len(row.translate(None, _INSERTIONS)) for row in rows)
+                agreeing, has_gap = agreeing + (one == other > 0), has_gap or b"-" in b"".join(rows)
+        if has_gap:
+            return 2 * agreeing >= len(firsts)
+        # Masked rows without gaps can agree by chance. In A3M, the query has no insertion.
+        return 0 < agreeing == len(firsts) and self.row[: self.bounds[1]].tobytes().isupper()
 
     def named(self, name: str) -> "Records":
         """Every record of that name: in a MAF file, one for each block that it appears in."""
@@ -108,5 +125,4 @@ def decode_title(title: bytes) -> str:
 
 
 def first_word(title: str) -> str:
-    words = title.split(maxsplit=1)
-    return words[0] if words else ""
+    return (title.split(maxsplit=1) or [""])[0]

@@ -1,0 +1,16 @@
+import pytest
+
+from bench._text import decode
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_the_mark_decides_the_encoding_and_every_line_ends_in_lf(encoding):
+    assert decode("\ufeffé\r\nb\rc\n".encode(encoding)) == "é\nb\nc\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [(b"", ""), ("é".encode(), "é"), (b"caf\xe9!", "caf\ufffd!"), (b"\xff\xfea\0b", "a\ufffd")],
+)
+def test_without_a_mark_it_is_utf_8_and_a_stray_byte_is_no_error(data, text):
+    assert decode(data) == text
