@@ -13,6 +13,7 @@ from time import process_time
 
 import numpy as np
 import psutil
+from Bio import AlignIO
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
@@ -47,12 +48,53 @@ SHAPES = {
 }
 
 
+def blocks(bases, count, header, end=b""):
+    """An alignment of so many rows, 60 columns at a time."""
+    width = len(bases) // count
+    yield header
+    for start in range(0, width, 60):
+        for row in range(count):
+            yield b"row%-7d %s\n" % (
+                row,
+                bases[row * width + start :][: min(60, width - start)].tobytes(),
+            )
+        yield b"\n"
+    yield end
+
+
+def maf(bases):
+    yield b"##maf version=1\n"
+    for number, start in enumerate(range(0, len(bases) - READ, READ)):
+        if number % 8 == 0:
+            yield b"\na score=0\n"
+        yield b"s row%d 0 %d + 999 %s\n" % (number % 8, READ, bases[start : start + READ].tobytes())
+
+
+STOCKHOLM = b"# STOCKHOLM 1.0\n", b"//\n"
+ALIGNMENTS = {
+    "20 rows.clustal": lambda bases: blocks(bases, 20, b"CLUSTAL W\n\n"),
+    "50,000 rows.clustal": lambda bases: blocks(bases, 50_000, b"CLUSTAL W\n\n"),
+    "20 rows.stockholm": lambda bases: blocks(bases, 20, *STOCKHOLM),
+    "50,000 rows.stockholm": lambda bases: blocks(bases, 50_000, *STOCKHOLM),
+    "blocks of 8 rows.maf": maf,
+}
+# Biopython's time grows with the square of a row's length, so these keep one size.
+ALIGNED_BASES = 20_000_000
+
+
 def ours(path):
     return len(read_records(path).row)
 
 
 def biopython(path):
     """Its low-level parsers, which beat `SeqIO.parse`. Like us, it keeps the records."""
+    if path.suffix:
+        rows = [
+            (row.id, bytes(row.seq))
+            for each in AlignIO.parse(path, path.suffix[1:])
+            for row in each
+        ]
+        return sum(len(row) for _, row in rows)
     with path.open() as file:
         parse = FastqGeneralIterator if file.buffer.peek(1)[:1] == b"@" else SimpleFastaParser
         records = [record[:2] for record in parse(file)]
@@ -100,6 +142,14 @@ def main(size="200M"):
                 f"{seconds / small[0]:12.1f} {memory / small[1]:14.1f}",
                 flush=True,
             )
+        print("\nalignment                MB/s  over Biopython")
+        for name, shape in ALIGNMENTS.items():
+            path = Path(folder, name)
+            with path.open("wb") as file:
+                file.writelines(shape(np.resize(generate_genome(1), ALIGNED_BASES)))
+            (seconds, *_), (peers_seconds, *_) = best_of_each(path)
+            rate = path.stat().st_size / 1e6 / seconds
+            print(f"{name:22} {rate:6.0f} {peers_seconds / seconds:15.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -96,11 +96,17 @@ def converted(file_with, tmp_path, monkeypatch):
         ("UCSC 2bit", TWO_BIT),
         ("GFA", f"H\tVN:Z:1.0\nS\ta\t{BASES}\n"),
         ("SAM", f"@HD\tVN:1.6\na\t4\t*\t0\t0\t*\t*\t0\t0\t{BASES}\t*\n"),
+        ("SAM without", f"a\t0\tchr1\t1\t60\t8M\t*\t0\t0\t{BASES}\t*\n"),
         ("A3M with", f">ss_pred\nCCHHHHCC\n>ss_conf\n98765432\n>a\n{BASES}\n"),
     ],
 )
 def test_the_command_gives_the_sequence(converted, name, content):
     assert converted(content, name).row.tobytes() == BASES.encode()
+
+
+def test_what_nexus_marks_as_missing_stays_a_residue(converted):
+    content = by_biopython("nexus").replace(b"ACGT", b"AC?T")
+    assert converted(content, "NEXUS").row.tobytes() == b"ACXTTGCA"
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,7 @@ def test_files_that_were_joined_lose_no_record(file_with, dialect):
         ("2 4\na_very_long_name\nb.1\nMO\tL*\nMKLE\n", {"a_very_long_name": "MOL*", "b.1": "MKLE"}),
         ("# STOCKHOLM 1.0\na ~A_c.*\n//\n", {"a": "~A-c.*"}),
         ("a\ns a 0 3 + 9 AC-T\ns b 0 3 + 9 .G..\n", {"a": "AC-T", "b": "AG-T"}),
+        ("Kalign (2.0) alignment in ClustalW format\n\na A-\nb AC\n", {"a": "A-", "b": "AC"}),
         ("@a\nAC.T\n+\nII!I\n", {"a": "ACNT"}),
         (">a\nACGT\n--\n>b\nACGT\nTT\n>c\n---\n", {"a": "ACGT--", "b": "ACGTTT", "c": "---"}),
         (">a\nAC\n--\n>b\nGT\n--\n", {"a": "AC--", "b": "GT--"}),

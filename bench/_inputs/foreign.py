@@ -23,6 +23,7 @@ _PYTHON = 'PYTHON -c "import sys; from xopen import xopen; {}" FILE'
 _AS_FASTA, _TEXT = "this prints it as FASTA: ", "this prints its content: "
 _SAMTOOLS = _AS_FASTA + "samtools fasta FILE"
 _SELEX = _AS_FASTA + "esl-reformat --informat selex afa FILE"
+_READS = _AS_FASTA + """awk '{print ">" $1; print $10}' < FILE"""
 _EXPORT = "export FASTA or Matrix Market from the program that wrote it"
 _ON_A_GENOME = "it describes places in a genome, so give the genome's FASTA file"
 _UNANNOTATED = "awk '/^>/ {kept = !/^>s[sa]_/} kept' < FILE"
@@ -39,16 +40,17 @@ _NUMBERS = rb"(?:-?\d[-+.\deE]*+[ \t,]*+){2,999}\n[ \t]*"
 _FORMATS = (
     ("BAM", rb"BAM\x01", _SAMTOOLS),
     ("CRAM", rb"CRAM[\x01-\x04]", _SAMTOOLS),
-    ("SAM", rb"@(?:HD|SQ|RG|PG)\t[A-Z]{2}:|[^\s>@]+\t\d+\t\S+\t\d+\t\d+\t[\d*]", _SAMTOOLS),
+    ("SAM", rb"@(?:HD|SQ|RG|PG)\t[A-Z]{2}:", _SAMTOOLS),
+    ("SAM without its header", rb"[^\s>@]+\t\d+\t\S+\t\d+\t\d+\t(?:\*|\d+[MIDSH=X])", _READS),
     ("UCSC 2bit", rb"\x43\x27\x41\x1a|\x1a\x41\x27\x43", _biopython("twobit", "rb")),
     ("SFF", rb"\.sff\0", _biopython("sff-trim", "rb")),
     ("an ABI trace", rb"ABIF\0", _biopython("abi", "rb")),
     ("SnapGene", rb"\t\0\0\0\x0eSnapGene", _biopython("snapgene", "rb")),
     ("an SRA archive", rb"NCBI\.sra", _AS_FASTA + "fastq-dump --fasta --stdout FILE"),
     ("GenBank", rb"LOCUS {2}", _biopython("genbank")),
-    ("UniProt text", rb"ID {3}\S.* AA\.", _biopython("swiss")),
+    ("UniProt text", rb"ID {3}\S+ +(?:Unr|R)eviewed;", _biopython("swiss")),
     ("EMBL", rb"ID {3}\S", _biopython("embl")),
-    ("NEXUS", rb"(?i)#NEXUS", _biopython("nexus")),
+    ("NEXUS", rb"(?i)#NEXUS", _biopython("nexus") + " | sed '/^>/!y/?/X/'"),
     ("PIR", rb">(?:P1|F1|D[1LC]|R[LC]|N[13]|XX);[^=\n]*\n.*\n[^>*]*\*", _biopython("pir")),
     ("GCG MSF", rb"!![AN]A_MULTIPLE|PileUp\s|(?!>).{0,200}\bMSF: +\d+ +Type:", _biopython("msf")),
     ("Mauve XMFA", rb"#FormatVersion Mauve", _biopython("mauve")),

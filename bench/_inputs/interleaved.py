@@ -10,7 +10,7 @@ from bench._inputs.faults import InputError, Room, shown
 from bench._inputs.lines import COMMENT_MARKS, numbered_lines, vetted
 from bench._inputs.records import NamedRows, decode_title
 
-CLUSTAL_HEADER = rb"CLUSTAL[WXO2]*\b|[A-Z].{0,50} multiple sequence alignment"
+CLUSTAL_HEADER = rb"CLUSTAL[WXO2]*\b|Kalign .*Clustal|[A-Z].{0,50} multiple sequence alignment"
 STOCKHOLM_HEADER = rb"#[ \t]*STOCKHOLM[ \t]+[0-9]"
 
 _CONSERVATION = b"*:. \t"
