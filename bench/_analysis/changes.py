@@ -1,202 +1,209 @@
 """Did a case get faster or slower from one run to the next?
 
 A run's own intervals say nothing of how far a machine drifts between runs, so that is estimated
-from the two runs themselves. docs/reports.md has the rule.
+from the two runs themselves. docs/reports.md has the rule. Moves are logarithms of ratios.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import combinations
 from math import exp, log, log1p, sqrt
-from statistics import NormalDist, median, quantiles
+from statistics import NormalDist, fmean, median, quantiles
 from typing import Literal, TypeVar, get_args
 
-from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run
-from bench._analysis.timings import Timing
-from bench._results.model import HOST, Case, Probe
-from bench._statistics import Estimate
+from bench._results.model import HOST, Case
+from bench._statistics import estimate
 
-_FALSE_ALARMS = 0.01
-"""The chance, for all the cases together, that normal noise alone is called a change."""
 _LEAST_NOISE = 0.02
-_ENOUGH_CASES = 16
-# Fewer cases run within a few seconds, and may all meet the same busy neighbour.
-_LEAST_KIN = 6
+# A busy neighbour gives one case's moves far longer tails than a normal distribution has.
+_SIGMAS_ALONE = 6
+_FALSE_ALARMS = 0.01
+"""The chance, for all the code together, that normal noise at several sizes is called a change."""
 _CACHE_REACH = 4
-_SIGMA_PER_MEDIAN_GAP = 1.0483
+_SIGMA_PER_MEDIAN_MOVE = 1.4826
 _SIGMA_PER_IQR = 0.7413
 
 Key = TypeVar("Key", bound=Hashable)
-Result = Literal["broken", "slower", "faster", "undecided", "only in old", "only in new"]
+Value = TypeVar("Value")
+Result = Literal["broken", "slower", "faster", "undecided", "not judged"]
+RESULTS: tuple[Result, ...] = get_args(Result)
 
 
 @dataclass(frozen=True)
 class Change:
     case: Case
-    old_s: float | None
-    new_s: float | None
     result: Result
-    margin: float | None = None
-    """The ratio of times that this case alone would have to pass."""
+    reason: str = ""
+    """Why it is broken, or was not judged."""
     phase: str = "total"
+    old_s: float | None = None
+    new_s: float | None = None
+    move: float | None = None
+    """New over old: the geometric mean of the medians' ratio and the fastest samples'."""
+    margin: float | None = None
+    """The ratio that the move had to pass, either way."""
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """The samples of one phase of a case in both runs."""
+
+    case: Case
+    phase: str
+    hardware: str
+    old: Sequence[float]
+    new: Sequence[float]
+
+    @property
+    def move(self) -> float:
+        return _level(self.new) - _level(self.old)
+
+    @property
+    def code(self) -> Hashable:
+        return self.case.task, self.case.device, self.case.variant, self.phase
+
+    @property
+    def place(self) -> Hashable:
+        return self.hardware, self.case.size_bytes, self.phase
 
 
 def compare(old: Run, new: Run, threshold: float) -> Iterator[Change]:
-    # An id may have passed to another kind of device.
-    common = [
-        case
-        for case, timing in new.timings.items()
-        if case in old.timings and old.timings[case].device.kind == timing.device.kind
-    ]
-    faulty = {fault.case for fault in new.faults}
-    for case in (case for case in old.timings if case not in common):
-        gone: Result = "broken" if case in faulty else "only in old"
-        yield Change(case, old.timings[case].total.median, None, gone)
-    for case in (case for case in new.timings if case not in common):
-        yield Change(case, None, new.timings[case].total.median, "only in new")
-
-    # Cold against warm says nothing of the code, wherever a cache can hold much of the data.
-    unlike = [case for case in common if _caches_differ(old.timings[case], new.timings[case])]
-    for case in unlike:
-        yield Change(
-            case, old.timings[case].total.median, new.timings[case].total.median, "undecided"
+    """Give every case that has a time or a fault in either run."""
+    pairs: list[_Pair] = []
+    found = {each.case: each for each in new.measurements}
+    faulty = (fault.case for run in (old, new) for fault in run.faults)
+    for case in dict.fromkeys((*old.timings, *new.timings, *faulty)):
+        old_s, new_s = (
+            run.timings[case].total.median if case in run.timings else None for run in (old, new)
         )
-    common = [case for case in common if case not in unlike]
+        status = found[case].status if case in found else None
+        if old_s and status in ("wrong", "failed", "unsupported"):
+            yield Change(case, "broken", f"now {status}", old_s=old_s)
+        elif reason := _obstacle(case, old, new):
+            yield Change(case, "not judged", reason, old_s=old_s, new_s=new_s)
+        else:
+            pairs += _pairs_of(case, old, new)
+    judged = _judge(pairs, _noises(pairs, old, new), log1p(threshold))
+    for phases in _grouped((change.case, change) for change in judged).values():
+        yield min(phases, key=lambda change: RESULTS.index(change.result))
 
+
+def _obstacle(case: Case, old: Run, new: Run) -> str:
+    for run in (new, old):
+        if case not in run.timings:
+            status = next((each.status for each in run.measurements if each.case == case), "absent")
+            return f"{status} in {run.label}"
+    before, after = old.timings[case], new.timings[case]
+    if before.device.kind != after.device.kind:
+        return "on another kind of device in NEW"
+    touched = after.work.bytes_read + after.work.bytes_written
+    may_be_cached = not after.cache_bytes or touched <= _CACHE_REACH * after.cache_bytes
+    if may_be_cached and before.measurement.cache != after.measurement.cache:
+        return f"with other caches (repeat NEW with --cache {before.measurement.cache})"
+    return ""
+
+
+def _pairs_of(case: Case, old: Run, new: Run) -> Iterator[_Pair]:
+    before, after = old.timings[case], new.timings[case]
     # Behind a transfer, a kernel can get ten times slower and hardly move the total.
-    hidden = [
-        case
-        for case in common
-        if new.timings[case].transfer_s
-        and not new.timings[case].overlaps
-        and all(run.timings[case].kernel for run in (old, new))
-    ]
-    sigmas = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / max(1, len(common) + len(hidden)))
-    judge = partial(_judge, old, new, sigmas, log1p(threshold))
-    kernels = {change.case: change for change in judge(hidden, "kernel")}
-    for total in judge(common, "total"):
-        both = total, kernels.get(total.case, total)
-        yield min(both, key=lambda change: get_args(Result).index(change.result))
+    is_hidden = after.transfer_s and not after.overlaps and before.kernel and after.kernel
+    for phase in ("total", "kernel") if is_hidden else ("total",):
+        samples = (getattr(timing.measurement.samples, phase) for timing in (before, after))
+        yield _Pair(case, phase, after.device.hardware, *map(_measurable, samples))
 
 
-def _caches_differ(old: Timing, new: Timing) -> bool:
-    touched = new.work.bytes_read + new.work.bytes_written
-    matters = not new.cache_bytes or touched <= _CACHE_REACH * new.cache_bytes
-    return matters and old.measurement.cache != new.measurement.cache
+def _noises(pairs: Sequence[_Pair], old: Run, new: Run) -> list[float]:
+    """Give the standard deviation of each move, from medians, which no outlier can widen."""
+    before, after = _probe_levels(old), _probe_levels(new)
+    # Probes are no workload's code, so all that they moved is the machine's doing.
+    drifts = _grouped((key[:2], abs(after[key] - before[key])) for key in after if key in before)
+    places = _grouped((pair.place, (pair.code, pair.move)) for pair in pairs)
+    noises = []
+    for pair in pairs:
+        timing = new.timings[pair.case]
+        size = timing.measurement.ceiling_bytes
+        # Other code may have changed too, so only its disagreement counts.
+        others = [move for code, move in places[pair.place] if code != pair.code]
+        shared = median(others or [0])
+        probes = drifts.get((pair.hardware, size), [])
+        pools = [probes, probes + [abs(move - shared) for move in others]]
+        needs_cores = timing.is_split or timing.starts_in in ("ordinary", "managed")
+        if needs_cores and pair.phase == "total":
+            pools.append(drifts.get((HOST, size), []))
+        own = fmean(map(_spread, (pair.old, pair.new)))
+        noises.append(_LEAST_NOISE + max(own, *map(_typical, pools)))
+    return noises
 
 
-def _judge(
-    old: Run, new: Run, sigmas: float, least: float, cases: Sequence[Case], phase: str
-) -> Iterator[Change]:
-    times: dict[Case, list[Estimate]] = {
-        case: [getattr(run.timings[case], phase) for run in (old, new)] for case in cases
-    }
-    shifts = {case: log(after.median / before.median) for case, (before, after) in times.items()}
-    controls = _control_shifts(old, new)
-    probed = {case: new.timings[case].measurement.ceiling_bytes for case in cases}
-    for hardware in dict.fromkeys(new.timings[case].device.hardware for case in cases):
-        own = {c: s for c, s in shifts.items() if new.timings[c].device.hardware == hardware}
-        noise = _noise(old, new, own, phase)
-        at_any_size = _scatter(
-            [[s for key, found in controls.items() if key[0] == hardware for s in found]]
-        )
-        probes = {c: controls.get((hardware, probed[c]), []) for c in own}
-        unexplained = {case: _beyond_drift(shift, probes[case]) for case, shift in own.items()}
-        kernels = _grouped((_kernel_of(case), shift) for case, shift in unexplained.items())
-        for case, shift in own.items():
-            # One case alone is open to any hiccup, the host's too if that stages its array.
-            staged = phase == "total" and new.timings[case].starts_in in ("ordinary", "managed")
-            staged |= new.timings[case].is_split
-            on_host = controls.get((HOST, probed[case]), []) if staged else []
-            alone = sigmas * max(
-                noise, at_any_size, _probe_noise(probes[case]), _probe_noise(on_host)
-            )
-            in_company = sigmas * noise if len(own) >= _ENOUGH_CASES else alone
-            # Cases that share a kernel vouch for each other, but they share much of their noise.
-            kin = kernels[_kernel_of(case)]
-            together = median(kin) * len(kin) ** 0.25 if len(kin) >= _LEAST_KIN else 0
-            evidence = unexplained[case] / alone, together / in_company
-            before, after = times[case]
+def _typical(moves: Sequence[float]) -> float:
+    """A few moves may be small by luck, so they count for more."""
+    return _SIGMA_PER_MEDIAN_MOVE * median(moves) * (1 + 1.5 / len(moves)) if moves else 0.0
+
+
+def _judge(pairs: Sequence[_Pair], noises: Sequence[float], least: float) -> Iterator[Change]:
+    families = _grouped((each[0].code, each) for each in zip(pairs, noises, strict=True))
+    for family in families.values():
+        # The modes of one size run back to back and share their luck, so they count as one.
+        sizes = _grouped((pair.case.size_bytes, pair.move / noise) for pair, noise in family)
+        shared = fmean(map(median, sizes.values()))
+        enough = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(families)) / sqrt(len(sizes))
+        moved_alike = abs(shared) > enough
+        for pair, noise in family:
+            sigmas = enough if moved_alike and shared * pair.move > 0 else _SIGMAS_ALONE
+            margin = max(least, sigmas * noise)
             result: Result = "undecided"
-            if shift > least and max(evidence) > 1 and before.is_below(after):
+            if pair.move > margin and _lies_below(pair.old, pair.new):
                 result = "slower"
-            elif shift < -least and min(evidence) < -1 and after.is_below(before):
+            elif pair.move < -margin and _lies_below(pair.new, pair.old):
                 result = "faster"
-            margin = exp(max(least, alone + abs(shift - unexplained[case])))
-            yield Change(case, before.median, after.median, result, margin, phase)
+            times = median(pair.old), median(pair.new)
+            yield Change(pair.case, result, "", pair.phase, *times, exp(pair.move), exp(margin))
 
 
-def _control_shifts(old: Run, new: Run) -> dict[tuple[str, int], list[float]]:
-    """By hardware and size. Probes are no workload's code, so their changes are the machine's."""
-
-    def identity(probe: Probe) -> Hashable:
-        return probe.device, probe.size_bytes, probe.ceiling, probe.method
-
-    def probes(run: Run) -> Iterator[Probe]:
-        state = run.results.selection.cache
-        return (p for p in run.results.ceilings if p.cache == state or not p.size_bytes)
-
-    before = _grouped((identity(p), rate) for p in probes(old) if (rate := probe_rate(p)))
-    return _grouped(
-        # A probe that was repeated meets its own counterpart.
-        ((new.devices[p.device].hardware, p.size_bytes), log(before[identity(p)].pop(0) / rate))
-        for p in probes(new)
-        if (rate := probe_rate(p)) and before.get(identity(p))
+def _probe_levels(run: Run) -> dict[tuple[object, ...], float]:
+    """Each key starts with the hardware and the size. A probe that was repeated counts once."""
+    samples = _grouped(
+        (
+            (run.devices[p.device].hardware, p.size_bytes, p.device, p.ceiling, p.method),
+            seconds / p.amount,
+        )
+        for p in run.results.ceilings
+        if p.cache == run.results.selection.cache and p.amount
+        for seconds in _measurable(p.seconds)
     )
+    return {key: _level(seconds) for key, seconds in samples.items()}
 
 
-def _beyond_drift(shift: float, probes: Sequence[float]) -> float:
-    """The machine's drift can excuse a change, but never makes one."""
-    return shift - median([0, median(probes or [0]), shift])
+def _level(samples: Sequence[float]) -> float:
+    """Neighbours disturb the fastest sample least, and the median shows what is only often slow."""
+    return log(min(samples) * median(samples)) / 2
 
 
-def _noise(old: Run, new: Run, cases: Mapping[Case, float], phase: str) -> float:
-    """The standard deviation of one case's change."""
-    spreads = [
-        _spread(getattr(measurement.samples, phase))
-        for measurement in (*old.measurements, *new.measurements)
-        if measurement.case in cases
-    ]
-    kernels = _grouped((_kernel_of(case), shift) for case, shift in cases.items())
-    return max(_LEAST_NOISE, median(spreads), _scatter(kernels.values()))
+def _measurable(samples: Sequence[float]) -> list[float]:
+    return [seconds for seconds in samples if seconds > 0]
 
 
-def _scatter(groups: Collection[Sequence[float]]) -> float:
-    """How far the members of a group disagree. A real change moves them alike."""
-    gaps = [abs(a - b) for group in groups for a, b in combinations(group, 2)]
-    if not gaps:
-        return 0.0
-    # The estimate is itself uncertain, the more so from few members.
-    caution = 1 + 1.5 / sqrt(sum(len(group) - 1 for group in groups))
-    return caution * _SIGMA_PER_MEDIAN_GAP * median(gaps)
+def _lies_below(faster: Sequence[float], slower: Sequence[float]) -> bool:
+    return _interval(faster)[1] < _interval(slower)[0]
 
 
-def _probe_noise(shifts: Sequence[float]) -> float:
-    """A busy neighbour comes rarely and costs much, so the probes' extremes count too."""
-    if len(shifts) < 2:
-        return 0.0
-    usual_range = 2 * NormalDist().inv_cdf(len(shifts) / (len(shifts) + 1))
-    return max(_scatter([shifts]), (max(shifts) - min(shifts)) / usual_range)
+def _interval(samples: Sequence[float]) -> tuple[float, float]:
+    """Too few samples for an interval count by their whole range."""
+    found = estimate(samples)
+    return (found and found.low) or min(samples), (found and found.high) or max(samples)
 
 
 def _spread(samples: Sequence[float]) -> float:
     """Of single samples, not of their median: a machine wanders at least this far between runs."""
-    logs = [log(seconds) for seconds in samples if seconds > 0]
-    if len(logs) < 2:
+    if len(samples) < 2:
         return 0.0
-    lower, _, upper = quantiles(logs, method="inclusive")
+    lower, _, upper = quantiles(map(log, samples), method="inclusive")
     return _SIGMA_PER_IQR * (upper - lower)
 
 
-def _kernel_of(case: Case) -> Hashable:
-    return case.task, case.device, case.variant
-
-
-def _grouped(pairs: Iterable[tuple[Key, float]]) -> dict[Key, list[float]]:
+def _grouped(items: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
     groups = defaultdict(list)
-    for key, value in pairs:
+    for key, value in items:
         groups[key].append(value)
     return dict(groups)

@@ -3,23 +3,25 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from statistics import median
-from typing import get_args
 
-from bench._analysis.changes import Change, Result, compare
+from bench._analysis.changes import RESULTS, Change, compare
 from bench._analysis.fleet import differences
 from bench._analysis.run import Run
+from bench._cli.status import FINDING
 from bench._errors import UsageError
 from bench._report import terminal
 from bench._report.tables import Table
 from bench._results import store
-from bench._units import format_ratio, format_size, format_time
+from bench._units import format_ratio, format_size, format_time, listed
 
 SUMMARY = "say of each case whether it got faster or slower; exit 1 on a real slowdown"
 EXAMPLE = "compare before after --threshold 10%"
 
-_ORDER = get_args(Result)
+_COLUMNS = "result", "workload", "case", "phase", "size", "old", "new", "move", "margin", "reason"
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -34,51 +36,67 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="the least change that counts, as 0.05 or 5%% (the default)",
     )
+    parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
 
 
 def execute(options: Namespace) -> int:
     old, new = Run(store.load(options.old), "OLD"), Run(store.load(options.new), "NEW")
-    changes = list(compare(old, new, options.threshold))
-    counts: Counter[str] = Counter(change.result for change in changes)
-    margins = [change.margin for change in changes if change.margin]
-    if not any(counts[name] for name in ("broken", "slower", "faster", "undecided")):
-        raise UsageError("the two runs have no timed case in common")
+    changes = sorted(compare(old, new, options.threshold), key=lambda c: RESULTS.index(c.result))
+    counts = {name: sum(change.result == name for change in changes) for name in RESULTS}
+    if counts["not judged"] == len(changes):
+        causes = _not_judged(changes) or "neither run has a time"
+        raise UsageError(f"the two runs have no timed case in common that can be judged: {causes}")
 
-    same_machine = len({(r.results.machine.cpu, r.results.machine.cores) for r in (old, new)}) == 1
-    if not same_machine:
-        terminal.say("These are different machines, which `report` sets side by side.", "yellow")
-    for run in (run for run in (old, new) if run.shortfall):
-        terminal.say(f"{run.label}: {run.shortfall}", "yellow")
-    terminal.say(", ".join(f"{counts[name]} {name}" for name in _ORDER if counts[name]), "bold")
-    if margins and same_machine:
-        typical = format_ratio(median(margins))
-        terminal.say(f"With this machine's noise, one case alone had to change by about {typical}.")
-    for difference in differences([old, new]):
-        terminal.say(difference)
-    if (state := old.results.selection.cache) != new.results.selection.cache:
-        terminal.say(f"Sizes that a cache could hold are undecided; --cache {state} compares them.")
+    notes = list(_notes(old, new, changes))
+    if options.json:
+        cases = [asdict(change.case) | _fields(change) for change in changes]
+        terminal.show_json({"counts": counts, "notes": notes, "cases": cases})
+    else:
+        terminal.say(", ".join(f"{n} {name}" for name, n in counts.items() if n), "bold")
+        for note in (*notes, ""):
+            terminal.say(note)
+        rows = tuple(map(_row, changes))
+        terminal.show_table(Table("", _COLUMNS, rows, range(4, 9)), titled=False)
+    return FINDING if counts["slower"] or counts["broken"] else 0
+
+
+def _notes(old: Run, new: Run, changes: Sequence[Change]) -> Iterator[str]:
+    if causes := _not_judged(changes):
+        yield f"Not judged: {causes}."
+    margins = [each.margin for each in changes if each.margin and each.result == "undecided"]
+    if len({(run.results.machine.cpu, run.results.machine.cores) for run in (old, new)}) > 1:
+        yield "These are different machines, which `report` sets side by side."
+    elif margins:
+        typical, widest = format_ratio(median(margins)), format_ratio(max(margins))
+        yield f"Noise may hide a change of {typical} in an undecided case, and at most {widest}."
+    yield from (f"{run.label}: {run.shortfall}" for run in (old, new) if run.shortfall)
+    yield from differences([old, new])
     for device in new.devices.values():
         was, now = (f"{d.name} ({d.driver})" for d in (old.devices.get(device.id, device), device))
         if was != now:
-            terminal.say(f"{device.id} was {was}, and is {now}.")
-    terminal.say()
-    rows = tuple(map(_row, sorted(changes, key=lambda change: _ORDER.index(change.result))))
-    columns = "result", "workload", "case", "phase", "size", "old", "new", "new/old", "margin"
-    terminal.show_table(Table("", columns, rows, range(4, 9)), titled=False)
-    return 1 if counts["slower"] or counts["broken"] else 0
+            yield f"{device.id} was {was}, and is {now}."
+
+
+def _not_judged(changes: Sequence[Change]) -> str:
+    reasons = Counter(change.reason for change in changes if change.result == "not judged")
+    return listed(f"{count} {reason}" for reason, count in reasons.items()) if reasons else ""
+
+
+def _fields(change: Change) -> dict[str, object]:
+    return {name: value for name, value in asdict(change).items() if name != "case"}
 
 
 def _row(change: Change) -> tuple[str, ...]:
-    case, old_s, new_s = change.case, change.old_s, change.new_s
+    case = change.case
     return (
         change.result,
         case.task,
         f"{case.device} {case.mode} {case.variant}",
         change.phase,
         format_size(case.size_bytes),
-        *(format_time(seconds) if seconds else "" for seconds in (old_s, new_s)),
-        format_ratio(new_s / old_s) if old_s and new_s else "",
-        format_ratio(change.margin) if change.margin else "",
+        *(format_time(seconds) if seconds else "" for seconds in (change.old_s, change.new_s)),
+        *(format_ratio(ratio) if ratio else "" for ratio in (change.move, change.margin)),
+        change.reason,
     )
 
 

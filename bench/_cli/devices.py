@@ -1,6 +1,5 @@
 """``python -m bench devices``"""
 
-import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
@@ -24,7 +23,7 @@ def execute(options: Namespace) -> int:
             "devices": [{**asdict(info), "backend": info.backend} for info in infos],
             "missing": [asdict(missing) for missing in inventory.missing],
         }
-        print(json.dumps(listing, indent=2))
+        terminal.show_json(listing)
         return 0
     if all(info.kind == "cpu" for info in infos):
         terminal.say("No GPU or APU was found.")

@@ -46,7 +46,7 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
-        Console().on_broken_pipe()  # `apply` and `--json` write past the console.
+        Console().on_broken_pipe()  # `apply` writes past the console.
         return 0
     return status
 

@@ -1,5 +1,6 @@
 """Tables and verdicts on standard output, and warnings on standard error."""
 
+import json
 import os
 import shutil
 import textwrap
@@ -34,6 +35,10 @@ def warn(text: str) -> None:
 
 def say(text: str = "", style: str = "") -> None:
     Console(soft_wrap=True).print(Text(plain(text), style))
+
+
+def show_json(value: object) -> None:
+    Console().out(json.dumps(value, indent=2), highlight=False)
 
 
 def show_table(table: Table, titled: bool = True) -> None:
