@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -122,7 +122,9 @@ class Runner:
             if by_worker[device.info.id] or probes[device.info.id].after
         ]
         with ExitStack() as stack:
-            _start_together([stack.enter_context(closing(station)) for station in stations])
+            with _starting(stations):
+                for station in stations:
+                    stack.enter_context(closing(station))
             for station in stations:
                 device_id = station.device.info.id
                 yield from self._probe(station, probes[device_id].before)
@@ -135,31 +137,35 @@ class Runner:
         case = blank.case
         step = f"{case.task} {format_size(case.size_bytes)}: {case.device} {case.mode}"
         self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
-        fault = self._check_edges(station, case)
-        if fault is None:
-            method = self._plan.method_for(case)
-            try:
-                blank = replace(blank, setup=self._setup(station, case) if method else None)
+        try:
+            fault = self._check_and_set_up(station, case)
+            if fault is None:
+                blank = replace(blank, setup=self._setups.get(_kernel_on(station, case)))
+                method = self._plan.method_for(case)
                 found = station.call(Station.measure, blank, method, size=weight(blank))
                 if self._plan.tasks[case.task].origin:
                     yield from self._new_hashes(station.call(Station.source_hashes, case))
                 yield found
                 return
-            except _FAULTS as error:
-                fault = describe_fault(error)
+        except _FAULTS as error:
+            fault = describe_fault(error)
         starts_in = "" if fault.status == "unsupported" else blank.starts_in
         yield replace(
             blank, status=fault.status, reason=fault.reason, starts_in=starts_in, setup=None
         )
 
-    def _setup(self, station: RemoteStation, case: Case) -> Setup:
-        """Ask a new process, since the check has left the caches on disk warm, and this one too."""
-        key = replace(case, size_bytes=1, mode="")
-        if key not in self._setups:
-            with closing(station.fresh()) as fresh:
-                fresh.call(Station.load_libraries)
-                self._setups[key] = fresh.call(Station.set_up, case)
-        return self._setups[key]
+    def _check_and_set_up(self, station: RemoteStation, case: Case) -> Fault | None:
+        """Set-up is timed in a new process, once the check has left the caches on disk warm."""
+        kernel = _kernel_on(station, case)
+        is_known = kernel in self._setups or self._edge_faults.get(replace(kernel, mode=case.mode))
+        if is_known or not self._timed:
+            return self._check_edges(station, case)
+        with closing(station.fresh()) as fresh:
+            with _starting([fresh]):
+                fault = self._check_edges(station, case)
+            if fault is None:
+                self._setups[kernel] = fresh.call(Station.set_up, case)
+        return fault
 
     def _new_hashes(self, hashes: dict[str, str]) -> Iterator[Finding]:
         """A module may be imported late, and edited while the run goes on."""
@@ -171,9 +177,10 @@ class Runner:
 
     def _check_edges(self, station: RemoteStation, case: Case) -> Fault | None:
         """Once for all sizes and numbers of cores: a kernel that fails here is timed at none."""
-        key = replace(case, size_bytes=1, device=station.device.info.id)
+        kernel = _kernel_on(station, case)
+        key = replace(kernel, mode=case.mode)
         if key not in self._edge_faults:
-            kernel, edges = replace(key, mode=""), self._edges[case.task]
+            edges = self._edges[case.task]
             is_ours = self._plan.tasks[case.task].workload in WORKLOADS  # Else it is the suspect.
             if kernel in self._sound_kernels:  # Only the route is still in doubt.
                 edges = datasets.at_chunk_edges(edges)
@@ -215,13 +222,23 @@ def weight(blank: Measurement) -> int:
     return max(blank.case.size_bytes * blank.work.rounds, blank.work.operations // _FLOPS_PER_BYTE)
 
 
-def _start_together(stations: Sequence[RemoteStation]) -> None:
+def _kernel_on(station: RemoteStation, case: Case) -> Case:
+    """Give what the cases of one kernel have in common, at any size and on any number of cores."""
+    return replace(case, size_bytes=1, mode="", device=station.device.info.id)
+
+
+@contextmanager
+def _starting(stations: Sequence[RemoteStation]) -> Iterator[None]:
+    """Let the workers load their libraries together, beside work that is not timed."""
+
     def start(station: RemoteStation) -> None:
         with suppress(WorkerError):  # Its first case will meet the same fault, and report it.
             station.call(Station.load_libraries)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(start, stations))
+        started = pool.map(start, stations)
+        yield
+        list(started)
 
 
 def _dataset_cost(size: int) -> float:
