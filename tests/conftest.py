@@ -60,3 +60,8 @@ def file_with(tmp_path):
         return path
 
     return write
+
+
+def pytest_make_parametrize_id(val, argname):
+    # A gzip file holds the time of day, and every pytest worker must find the same names.
+    return argname if isinstance(val, bytes) and val.startswith(b"\x1f\x8b") else None

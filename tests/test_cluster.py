@@ -44,13 +44,13 @@ workload = bench.Workload(
 """
 # In the larger case, a machine leaves word and then waits for as long as its gate is shut.
 NEIGHBOUR = """
-import json, multiprocessing, os, pathlib, time
+import json, os, pathlib, time
 
 if "GATES" in os.environ:
     print("a user's code may print", flush=True)
 
 def pass_gate(size):
-    if size == 6144 and multiprocessing.parent_process():
+    if size == 6144 and "hetero-bench-worker-" in os.environ["TMPDIR"]:
         place = pathlib.Path(os.environ["GATES"], os.environ["BENCH_MACHINE"])
         visit = os.getppid(), __file__, os.environ.get("OMP_NUM_THREADS")
         with place.with_suffix(".visits").open("a") as visits:

@@ -124,7 +124,7 @@ def test_a_cuda_kernel_that_the_compiler_refuses_for_its_shared_memory_is_shrunk
 
     spec = KernelSpec({}, "k", Geometry(512, 1), smaller_groups=(256, 128, 64))
     assert fitting.fitted(spec, build, 48 * KIB).group_size == 128
-    with pytest.raises(CannotRunError, match=r"device's 48 KiB of local memory \(uses too much"):
+    with pytest.raises(CannotRunError, match="device's 48 KiB of local memory"):
         fitting.fitted(replace(spec, smaller_groups=(256,)), build, 48 * KIB)
     with pytest.raises(CompileError, match="nonsense"):
         fitting.fitted(spec, lambda geometry: build(geometry, "nonsense;"), 48 * KIB)

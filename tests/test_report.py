@@ -18,6 +18,7 @@ from pptx.util import Inches
 
 from bench._analysis.fleet import merge
 from bench._analysis.projection import WhatIf
+from bench._report import ledger
 from bench._report.document import compose
 from bench._report.plots import images
 from bench._report.storyboard import storyboard
@@ -186,6 +187,7 @@ def test_a_template_gives_its_theme_and_size_but_not_its_slides(cli, refused, tm
 
 def test_an_earlier_reports_plots_go_but_the_users_own_stay(cli, report, tmp_path):
     shutil.copytree(report / "plots", tmp_path / "plots")
+    shutil.copy(report / ledger.FILE_NAME, tmp_path)
     (tmp_path / "plots/mine.svg").write_text("<svg/>")
     cli("report", saved(results(timed("serial", 5)), tmp_path), "--out", tmp_path)
     assert (tmp_path / "plots/mine.svg").exists()

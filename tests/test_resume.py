@@ -141,7 +141,7 @@ def test_a_changed_kernel_is_refused_by_name(killed, tmp_path):
     edit(checkout / "kernels/opencl/gapmap.cl", "\n", "\n\n")
     done = bench("run", "--resume", "--out", killed, cwd=checkout)
     assert done.returncode == 2
-    assert done.stderr.endswith("a kernel changed (kernels/opencl/gapmap.cl)\n")
+    assert done.stderr.endswith("the code changed (kernels/opencl/gapmap.cl)\n")
 
 
 def test_another_machine_is_refused_with_all_that_differs(killed, refusal):

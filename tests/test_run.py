@@ -172,7 +172,7 @@ def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
     found = Inventory((*inventory().devices[:3], apu), ())
     selection = Selection(("apu",), ("gapmap",), ("zero-copy",), sizes=(MIB + 1,), quick=True)
     plan = plan_of(selection, found, 4 * GIB)
-    results = start_results([], selection, None, None, found, plan)
+    results = start_results(selection, None, None, found, plan)
     with ProgressBar() as progress:
         for finding in Runner(plan, progress).run():
             results = add_finding(results, finding)

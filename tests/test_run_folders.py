@@ -86,11 +86,10 @@ def test_a_disk_without_locks_still_keeps_a_second_run_out(tmp_path, monkeypatch
         raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
 
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
-    killed = (
-        "import filelock, os; (l := filelock.SoftFileLock('.soft-lock')).acquire(); os._exit(0)"
-    )
+    name = ".hetero-bench.soft-lock"
+    killed = f"import filelock, os; (l := filelock.SoftFileLock({name!r})).acquire(); os._exit(0)"
     subprocess.run([sys.executable, "-c", killed], cwd=tmp_path, check=True)
-    assert (tmp_path / ".soft-lock").exists()
+    assert (tmp_path / name).exists()
     with folders.claimed(tmp_path):  # noqa: SIM117
         with pytest.raises(UsageError, match="another run is writing"), folders.claimed(tmp_path):
             pass
@@ -116,7 +115,7 @@ def test_a_full_disk_keeps_what_was_stored_and_the_run_resumes(tmp_path, cli, mo
     (kept,) = store.load(tmp_path).measurements
     assert (status, [path.name for path in tmp_path.iterdir()]) == (2, [store.FILE_NAME])
     assert errors.endswith("results.json: No space left on device\n")
-    assert f"`run --resume --out {tmp_path}` does the rest" in errors
+    assert f"`run --resume --workloads gapmap --out {tmp_path}` does the rest" in errors
 
     assert cli("run", *OPTIONS, "--out", tmp_path, "--resume")[0] == 0
     first, second = store.load(tmp_path).measurements
