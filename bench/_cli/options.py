@@ -59,7 +59,7 @@ def selection_from(options: Namespace) -> Selection:
 def add_presentation(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("report")
     group.add_argument(
-        "--template", type=Path, metavar="FILE.pptx", help="take the slides' theme from this deck"
+        "--template", type=Path, metavar="FILE", help="take the slides' design from this deck"
     )
     group.add_argument(
         "--trace", action="store_true", help="also write trace.json, a timeline for Perfetto"

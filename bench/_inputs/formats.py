@@ -23,13 +23,13 @@ Input: TypeAlias = "Records | csr_array"
 Reader: TypeAlias = Callable[[bytes, int], "Input | NamedRows"]
 
 # A title can read like a header, and only the line below tells them apart.
-_ABOVE_NO_RECORD = rb"(?!.*+\n(?:\s|[#;].*)*+[>@])"
+_ABOVE_NO_RECORD = rb"(?!.*+\n\s*+(?:[#;].*+\s*+)*[>@])"
 _MAF_ROW = rb"s[ \t]+\S+[ \t]+[0-9]+[ \t]+[0-9]"
 # Each has a pattern for its first line, in either case.
 _FORMATS: dict[str, tuple[bytes, Reader]] = {
     "FASTA": (rb">", read_fasta),
     "FASTQ": (rb"@", read_fastq),
-    "MAF": (rb"##maf|(?:a(?:[ \t].*)?\n(?:\s|#.*)*+)?" + _MAF_ROW, read_maf),
+    "MAF": (rb"##maf|(?:a(?:[ \t].*)?\n\s*+(?:#.*+\s*+)*)?" + _MAF_ROW, read_maf),
     "Clustal": (rb"(?:%s)" % CLUSTAL_HEADER + _ABOVE_NO_RECORD, read_clustal),
     "Stockholm": (STOCKHOLM_HEADER, read_stockholm),
     "PHYLIP": (PHYLIP_HEADER + _ABOVE_NO_RECORD, read_phylip),
