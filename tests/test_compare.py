@@ -122,6 +122,11 @@ def test_a_slowdown_of_most_calls_shows_though_the_fastest_is_as_before():
     assert tally(results(old), results(replace(old, samples=Samples(total)))) == {"slower": 1}
 
 
+def test_no_noise_excuses_a_twentyfold_slowdown():
+    old = results(replace(timed("serial", 1), samples=Samples((1, 9) * 5)))
+    assert tally(old, scaled(old, lambda _: 20)) == {"slower": 1}
+
+
 def test_samples_that_overlap_decide_nothing():
     old = replace(timed("serial", 1), samples=Samples((1, 1, 1, 1, 9)))
     assert tally(results(old), results(timed("serial", 8000))) == {"undecided": 1}

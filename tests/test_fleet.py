@@ -60,8 +60,8 @@ def test_different_kernels_inputs_and_versions_are_pointed_out():
         input=InputFile("rows.fa", "c" * 64, 100, 1, 0.1),
     )
     assert list(fleet.differences(fleet.merge([machine("A"), other]))) == [
+        "Different code in kernels/cuda/gapmap.cu: aaaaaaaa on A; bbbbbbbb on B.",
         "Different inputs: generated rows (seed 1) on A; sequence cccccccc on B.",
-        "Different kernels in kernels/cuda/gapmap.cu: aaaaaaaa on A; bbbbbbbb on B.",
         "Different versions of bench: 0.1.0 on A; 0.2.0 on B.",
     ]
     assert not list(fleet.differences(fleet.merge([machine("A"), machine("B")])))

@@ -18,8 +18,12 @@ from bench._statistics import estimate
 _LEAST_NOISE = 0.02
 # A busy neighbour gives one case's moves far longer tails than a normal distribution has.
 _SIGMAS_ALONE = 6
-_FALSE_ALARMS = 0.01
-"""The chance, for all the code together, that normal noise at several sizes is called a change."""
+# Samples that jump between two levels would otherwise excuse anything.
+_WIDEST_MARGIN = log(10)
+# Probes can be steady while the minute in which one piece of code ran was not.
+_UNSEEN_NOISE = 0.08
+_TAIL = 0.03
+"""The share of a normal distribution past the margin for moving alike, for all code together."""
 _CACHE_REACH = 4
 _SIGMA_PER_MEDIAN_MOVE = 1.4826
 _SIGMA_PER_IQR = 0.7413
@@ -145,13 +149,14 @@ def _judge(pairs: Sequence[_Pair], noises: Sequence[float], least: float) -> Ite
     families = _grouped((each[0].code, each) for each in zip(pairs, noises, strict=True))
     for family in families.values():
         # The modes of one size run back to back and share their luck, so they count as one.
-        sizes = _grouped((pair.case.size_bytes, pair.move / noise) for pair, noise in family)
+        sizes = _grouped((p.case.size_bytes, p.move / (n + _UNSEEN_NOISE)) for p, n in family)
         shared = fmean(map(median, sizes.values()))
-        enough = NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(families)) / sqrt(len(sizes))
-        moved_alike = abs(shared) > enough
+        enough = NormalDist().inv_cdf(1 - _TAIL / len(families)) / sqrt(len(sizes))
         for pair, noise in family:
-            sigmas = enough if moved_alike and shared * pair.move > 0 else _SIGMAS_ALONE
-            margin = max(least, sigmas * noise)
+            margin = min(_SIGMAS_ALONE * noise, _WIDEST_MARGIN)
+            if abs(shared) > enough and shared * pair.move > 0:
+                margin = min(margin, enough * (noise + _UNSEEN_NOISE))
+            margin = max(margin, least)
             result: Result = "undecided"
             if pair.move > margin and _lies_below(pair.old, pair.new):
                 result = "slower"

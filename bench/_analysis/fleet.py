@@ -110,7 +110,7 @@ def _traits(results: Results) -> dict[str, str]:
         "inputs": f"sequence {file.sha256[:8]}"
         if file
         else f"generated rows (seed {results.seed})",
-        **{f"kernels in {path}": digest[:8] for path, digest in results.source_hashes.items()},
+        **{f"code in {path}": digest[:8] for path, digest in results.source_hashes.items()},
         "caches": results.selection.cache,
         **{f"versions of {name}": version for name, version in results.versions.items()},
     }
