@@ -2,6 +2,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -13,8 +14,6 @@ from bench._units import GIB, KIB
 
 from made_up import SIZES, broken, machine, results, saved, timed
 from support import status_with_no_reader
-
-NOISY = (0.88, 1.12)
 
 
 def scaled(made, case_factor, probe_factor=lambda probe: 1):
@@ -99,8 +98,8 @@ def test_one_wild_probe_does_not_hide_a_doubling():
 
 def test_code_that_moved_alike_at_every_size_passes_a_margin_that_one_size_does_not():
     def slower(is_victim):
-        rng = np.random.default_rng(1)
-        new = scaled(machine(), lambda c: 1.8 if is_victim(c) else 1, lambda _: rng.choice(NOISY))
+        noise = cycle((0.85, 1, 1.15))
+        new = scaled(machine(), lambda c: 2 if is_victim(c) else 1, lambda _: next(noise))
         return tally(machine(), new)["slower"]
 
     assert slower(lambda case: case.device == "serial") == 8
@@ -177,7 +176,7 @@ def test_json_has_the_counts_and_every_case(cli, tmp_path):
     assert +Counter(found["counts"]) == {"slower": 1, "not judged": 1}
     slower, absent = found["cases"]
     assert (slower["device"], slower["result"], slower["phase"]) == ("serial", "slower", "total")
-    assert [slower[key] for key in ("old_s", "new_s", "move")] == pytest.approx([0.01, 0.03, 3])
+    assert [slower[key] for key in ("old_s", "new_s")] == pytest.approx([0.01, 0.03])
     assert 1.05 < slower["margin"] < 1.25
     assert (absent["reason"], absent["new_s"]) == ("absent in NEW", None)
 

@@ -5,15 +5,17 @@ from the two runs themselves. docs/reports.md has the rule. Moves are logarithms
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import exp, log, log1p, sqrt
 from statistics import NormalDist, fmean, median, quantiles
 from typing import Literal, TypeVar, get_args
 
 from bench._analysis.run import Run
+from bench._analysis.timings import Timing
 from bench._results.model import HOST, Case
 from bench._statistics import estimate
+from bench._units import format_ratio
 
 _LEAST_NOISE = 0.02
 # A busy neighbour gives one case's moves far longer tails than a normal distribution has.
@@ -24,12 +26,14 @@ _WIDEST_MARGIN = log(10)
 _UNSEEN_NOISE = 0.08
 _TAIL = 0.03
 """The share of a normal distribution past the margin for moving alike, for all code together."""
+_ENOUGH_PROBES = 12
 _CACHE_REACH = 4
 _SIGMA_PER_MEDIAN_MOVE = 1.4826
 _SIGMA_PER_IQR = 0.7413
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
+_Drifts = dict[tuple[str, int], list[float]]
 Result = Literal["broken", "slower", "faster", "undecided", "not judged"]
 RESULTS: tuple[Result, ...] = get_args(Result)
 
@@ -39,43 +43,39 @@ class Change:
     case: Case
     result: Result
     reason: str = ""
-    """Why it is broken, or was not judged."""
+    """Why it is broken or was not judged, or changed though it did not pass its margin."""
     phase: str = "total"
     old_s: float | None = None
     new_s: float | None = None
-    move: float | None = None
-    """New over old: the geometric mean of the medians' ratio and the fastest samples'."""
     margin: float | None = None
-    """The ratio that the move had to pass, either way."""
+    """The ratio that its median had to pass alone, either way."""
 
 
 @dataclass(frozen=True)
 class _Pair:
-    """The samples of one phase of a case in both runs."""
+    """The samples of one phase of a case in both runs, and what the machine did between them."""
 
     case: Case
     phase: str
     hardware: str
     old: Sequence[float]
     new: Sequence[float]
+    drift: float
+    noise: float
+    """The standard deviation of its move."""
+    codes: tuple[Hashable, ...]
+    """What it shares with other cases: its code on its device, and perhaps the reference."""
 
-    @property
-    def move(self) -> float:
-        return _level(self.new) - _level(self.old)
-
-    @property
-    def code(self) -> Hashable:
-        return self.case.task, self.case.device, self.case.variant, self.phase
-
-    @property
-    def place(self) -> Hashable:
-        return self.hardware, self.case.size_bytes, self.phase
+    def move(self, statistic: Callable[[Sequence[float]], float]) -> float:
+        """The machine's drift can excuse a change, but never makes one."""
+        move = log(statistic(self.new) / statistic(self.old))
+        return move - median([0, self.drift, move])
 
 
 def compare(old: Run, new: Run, threshold: float) -> Iterator[Change]:
     """Give every case that has a time or a fault in either run."""
     pairs: list[_Pair] = []
-    found = {each.case: each for each in new.measurements}
+    found, drifts = {each.case: each for each in new.measurements}, _probe_moves(old, new)
     faulty = (fault.case for run in (old, new) for fault in run.faults)
     for case in dict.fromkeys((*old.timings, *new.timings, *faulty)):
         old_s, new_s = (
@@ -87,8 +87,8 @@ def compare(old: Run, new: Run, threshold: float) -> Iterator[Change]:
         elif reason := _obstacle(case, old, new):
             yield Change(case, "not judged", reason, old_s=old_s, new_s=new_s)
         else:
-            pairs += _pairs_of(case, old, new)
-    judged = _judge(pairs, _noises(pairs, old, new), log1p(threshold))
+            pairs += _pairs_of(old.timings[case], new.timings[case], drifts)
+    judged = _judge(pairs, log1p(threshold))
     for phases in _grouped((change.case, change) for change in judged).values():
         yield min(phases, key=lambda change: RESULTS.index(change.result))
 
@@ -108,81 +108,86 @@ def _obstacle(case: Case, old: Run, new: Run) -> str:
     return ""
 
 
-def _pairs_of(case: Case, old: Run, new: Run) -> Iterator[_Pair]:
-    before, after = old.timings[case], new.timings[case]
-    # Behind a transfer, a kernel can get ten times slower and hardly move the total.
-    is_hidden = after.transfer_s and not after.overlaps and before.kernel and after.kernel
-    for phase in ("total", "kernel") if is_hidden else ("total",):
-        samples = (getattr(timing.measurement.samples, phase) for timing in (before, after))
-        yield _Pair(case, phase, after.device.hardware, *map(_measurable, samples))
+def _pairs_of(old: Timing, new: Timing, drifts: _Drifts) -> Iterator[_Pair]:
+    case, size = new.case, new.measurement.ceiling_bytes
+    # Behind a transfer or a launch, a kernel can get ten times slower and hardly move the total.
+    has_kernel = case.mode != "host" and not new.overlaps and old.kernel and new.kernel
+    for phase in ("total", "kernel") if has_kernel else ("total",):
+        before, after = (_measurable(getattr(t.measurement.samples, phase)) for t in (old, new))
+        hardware = [new.device.hardware]
+        if phase == "total" and (new.is_split or new.starts_in in ("ordinary", "managed")):
+            hardware.append(HOST)  # Its cores move the data.
+        probes = [drifts.get((each, size), [0]) for each in hardware]
+        drift = max(map(median, probes), key=abs)
+        if len(probes[0]) < _ENOUGH_PROBES:
+            probes += [[m for key, found in drifts.items() if key[0] == hardware[0] for m in found]]
+        noise = _LEAST_NOISE + max(fmean(map(_spread, (before, after))), *map(_scatter, probes))
+        devices = [case.device] if case.variant or new.device.peer_of else [case.device, ""]
+        codes = tuple((case.task, device, case.variant, phase) for device in devices)
+        yield _Pair(case, phase, hardware[0], before, after, drift, noise, codes)
 
 
-def _noises(pairs: Sequence[_Pair], old: Run, new: Run) -> list[float]:
-    """Give the standard deviation of each move, from medians, which no outlier can widen."""
-    before, after = _probe_levels(old), _probe_levels(new)
-    # Probes are no workload's code, so all that they moved is the machine's doing.
-    drifts = _grouped((key[:2], abs(after[key] - before[key])) for key in after if key in before)
-    places = _grouped((pair.place, (pair.code, pair.move)) for pair in pairs)
-    noises = []
+def _judge(pairs: Sequence[_Pair], least: float) -> Iterator[Change]:
+    families = _grouped((code, pair) for pair in pairs for code in pair.codes)
+    sigmas = NormalDist().inv_cdf(1 - _TAIL / max(1, len(families)))
+    moves = _grouped((pair.hardware, log(median(pair.new) / median(pair.old))) for pair in pairs)
+    scatters = {hardware: _scatter(found) for hardware, found in moves.items()}
+    shared = {code: _shared_move(family, sigmas) for code, family in families.items()}
     for pair in pairs:
-        timing = new.timings[pair.case]
-        size = timing.measurement.ceiling_bytes
-        # Other code may have changed too, so only its disagreement counts.
-        others = [move for code, move in places[pair.place] if code != pair.code]
-        shared = median(others or [0])
-        probes = drifts.get((pair.hardware, size), [])
-        pools = [probes, probes + [abs(move - shared) for move in others]]
-        needs_cores = timing.is_split or timing.starts_in in ("ordinary", "managed")
-        if needs_cores and pair.phase == "total":
-            pools.append(drifts.get((HOST, size), []))
-        own = fmean(map(_spread, (pair.old, pair.new)))
-        noises.append(_LEAST_NOISE + max(own, *map(_typical, pools)))
-    return noises
+        noise = max(pair.noise, _LEAST_NOISE + scatters[pair.hardware])
+        margin = max(least, min(_SIGMAS_ALONE * noise, _WIDEST_MARGIN))
+        move, alike = pair.move(median), max((shared[code] for code in pair.codes), key=abs)
+        in_company = alike * move > 0 and min(abs(alike), abs(move)) > least
+        is_apart = _lies_below(*((pair.old, pair.new) if move > 0 else (pair.new, pair.old)))
+        result: Result = "undecided"
+        reason = ""
+        if is_apart and (abs(move) > margin or in_company):
+            result = "slower" if move > 0 else "faster"
+            if abs(move) <= margin:
+                reason = f"the cases of this code took {format_ratio(exp(alike))} as long"
+        times = median(pair.old), median(pair.new)
+        yield Change(pair.case, result, reason, pair.phase, *times, exp(margin))
 
 
-def _typical(moves: Sequence[float]) -> float:
-    """A few moves may be small by luck, so they count for more."""
-    return _SIGMA_PER_MEDIAN_MOVE * median(moves) * (1 + 1.5 / len(moves)) if moves else 0.0
-
-
-def _judge(pairs: Sequence[_Pair], noises: Sequence[float], least: float) -> Iterator[Change]:
-    families = _grouped((each[0].code, each) for each in zip(pairs, noises, strict=True))
-    for family in families.values():
-        # The modes of one size run back to back and share their luck, so they count as one.
-        sizes = _grouped((p.case.size_bytes, p.move / (n + _UNSEEN_NOISE)) for p, n in family)
-        shared = fmean(map(median, sizes.values()))
-        enough = NormalDist().inv_cdf(1 - _TAIL / len(families)) / sqrt(len(sizes))
-        for pair, noise in family:
-            margin = min(_SIGMAS_ALONE * noise, _WIDEST_MARGIN)
-            if abs(shared) > enough and shared * pair.move > 0:
-                margin = min(margin, enough * (noise + _UNSEEN_NOISE))
-            margin = max(margin, least)
-            result: Result = "undecided"
-            if pair.move > margin and _lies_below(pair.old, pair.new):
-                result = "slower"
-            elif pair.move < -margin and _lies_below(pair.new, pair.old):
-                result = "faster"
-            times = median(pair.old), median(pair.new)
-            yield Change(pair.case, result, "", pair.phase, *times, exp(pair.move), exp(margin))
-
-
-def _probe_levels(run: Run) -> dict[tuple[object, ...], float]:
-    """Each key starts with the hardware and the size. A probe that was repeated counts once."""
-    samples = _grouped(
-        (
-            (run.devices[p.device].hardware, p.size_bytes, p.device, p.ceiling, p.method),
-            seconds / p.amount,
-        )
-        for p in run.results.ceilings
-        if p.cache == run.results.selection.cache and p.amount
-        for seconds in _measurable(p.seconds)
+def _shared_move(family: Sequence[_Pair], sigmas: float) -> float:
+    """Give the move that is common to the fastest samples, which neighbours disturb least, or 0."""
+    # The modes of one size run back to back and share their luck, so they count as one.
+    turns = _grouped(((pair.case.device, pair.case.size_bytes), pair) for pair in family)
+    score = sum(
+        median(pair.move(min) / (pair.noise + _UNSEEN_NOISE) for pair in turn)
+        for turn in turns.values()
     )
-    return {key: _level(seconds) for key, seconds in samples.items()}
+    devices = _grouped((pair.case.device, pair.move(min)) for pair in family).values()
+    moves = sorted(map(fmean, devices), key=abs)
+    is_alike = abs(moves[0]) >= abs(moves[-1]) / 4 and moves[0] * score > 0
+    return fmean(moves) if is_alike and abs(score) > sigmas * sqrt(len(turns)) else 0.0
 
 
-def _level(samples: Sequence[float]) -> float:
-    """Neighbours disturb the fastest sample least, and the median shows what is only often slow."""
-    return log(min(samples) * median(samples)) / 2
+def _probe_moves(old: Run, new: Run) -> _Drifts:
+    """By hardware and size. Probes are no workload's code, so their moves are the machine's."""
+    before, after = (
+        _grouped(
+            ((probe.device, probe.size_bytes, probe.ceiling, probe.method), seconds / probe.amount)
+            for probe in run.results.ceilings
+            if probe.cache == run.results.selection.cache and probe.amount
+            for seconds in _measurable(probe.seconds)
+        )
+        for run in (old, new)
+    )
+    return _grouped(
+        ((new.devices[key[0]].hardware, key[1]), log(min(after[key]) / min(before[key])))
+        for key in after
+        if key in before
+    )
+
+
+def _scatter(moves: Sequence[float]) -> float:
+    """No outlier widens a median. A few moves may agree by luck, so they count for more."""
+    if not moves:
+        return 0.0
+    middle = median(moves)
+    typical = median(abs(move - middle) for move in moves)
+    return _SIGMA_PER_MEDIAN_MOVE * typical * (1 + 1.5 / len(moves))
 
 
 def _measurable(samples: Sequence[float]) -> list[float]:

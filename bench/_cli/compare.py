@@ -21,7 +21,18 @@ from bench._units import format_ratio, format_size, format_time, listed
 SUMMARY = "say of each case whether it got faster or slower; exit 1 on a real slowdown"
 EXAMPLE = "compare before after --threshold 10%"
 
-_COLUMNS = "result", "workload", "case", "phase", "size", "old", "new", "move", "margin", "reason"
+_COLUMNS = (
+    "result",
+    "workload",
+    "case",
+    "phase",
+    "size",
+    "old",
+    "new",
+    "new/old",
+    "margin",
+    "reason",
+)
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -67,8 +78,8 @@ def _notes(old: Run, new: Run, changes: Sequence[Change]) -> Iterator[str]:
     if len({(run.results.machine.cpu, run.results.machine.cores) for run in (old, new)}) > 1:
         yield "These are different machines, which `report` sets side by side."
     elif margins:
-        typical, widest = format_ratio(median(margins)), format_ratio(max(margins))
-        yield f"Noise may hide a change of {typical} in an undecided case, and at most {widest}."
+        typical = format_ratio(median(margins))
+        yield f"With this machine's noise, one case alone had to change by about {typical}."
     yield from (f"{run.label}: {run.shortfall}" for run in (old, new) if run.shortfall)
     yield from differences([old, new])
     for device in new.devices.values():
@@ -87,15 +98,16 @@ def _fields(change: Change) -> dict[str, object]:
 
 
 def _row(change: Change) -> tuple[str, ...]:
-    case = change.case
+    case, old_s, new_s = change.case, change.old_s, change.new_s
     return (
         change.result,
         case.task,
         f"{case.device} {case.mode} {case.variant}",
         change.phase,
         format_size(case.size_bytes),
-        *(format_time(seconds) if seconds else "" for seconds in (change.old_s, change.new_s)),
-        *(format_ratio(ratio) if ratio else "" for ratio in (change.move, change.margin)),
+        *(format_time(seconds) if seconds else "" for seconds in (old_s, new_s)),
+        format_ratio(new_s / old_s) if old_s and new_s else "",
+        format_ratio(change.margin) if change.margin else "",
         change.reason,
     )
 
