@@ -1,13 +1,20 @@
 import sys
 import traceback
+from pathlib import Path
 
 if __name__ == "__main__":
+    # `python -m` puts the current folder first, where its files would hide a workload's and ours.
+    if not sys.flags.safe_path and Path(first := sys.path.pop(0)) == Path(__file__).parents[1]:
+        sys.path.append(first)  # The workers of a checkout find the suite there.
     try:
         from bench._cli.main import main as _main
 
-        sys.exit(_main(sys.argv[1:]))
+        _status = _main(sys.argv[1:])
     except KeyboardInterrupt:
-        sys.exit(130)
-    except Exception:  # Python's own status for this is 1, which here means a finding.
+        _status = 130
+    except SystemExit:
+        raise
+    except BaseException:  # Python's own status for this is 1, which here means a finding.
         traceback.print_exc()
-        sys.exit(3)
+        _status = 3
+    sys.exit(_status)

@@ -126,9 +126,9 @@ def test_no_noise_excuses_a_twentyfold_slowdown():
     assert tally(old, scaled(old, lambda _: 20)) == {"slower": 1}
 
 
-def test_samples_that_overlap_decide_nothing():
-    old = replace(timed("serial", 1), samples=Samples((1, 1, 1, 1, 9)))
-    assert tally(results(old), results(timed("serial", 8000))) == {"undecided": 1}
+def test_one_quick_sample_among_few_does_not_hide_a_slowdown():
+    new = replace(timed("serial", 1), samples=Samples((1, 1, 0.009, 1)))
+    assert tally(results(timed("serial", 10)), results(new)) == {"slower": 1}
 
 
 @pytest.mark.parametrize("status", ["wrong", "failed", "unsupported"])

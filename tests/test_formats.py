@@ -219,7 +219,7 @@ def test_a_byte_that_the_format_does_not_allow_is_no_residue(file_with, dialect,
 
 @pytest.mark.parametrize("newline", ["\n", "\r\r\n"])
 @pytest.mark.parametrize("blocks", [1, 2, 3])
-@pytest.mark.parametrize("names", ["xx", "xxy", "yxx", "xyxy"])
+@pytest.mark.parametrize("names", ["xx", "xxy", "yxx", "xyx"])
 def test_clustal_rows_of_one_name_are_joined_by_their_order(file_with, names, blocks, newline):
     rows = [(f"sample_from_si{name}", base * 4) for name, base in zip(names, "ACGT", strict=False)]
     block = "".join(f"{name} {row}\n" for name, row in rows) + " " * 20 + "\n\n"

@@ -96,3 +96,24 @@ def test_sizes_count_in_powers_of_1024():
 def test_what_is_no_size_is_refused(text):
     with pytest.raises(UsageError, match="is not a size"):
         parse_size(text)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (">a\nSequence unavailable\n>b\nACGT\n", "line 2 ('Sequence unavailable') has words"),
+        ("A\tACGTACGT\nB\tACGTACGT\n", "or a name beside its sequence"),
+        ("cat\tACGT\ntag\tTTGG\n", "or a name beside its sequence"),
+        ("mkvlaagiveqw\nMKVLAAGIVEQW\n", "may be a title or sequence"),
+        (">a\nACGT\n--\n>b\nACGTAC\n", "line 3 ('--') may be a separator"),
+        ("CLUSTAL W\n\na ACGT\nb ACGT\na TTTT\nb GGGG\n", "repeats all of its names"),
+    ],
+)
+def test_what_may_not_be_sequence_is_never_taken_for_it(refused, file_with, content, cause):
+    assert cause in refused("apply", "revcomp", file_with(content))
+
+
+def test_a_protein_in_blocks_and_a_row_that_ends_in_two_gaps_are_read(cli, file_with):
+    content = ">a\nMKVLAAGIVE QWMKVLAAGI VE\n>b\nMKVLAAGIVEQWMKVLAAGI\n--\n"
+    status, output, _ = cli("apply", "gapmap", file_with(content), "--columns", "22")
+    assert (status, output) == (0, "a\t22\t22\nb\t22\t-\n")

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import struct
 import zipfile
 from xml.etree import ElementTree
 
@@ -321,6 +322,33 @@ def test_a_picture_loses_its_metadata_but_no_pixel(talk, deck_from, kind):
     key = embed(talk.slide_master.part, photo, kind.lower(), f"image/{kind.lower()}")
     add_picture(talk.slide_master, f'<a:blip r:embed="{key}"/>')
     assert media(deck_from(talk)) == [picture(kind)]
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "GIF"])
+def test_a_picture_of_another_format_keeps_only_its_pixels(talk, deck_from, kind):
+    photo = picture(kind, description="secret", comment="secret")
+    assert b"secret" in photo
+    key = embed(talk.slide_master.part, photo, kind.lower(), f"image/{kind.lower()}")
+    add_picture(talk.slide_master, f'<a:blip r:embed="{key}"/>')
+    (kept,) = media(deck_from(talk))
+    assert b"secret" not in kept
+    assert Image.open(io.BytesIO(kept)).getcolors() == [(64, (0, 0, 255, 255))]
+
+
+def test_a_metafile_loses_its_description_and_comments(talk, deck_from):
+    def metafile(text):
+        header = struct.pack("<II32x4s16xII20x", 1, 88 + len(text), b" EMF", len(text) // 2, 88)
+        comments = (struct.pack("<III", 70, 20, 8) + each for each in (text, b"EMF+draw"))
+        return b"".join([header, text, *comments])
+
+    key = embed(talk.slide_master.part, metafile(b"a secret"), "emf", CT.X_EMF)
+    add_picture(talk.slide_master, f'<a:blip r:embed="{key}"/>')
+    assert media(deck_from(talk)) == [metafile(bytes(8))]
+
+
+def test_the_name_of_the_theme_stays_behind(talk, deck_from):
+    deck = deck_from(rewritten(talk, "ppt/theme/theme1.xml", "Office Theme", "A secret talk"))
+    assert not [p.partname for p in deck.part.package.iter_parts() if b"secret" in p.blob]
 
 
 def test_a_drawing_stays_without_its_editors_notes(talk, deck_from):

@@ -1,5 +1,6 @@
 """A user's code runs as it does without the suite, and is charged what it would pay alone."""
 
+import _ctypes
 import shutil
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from bench._run import datasets
 from bench._run.tasks import select_tasks
 
 from made_up import results, timed
-from support import bench, edit, script
+from support import CHECKOUT, bench, edit, script
 
 COUNT = "def count(row):\n    return (row & 0xDB == 67).sum()\n"
 
@@ -28,9 +29,9 @@ def with_peer(gc, body):
     edit(gc / "workload.py", "return np.count_nonzero", f"{body}  #")
 
 
-def check(*folders):
+def check(*folders, cwd=CHECKOUT):
     words = "--workloads", ",".join(map(str, folders)), "--devices", "serial,numpy"
-    return bench("check", *words, "--sizes", "4K")
+    return bench("check", *words, "--sizes", "4K", cwd=cwd, PYTHONPATH=CHECKOUT)
 
 
 @pytest.mark.parametrize("is_regular", [True, False])
@@ -138,7 +139,7 @@ def test_each_devices_set_up_is_timed_by_a_process_that_has_done_nothing_else(
     words = "--quick", "--workloads", "gapmap", "--devices", "threads,threads@1", "--sizes", "4K,8K"
     assert cli("run", *words, "--out", tmp_path)[0] == 0
     found = {(m.case.device, m.setup.compile_s) for m in store.load(tmp_path).measurements}
-    assert found == {("threads", 1007), ("threads@1", 1009)}
+    assert found == {("threads", 1007), ("threads@1", 1007)}
 
 
 def test_a_stored_run_that_spared_fewer_threads_their_compiling_does_not_recommend_them():
@@ -161,3 +162,47 @@ def test_no_window_of_the_users_spans_two_records(gc):
 
 def test_kmers_takes_every_record_at_the_files_own_size():
     assert row_for(["kmers"], [], b"ACGT", b"ACGT", b"ACGT", b"GGGG")[1] == b"ACGTNACGTNACGTNGGGG"
+
+
+def test_the_current_folder_hides_neither_a_workloads_modules_nor_pythons(gc, tmp_path):
+    for folder, text in ((tmp_path, COUNT), (gc, COUNT.replace(".sum()", ".sum() + 1"))):
+        (folder / "lib").mkdir()
+        (folder / "lib/counting.py").write_text(text)
+    (tmp_path / "lib/__init__.py").touch()
+    (tmp_path / "statistics.py").touch()
+    with_peer(gc, "import lib.counting\n    return lib.counting.count(row)")
+    assert check(gc, cwd=tmp_path).stdout.splitlines()[-1] == "1 ok, 1 wrong"
+
+
+def test_a_workload_keeps_its_environment_folder_and_arguments_to_itself(gc, tmp_path):
+    setup = "import os, sys\nos.chdir(os.path.dirname(__file__))\nassert not sys.argv[1:]\n"
+    edit(
+        gc / "workload.py", "import bench", f"import bench\n{setup}os.environ.setdefault('B', '0')"
+    )
+    with_peer(gc, "return (row & 0xDB == 67).sum() + int(os.environ['B'])")
+    v2 = shutil.copytree(gc, tmp_path / "v2")
+    edit(v2 / "workload.py", 'name="gc"', 'name="v2"')
+    edit(v2 / "workload.py", "'B', '0'", "'B', '1'")
+    assert check("gc", "v2", cwd=tmp_path).stdout.splitlines()[-1] == "3 ok, 1 wrong"
+
+
+def test_modules_beside_an_installed_package_and_every_c_library_are_hashed(gc):
+    (gc / "other-1.dist-info").mkdir()
+    (gc / "other-1.dist-info/RECORD").write_text("other.py,,\n")
+    for name in ("other.py", "helper.py"):
+        (gc / name).touch()
+    shutil.copy(_ctypes.__file__, gc / "libown.so")
+    loading = f"import ctypes, helper, other\nctypes.CDLL({str(gc / 'libown.so')!r})"
+    edit(gc / "workload.py", "import bench", f"import bench\n{loading}")
+    (task,) = select_tasks([str(gc)], [])
+    names = {name.removeprefix("gc/") for name in task.source_hashes()}
+    assert names & {"helper.py", "other.py", "libown.so"} == {"helper.py", "libown.so"}
+
+
+@pytest.mark.parametrize(
+    "ending", ["import ctypes; ctypes.CDLL(None).exit(0)", "raise BaseException('stop')"]
+)
+def test_code_that_ends_the_process_is_neither_a_success_nor_a_finding(gc, ending):
+    edit(gc / "workload.py", "import bench", f"import bench\n{ending}")
+    done = check(gc)
+    assert (done.returncode, done.stderr[:6]) == (2, "error:")

@@ -141,7 +141,7 @@ def _judge(pairs: Sequence[_Pair], least: float) -> Iterator[Change]:
         is_apart = _lies_below(*((pair.old, pair.new) if move > 0 else (pair.new, pair.old)))
         result: Result = "undecided"
         reason = ""
-        if is_apart and (abs(move) > margin or in_company):
+        if abs(move) > margin or (in_company and is_apart):
             result = "slower" if move > 0 else "faster"
             if abs(move) <= margin:
                 reason = f"the cases of this code took {format_ratio(exp(alike))} as long"

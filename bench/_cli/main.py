@@ -11,6 +11,7 @@ from bench._cli import apply, check, compare, devices, new, report, run, tune
 from bench._cli.status import BAD_CALL, FINDING, INTERRUPTED
 from bench._errors import DeviceError, UsageError
 from bench._report.terminal import Console, warn
+from bench._user_code.exits import no_silent_exit
 from bench._version import VERSION
 
 _COMMANDS = (devices, check, run, report, compare, new, tune, apply)
@@ -35,7 +36,8 @@ def main(arguments: Sequence[str]) -> int:
             stream.reconfigure(errors="bench.ascii")
     try:
         options = _parser().parse_args(arguments)
-        status: int = options.execute(options)
+        with no_silent_exit(BAD_CALL):
+            status: int = options.execute(options)
         sys.stdout.flush()
     except UsageError as error:
         return _fail(error, BAD_CALL)

@@ -2,7 +2,7 @@
 
 import re
 
-from bench._inputs.fasta import read_fasta
+from bench._inputs.fasta import read_fasta, refuse_words
 from bench._inputs.faults import InputError, shown
 from bench._inputs.lines import LETTERS, line_number
 from bench._inputs.records import GAPS, Records
@@ -33,7 +33,8 @@ def first_line(text: bytes, start: int) -> bytes:
 def vet_title(text: bytes, title: int, sequence: int) -> None:
     """A line is only left out if it could not be part of the sequence below it."""
     line = first_line(text, title)
-    if _spelled_with(line, _alphabet_of(first_line(text, sequence))):
+    alphabet = _alphabet_of(first_line(text, sequence))
+    if _spelled_with(line, alphabet + alphabet.swapcase() if line.isalpha() else alphabet):
         raise InputError(
             f"line {line_number(text, title)} ({shown(line)}) may be a title or sequence; "
             "start it with '>', or put a '>name' line on top"
@@ -46,6 +47,7 @@ def read_bare(text: bytes, start: int) -> Records:
     # In GDE and MEGA, `#name` starts another record.
     pattern = re.compile(rb"(?m)^(?![ \t\v\f]*(?:;|#(?!\w)))[%s]*+(.)" % allowed)
     if not (stray := pattern.search(text, start)):
+        refuse_words(text, start, len(text), LETTERS)
         return read_fasta(text, start, untitled="sequence")
     first, other = line_number(text, start), line_number(text, stray.start())
     if stray[1] in b">@":

@@ -19,6 +19,8 @@ _INDENT = re.compile(rb"\n[ \t\v\f]+")
 _NO_SEQUENCE = re.compile(rb"[ \t\v\f]*[>#;]")
 _SAFE_CUT = re.compile(rb"[A-Za-z.\n-]|\Z")
 _STRAY = re.compile(rb"(?m)^(?![ \t\v\f]*[>#;])[%s \t\v\f]*+." % re.escape(SYMBOLS))
+_NO_NUCLEOTIDES = b"EFIJLOPQZefijlopqz"
+_GREP_SEPARATOR = re.compile(rb"(?m)^(?!>)(.++)\n--\n(?=>.*+\n(?!>)(.*+))")
 _TITLE_OR_LAST_SIGNS = re.compile(
     rb"\n[ \t\v\f]*+(?:>|([-.~*]++)(?=[ \t]*+(?:\n\s*+[#;].*+)*(?:\n\s*+>|\s*+\Z)))"
 )
@@ -31,9 +33,11 @@ def read_fasta(text: bytes, start: int, untitled: str | None = None) -> Records:
         joiner.add(untitled, b"")
     while at < len(text):
         stop = _end_of_piece(text, at)
-        titles, starts, residues, is_sound = _split(text[at:stop].removesuffix(b"\n") + b"\n")
-        if not is_sound:
+        titles, starts, residues, others = _split(text[at:stop].removesuffix(b"\n") + b"\n")
+        if others.strip(WHITESPACE):
             _refuse_stray(text, at)
+        if others:
+            refuse_words(text, at, stop, _NO_NUCLEOTIDES)
         joiner.extend(titles, starts, residues)
         at = stop
     records = joiner.finish()
@@ -53,8 +57,8 @@ def _end_of_piece(text: bytes, start: int) -> int:
     return cut.start()
 
 
-def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
-    """Return the titles, where their records start, the residues, and whether all are allowed."""
+def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bytes]:
+    """Return the titles, where their records start, the residues, and any other bytes."""
     data = np.frombuffer(piece, np.uint8)
     ends = np.flatnonzero(data == ord("\n")) + 1
     lengths = np.diff(ends, prepend=0)
@@ -78,7 +82,19 @@ def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bool]:
         residues, counts = data[kept], np.add.reduceat(kept, ends - lengths, dtype=np.int64)
 
     titles = map(str.strip, decode_title(title_lines)[1:].split("\n>") if title_lines else ())
-    return list(titles), np.cumsum(counts)[is_title], residues, not others.strip(WHITESPACE)
+    return list(titles), np.cumsum(counts)[is_title], residues, others
+
+
+def refuse_words(text: bytes, start: int, stop: int, letters: bytes) -> None:
+    """Spaces in a line with such letters must part it into equal blocks, as databases print it."""
+    spaced = re.compile(rb"(?m)^[ \t]*+(?![>#;])(?=\S++[ \t]++\S)(?=.*[%s]).*" % letters)
+    for line in spaced.finditer(text, start, stop):
+        *blocks, last = map(len, line[0].split())
+        if len({*blocks}) > 1 or last > blocks[0]:
+            raise InputError(
+                f"line {line_number(text, line.start())} ({shown(line[0])}) has words, or a name "
+                "beside its sequence; put each name on a '>' line, and start a remark with '#'"
+            )
 
 
 def _refuse_stray(text: bytes, start: int) -> None:
@@ -94,6 +110,10 @@ def _refuse_stray(text: bytes, start: int) -> None:
 
 def _refuse_separator(text: bytes, start: int, records: Records) -> None:
     """A last line such as grep's `--` is sequence only if it pads its row to another's length."""
+    for found in _GREP_SEPARATOR.finditer(text, start) if b"\n--\n" in text else ():
+        if len(found[2]) > len(found[1]):  # No row is wrapped at that width.
+            number = line_number(text, found.end(1) + 1)
+            raise InputError(f"line {number} ('--') may be a separator, as grep's; remove it")
     lengths, ends = np.diff(records.bounds), records.bounds[1:]
     last, before = records.row[ends - 1], records.row[np.maximum(ends - 2, 0)]
     ends_in_gap = np.isin(last, list(GAPS)) & (lengths != lengths[0]).any()

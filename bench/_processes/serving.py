@@ -44,7 +44,7 @@ def serve() -> None:
             send((_call(request[0], (target, *request[1])), None), outgoing)
         except FINDINGS as error:
             send((None, error), outgoing)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             blamed = blame(error)
             send((None, WorkerError(str(blamed), blamed.summary)), outgoing)
     with suppress(Exception):

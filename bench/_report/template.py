@@ -23,6 +23,7 @@ from pptx.presentation import Presentation
 from pptx.util import Emu, Inches
 
 from bench._errors import UsageError
+from bench._report import pictures
 
 MARGIN = Inches(0.5)
 FOOTERS = PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER
@@ -83,10 +84,6 @@ _KEPT_ATTRIBUTES = {
     "p:cNvPr": "id hidden",  # A picture's name and alt text start out as its path.
     "p:ph": "type idx orient sz",
 }
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_KEPT_PNG_CHUNKS = b"IHDR PLTE tRNS gAMA cHRM sRGB iCCP sBIT pHYs IDAT IEND".split()
-# Frames and tables, then the JFIF, ICC and Adobe headers, which say how to read the colours.
-_KEPT_JPEG_SEGMENTS = *range(0xC0, 0xE0), 0xE0, 0xE2, 0xEE
 _NAMESPACES = namespaces("a", "p", "r") | {
     "asvg": "http://schemas.microsoft.com/office/drawing/2016/SVG/main",
     "mc": "http://schemas.openxmlformats.org/markup-compatibility/2006",
@@ -169,8 +166,8 @@ def _copy(
     kind = _KEPT_PARTS[reltype]
     name = "/ppt/" + kind.name.format(1 + sum(each == reltype for each, _ in copies))
     if kind.content_type is None:
-        name, blob = f"{name}.{source.partname.ext}", _without_metadata(source)
-        copies[reltype, source] = Part(PackURI(name), source.content_type, package, blob)
+        extension, content_type, blob = _picture(source)
+        copies[reltype, source] = Part(PackURI(f"{name}.{extension}"), content_type, package, blob)
         return copies[reltype, source]
     copy = copies[reltype, source] = Part(PackURI(name), kind.content_type, package)
 
@@ -212,6 +209,9 @@ def _keep_design(root: Any) -> None:
                 del element.attrib[name]
     for shape in root.iter(qn("p:cNvPr")):
         shape.set("name", f"Shape {shape.get('id')}")
+    # A theme takes the name of the file that it was saved in.
+    for theme in _find(root, "/a:theme"):
+        theme.set("name", "Theme")
 
 
 def _clear_placeholders(root: Any) -> None:
@@ -238,32 +238,17 @@ def _remove_unlinked(root: Any) -> None:
         fill.getparent().replace(fill, fill.makeelement(qn("a:noFill")))
 
 
-def _without_metadata(part: Part) -> bytes:
-    """Return a picture without the author, place and paths that cameras and editors store in it."""
-    blob = part.blob
-    if blob.startswith(_PNG_SIGNATURE):
-        kept, start = [_PNG_SIGNATURE], len(_PNG_SIGNATURE)
-        while start < len(blob):
-            end = start + 12 + int.from_bytes(blob[start : start + 4])
-            if blob[start + 4 : start + 8] in _KEPT_PNG_CHUNKS:
-                kept.append(blob[start:end])
-            start = end
-        return b"".join(kept)
-    if blob.startswith(b"\xff\xd8"):
-        kept, start = [blob[:2]], 2
-        while header := re.match(rb"\xff+([^\xff\xda])(..)", blob[start : start + 64], re.DOTALL):
-            end = start + header.start(2) + int.from_bytes(header[2])
-            if header[1][0] in _KEPT_JPEG_SEGMENTS:
-                kept.append(blob[start:end])
-            start = end
-        return b"".join([*kept, blob[start:]])
-    if part.content_type == "image/svg+xml":
-        root = parse_xml(blob)
-        _remove(root, "/*//*[not(self::svg:*)] | //svg:metadata | //svg:title | //svg:desc")
-        _remove(root, "/*//comment()")
-        _remove_foreign_attributes(root, "xlink")
-        return serialize_part_xml(root)
-    return blob
+def _picture(part: Part) -> tuple[str, str, bytes]:
+    """Return the extension, the content type and the content, without metadata."""
+    if png := pictures.as_png(part.blob):
+        return "png", CT.PNG, png
+    if part.content_type != "image/svg+xml":
+        return part.partname.ext, part.content_type, pictures.without_metadata(part.blob)
+    root = parse_xml(part.blob)
+    _remove(root, "/*//*[not(self::svg:*)] | //svg:metadata | //svg:title | //svg:desc")
+    _remove(root, "/*//comment()")
+    _remove_foreign_attributes(root, "xlink")
+    return "svg", part.content_type, serialize_part_xml(root)
 
 
 def _correct_size(deck: Presentation) -> None:

@@ -8,6 +8,8 @@ from pathlib import Path
 from bench._errors import CodeError, UsageError
 from bench._user_code.modules import is_users
 
+_NO_ONES_FAULT = KeyboardInterrupt, GeneratorExit, MemoryError
+
 
 def blame(error: BaseException) -> CodeError:
     """Name the innermost line of the user's that the error passed through, if there is one."""
@@ -28,10 +30,10 @@ def blame(error: BaseException) -> CodeError:
 @contextmanager
 def blaming(*passing: type[Exception]) -> Iterator[None]:
     """Turn any other error than those into a `CodeError`."""
-    known: tuple[type[Exception], ...] = (UsageError, MemoryError, *passing)
+    known: tuple[type[BaseException], ...] = (*_NO_ONES_FAULT, UsageError, *passing)
     try:
         yield
     except known:
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         raise blame(error) from error

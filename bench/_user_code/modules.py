@@ -3,22 +3,29 @@
 import ast
 import ctypes
 import hashlib
+import inspect
+import os
+import re
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import metadata
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from bench._shipped import ROOT
 from bench._text import decode
 
 _PYTHON = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib")]
-_NOT_THE_USERS = {*_PYTHON, Path(sys.base_prefix, "DLLs"), Path(__file__).resolve().parents[1]}
-_NOT_THE_USERS.add(ROOT / "reference")
+_SUITE = Path(__file__).resolve().parents[1]
+_NOT_THE_USERS = {*_PYTHON, Path(sys.base_prefix, "DLLs"), _SUITE, ROOT / "reference"}
+_OPENED: list[set[str]] = []
 
 
 @cache
@@ -26,13 +33,47 @@ def is_users(file: str) -> bool:
     """Whether a file belongs neither to Python, nor to an installed library, nor to the suite."""
     if file.startswith("<frozen"):
         return False
-    return not any(map(_holds_libraries, Path(file).resolve().parents))
+    path = Path(file).resolve()
+    steps = zip(path.parents, (path, *path.parents), strict=False)
+    return not any(_holds_only_libraries(at) or to.name in _installed_in(at) for at, to in steps)
+
+
+def _holds_only_libraries(folder: Path) -> bool:
+    return folder.name in ("site-packages", "dist-packages") or folder in _NOT_THE_USERS
 
 
 @cache
-def _holds_libraries(folder: Path) -> bool:
-    is_site = folder.name in ("site-packages", "dist-packages")
-    return is_site or folder in _NOT_THE_USERS or any(folder.glob("*.dist-info"))
+def _installed_in(folder: Path) -> set[str]:
+    """Name what `pip install --target` put there, perhaps beside the user's own files."""
+    found = metadata.distributions(path=[str(folder)]) if any(folder.glob("*.dist-info")) else ()
+    records = (each.read_text("RECORD") or "" for each in found)
+    return {re.split("[/,]", line)[0] for record in records for line in record.splitlines()}
+
+
+@contextmanager
+def noting_libraries(libraries: set[str]) -> Iterator[None]:
+    """Collect the files that the user's code opens with ctypes, whatever it keeps of them."""
+    _watch_ctypes()
+    _OPENED.append(libraries)
+    try:
+        yield
+    finally:
+        _OPENED.pop()
+
+
+@cache
+def _watch_ctypes() -> None:
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "ctypes.dlopen" and _OPENED and arguments[0]:
+            here = inspect.currentframe()
+            above = here and here.f_back
+            files = (each.f_code.co_filename for each, _ in traceback.walk_stack(above))
+            # The suite loads drivers in the same way, so the nearest caller of either decides.
+            caller = next((f for f in files if is_users(f) or _SUITE in Path(f).parents), "")
+            if caller and is_users(caller):
+                _OPENED[-1].add(str(Path(os.fsdecode(arguments[0])).absolute()))
+
+    sys.addaudithook(note)
 
 
 def loaded() -> dict[str, Path]:
@@ -77,8 +118,10 @@ def _digest(content: bytes) -> str:
 
 
 def _libraries_in(modules: Iterable[str]) -> Iterator[Path]:
-    for value in [value for name in modules for value in vars(sys.modules[name]).values()]:
-        file = value._name if isinstance(value, ctypes.CDLL) else None
+    """A script's modules may have loaded theirs before the suite was imported."""
+    values = [value for name in modules for value in vars(sys.modules[name]).values()]
+    kept = [value._name for value in values if isinstance(value, ctypes.CDLL)]
+    for file in (*kept, *(_OPENED[-1] if _OPENED else ())):
         if file and Path(file).is_file() and is_users(str(file)):
             yield Path(file)
 

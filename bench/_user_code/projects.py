@@ -1,8 +1,9 @@
 """A user's folder of modules, imported under their own names and kept apart from any other's."""
 
 import importlib
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import module_from_spec, spec_from_file_location
@@ -16,9 +17,16 @@ _NEVER_HIDDEN = {"bench", "__main__", *sys.builtin_module_names}
 
 
 class Project:
-    """While it is active, `sys.path` and `sys.modules` are as in a script of that folder."""
+    """While it is active, the process is as in a script of that folder, with no arguments.
 
-    def __init__(self, folder: Path) -> None:
+    What the code does to the modules, the environment or the current folder stays with it.
+    """
+
+    def __init__(self, file: Path) -> None:
+        folder = file.parent
+        self._arguments, self._current = [str(file)], Path.cwd()
+        self._variables: dict[str, str | None] = {}
+        self._libraries: set[str] = set()
         self._path = [str(folder), *sys.path]
         self._names = {path.stem for path in folder.glob("*.py")}
         self._names |= {path.parent.name for path in folder.glob("*/__init__.py")}
@@ -35,11 +43,27 @@ class Project:
         sys.modules.update(self._modules)
         sys.path[:], self._is_active = self._path, True
         try:
-            yield
+            with self._own_surroundings(), modules.noting_libraries(self._libraries):
+                yield
         finally:
             self._modules, self._path = self._take_modules(), sys.path[:]
             sys.modules.update(others)
             sys.path[:], self._is_active = path, False
+
+    @contextmanager
+    def _own_surroundings(self) -> Iterator[None]:
+        outside, arguments, current = dict(os.environ), sys.argv, Path.cwd()
+        os.chdir(self._current)
+        _set_variables(self._variables)
+        sys.argv = self._arguments
+        try:
+            yield
+        finally:
+            changed = {name for name, _ in outside.items() ^ os.environ.items()}
+            self._variables = {name: os.environ.get(name) for name in changed}
+            _set_variables({name: outside.get(name) for name in changed})
+            self._current, sys.argv = Path.cwd(), arguments
+            os.chdir(current)
 
     def load(self, file: Path, text: str) -> ModuleType:
         """Import a file with this text, as a part of its package if it has one."""
@@ -71,6 +95,14 @@ class Project:
         }
         tops = (self._names | (set(map(_top, users)) - shared)) - _NEVER_HIDDEN
         return {name: sys.modules.pop(name) for name in list(sys.modules) if _top(name) in tops}
+
+
+def _set_variables(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def _top(name: str) -> str:

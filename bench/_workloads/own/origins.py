@@ -54,7 +54,7 @@ def description_in(origin: Origin) -> Workload:
 
 @cache
 def names_in(origin: Origin, file: PythonFile) -> dict[str, Any]:
-    project = _project(origin) or Project(file.path.parent)
+    project = _project(origin) or Project(file.path)
     return vars(project.load(file.path, file.text))
 
 
@@ -71,7 +71,7 @@ def module_hashes(origin: Origin) -> dict[str, str]:
 @cache
 def _project(origin: Origin) -> Project | None:
     file = origin.description
-    return Project(file.path.parent) if isinstance(file, PythonFile) else None
+    return Project(file.path) if isinstance(file, PythonFile) else None
 
 
 @cache
