@@ -5,7 +5,7 @@ from pathlib import Path
 if __name__ == "__main__":
     # `python -m` puts the current folder first, where its files would hide a workload's and ours.
     if not sys.flags.safe_path and Path(first := sys.path.pop(0)) == Path(__file__).parents[1]:
-        sys.path.append(first)  # The workers of a checkout find the suite there.
+        sys.path.append(first)  # A workload's own child processes find a checkout there.
     try:
         from bench._cli.main import main as _main
 

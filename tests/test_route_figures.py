@@ -192,7 +192,10 @@ def test_cold_against_warm_is_no_slowdown_where_a_cache_can_hold_the_data():
     new = replace(
         old, selection=Selection(cache="cold"), measurements=tuple(map(cooled, old.measurements))
     )
-    assert {change.result for change in compare(Run(old), Run(new), 0.05)} == {"undecided"}
+    assert {change.result for change in compare(Run(old), Run(new), 0.05)} == {
+        "undecided",
+        "not judged",
+    }
     warm = tuple(replace(each, cache="warm") for each in new.measurements)
     changes = compare(Run(old), Run(replace(old, measurements=warm)), 0.05)
     assert "slower" in {change.result for change in changes}

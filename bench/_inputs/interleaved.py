@@ -46,7 +46,8 @@ class _Alignment:
     def take_rows(self) -> NamedRows:
         width = len(self._rows[0][1]) if self._rows else 0
         names, period = [name for name, _ in self._rows], len(self._names)
-        if 1 < period < len(names) == self._lines and names[period:] == names[:-period]:
+        is_one_block = 1 < period < len(names) == self._lines
+        if is_one_block and names == names[:period] * (len(names) // period):
             raise InputError(
                 f"the block that ends on line {self.last_line} repeats all of its names in order; "
                 "if it is several blocks, put a blank line between them"

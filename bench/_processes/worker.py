@@ -29,9 +29,10 @@ R = TypeVar("R")
 _EXIT_GRACE_S = 5.0
 _TICK_S = 0.5
 _LOG_NAME, _LOG_TAIL_BYTES, _LAST_LINES = "output", 4096, 3
+# The first folder is there only so that the worker imports this copy of the suite, and no other.
 _START = (
     "import sys; sys.path[:], sys.argv[1:] = sys.argv[1:], []; "
-    "from bench._processes.serving import serve; serve()"
+    "import bench; del sys.path[0]; from bench._processes.serving import serve; serve()"
 )
 
 
@@ -152,7 +153,7 @@ def _start(guard: Guard) -> "subprocess.Popen[bytes]":
     temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(guard.folder))
     with (guard.folder / _LOG_NAME).open("ab") as log:
         return guard.start(
-            [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
+            [sys.executable, "-P", "-c", _START, *map(str, (Path(__file__).parents[2], *sys.path))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
