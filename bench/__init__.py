@@ -5,9 +5,30 @@ names in `__all__`. Everything in this package whose name starts with an undersc
 """
 
 from bench import _version
-from bench._api import run
-from bench._errors import UsageError
-from bench._workloads.own.description import Array, Launch, Workload
+from bench._api.functions import ask, check, run
+from bench._errors import UsageError, WrongAnswer
+from bench._workloads.description import (
+    Array,
+    Kernels,
+    Launch,
+    Library,
+    Parameter,
+    Tiling,
+    Workload,
+)
 
-__all__ = ["Array", "Launch", "UsageError", "Workload", "run"]
+__all__ = [
+    "Array",
+    "Kernels",
+    "Launch",
+    "Library",
+    "Parameter",
+    "Tiling",
+    "UsageError",
+    "Workload",
+    "WrongAnswer",
+    "ask",
+    "check",
+    "run",
+]
 __version__ = _version.VERSION

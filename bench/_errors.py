@@ -7,6 +7,10 @@ class UsageError(Exception):
     """A bad call or bad input: exit status 2."""
 
 
+class WrongAnswer(AssertionError):  # noqa: N818
+    """`bench.check` found a peer wrong, or could not run it. The message says where and why."""
+
+
 class CodeError(UsageError):
     """Someone else's code failed. Its words may name anyone, so only the summary is stored."""
 
@@ -25,6 +29,10 @@ class WrongOutputError(Exception):
 
 class CompileError(Exception):
     """The message is the compiler's."""
+
+
+class SignatureError(CompileError):
+    """A kernel is missing, or takes other arguments than it is given. The message is our own."""
 
 
 class CannotRunError(Exception):

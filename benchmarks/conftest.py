@@ -4,8 +4,8 @@ from functools import cache
 
 import pytest
 
-from bench._measure.opened import OpenedDevice, prepare_drivers
-from bench._run.discovery import discover
+from bench._measure.device_context import DeviceContext, prepare_drivers
+from bench._plan.discovery import discover
 from bench._units import GIB, MIB, parse_size
 from benchmarks.scoreboard import Scoreboard
 
@@ -44,7 +44,7 @@ def opened():
     def open_device(name):
         if name not in devices():
             pytest.skip(f"there is no {name} device")
-        return OpenedDevice(devices()[name])
+        return DeviceContext(devices()[name])
 
     return open_device
 

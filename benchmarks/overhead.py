@@ -11,31 +11,31 @@ from time import perf_counter
 import numpy as np
 
 from bench._measure.checking import check_run, load_inputs
-from bench._measure.station import Station
+from bench._measure.device_worker import DeviceWorker
 from bench._results.model import Case
 from bench._run import datasets
 from bench._run.applying import find_device
 from bench._units import KIB, format_time
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.loading import shipped_task
 
 SIZE, ROUNDS, RUNS = 4 * KIB, 20, 100
-REVCOMP = WORKLOADS["revcomp"]
+REVCOMP = shipped_task("revcomp")
 PROBLEM = REVCOMP.describe(SIZE)
 
 
-def bare_cuda(device, geometry, with_events):
+def bare_cuda(device, config, with_events):
     from pycuda import driver as cuda
 
     from bench._backends.nvrtc import compile_image
 
     major, minor = cuda.Context.get_device().compute_capability()
-    source = REVCOMP.sources["cuda"].text
-    image = compile_image(source, "revcomp.cu", geometry.options(), 10 * major + minor)
+    source = REVCOMP.files.sources["cuda"].text
+    image = compile_image(source, "revcomp.cu", config.options(), 10 * major + minor)
     kernel = cuda.module_from_buffer(image).get_function("revcomp_tuned")
     kernel.prepare("PQQPQQ")
     row, out = (cuda.pagelocked_empty(SIZE, np.uint8) for _ in range(2))
     buffers, stream = [cuda.mem_alloc(SIZE) for _ in range(2)], cuda.Stream()
-    shape = (geometry.groups(PROBLEM, PROBLEM.tiles), 1, 1), (geometry.group_size, 1, 1), stream
+    shape = (config.groups(PROBLEM, PROBLEM.tiles), 1, 1), (config.group_size, 1, 1), stream
     arguments = int(buffers[0]), 0, SIZE, int(buffers[1]), 0, SIZE
     events = [cuda.Event() for _ in range(4)]
     mark = (lambda n: events[n].record(stream)) if with_events else (lambda n: None)
@@ -53,22 +53,22 @@ def bare_cuda(device, geometry, with_events):
     return row, out, run
 
 
-def bare_opencl(device, geometry, with_events):
+def bare_opencl(device, config, with_events):
     import pyopencl as cl
 
-    platform, number = device.index
+    platform, number = device.driver.index
     context = cl.Context([cl.get_platforms()[platform].get_devices()[number]])
     profiling = cl.command_queue_properties.PROFILING_ENABLE
     queue = cl.CommandQueue(context, properties=profiling if with_events else 0)
-    options = [*geometry.options(), f"-DCPU_SHAPE={int(device.info.kind == 'cpu')}"]
-    kernel = cl.Program(context, REVCOMP.sources["opencl"].text).build(options).revcomp_tuned
+    options = [*config.options(), f"-DCPU_SHAPE={int(device.info.kind == 'cpu')}"]
+    kernel = cl.Program(context, REVCOMP.files.sources["opencl"].text).build(options).revcomp_tuned
     pinned = [cl.Buffer(context, cl.mem_flags.ALLOC_HOST_PTR, SIZE) for _ in range(2)]
     both = cl.map_flags.READ | cl.map_flags.WRITE
     row, out = (cl.enqueue_map_buffer(queue, each, both, 0, SIZE, np.uint8)[0] for each in pinned)
     buffers = [cl.Buffer(context, cl.mem_flags.READ_WRITE, SIZE) for _ in range(2)]
     span = np.uint64(0), np.uint64(SIZE)
     kernel.set_args(buffers[0], *span, buffers[1], *span)
-    shape = (geometry.groups(PROBLEM, PROBLEM.tiles) * geometry.group_size,), (geometry.group_size,)
+    shape = (config.groups(PROBLEM, PROBLEM.tiles) * config.group_size,), (config.group_size,)
 
     def run():
         events = [  # An event of a copy waits for it when it is dropped.
@@ -95,14 +95,14 @@ def main(word):
     device = find_device(word)
     dataset = datasets.interpreted_dataset(REVCOMP, REVCOMP.example(PROBLEM, seed=1))
     case = Case("revcomp", SIZE, device.info.id, "pinned", "tuned")
-    route = Station(device, {}).route(case, REVCOMP, PROBLEM)
+    route = DeviceWorker(device, {}).route(case, REVCOMP, PROBLEM)
     load_inputs(route, dataset.arrays)
     check_run(route, dataset, "before timing")
 
     bare = {"cuda": bare_cuda, "opencl": bare_opencl}[device.info.backend]
     contenders = {"the harness": lambda: route.run().total}
     for name, with_events in (("bare, with events", True), ("bare, without events", False)):
-        row, out, run = bare(device, REVCOMP.variants["tuned"].on(device.info.kind), with_events)
+        row, out, run = bare(device, REVCOMP.kernels["tuned"].on(device.info.kind), with_events)
         row[:] = dataset.arrays["row"]
         run()
         assert np.array_equal(out, dataset.arrays["out"])

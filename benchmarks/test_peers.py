@@ -10,8 +10,8 @@ from bench._measure.checking import check_run, load_inputs
 from bench._measure.comparing import compare
 from bench._measure.modes import MODES
 from bench._measure.routes.route import Job
+from bench._plan.tasks import select_tasks
 from bench._run import datasets
-from bench._workloads.registry import task_named
 
 pytestmark = pytest.mark.benchmark(min_rounds=5, max_time=0.5)
 
@@ -36,7 +36,8 @@ def job(request):
 
 @pytest.fixture(scope="module")
 def dataset(job, size):
-    task = task_named(job)
+    name, *settings = job.split()
+    (task,) = select_tasks([name], settings)
     return datasets.shared_dataset(task, task.fixed_size or size // JOBS[job], seed=1).open()
 
 
@@ -44,7 +45,7 @@ def dataset(job, size):
 def test_ours(timed, board, opened, job, dataset, name):
     device, (backend, side) = opened(name), name.split()
     program = device.program(dataset.task, "tuned")
-    mode = MODES["resident" if device.device.has_buffers else "host"]
+    mode = MODES["resident" if device.device.runs_kernels else "host"]
     route = mode.route(Job(dataset.problem, program.reference, (program.engine,)))
     load_inputs(route, dataset.arrays)
     check_run(route, dataset, "before timing")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bench._cli.main import main
-from bench._workloads.own.scaffold import write_workload
+from bench._workloads.scaffold import write_workload
 
 settings.register_profile(
     "seeded",

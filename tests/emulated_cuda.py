@@ -13,19 +13,15 @@ from pathlib import Path
 import numpy as np
 
 from bench._backends import base, host
-from bench._backends.device import Device, ZeroCopy
+from bench._backends.device import Device, Driver, Features, ZeroCopy
 from bench._errors import CompileError
 from bench._results.model import DeviceInfo
 from bench._units import GIB
 
 DEVICE = Device(
     DeviceInfo("cuda:0", "gpu", "emulated", "g++", 4 * GIB, 1, 0, "cuda:0"),
-    __name__,
-    largest_buffer=GIB,
-    zero_copy=ZeroCopy(None, "it is emulated"),
-    language="cuda",
-    largest_texture=GIB,
-    why_not_managed="it is emulated",
+    Driver(__name__, "cuda"),
+    Features(GIB, ZeroCopy(None, "it is emulated"), GIB, why_not_managed="it is emulated"),
 )
 FLAGS = "-x c++ -std=c++17 -O1 -shared -fPIC -fno-strict-aliasing -fno-gnu-unique -w".split()
 TRAPS = "-fsanitize=alignment,bounds,shift-exponent", "-fsanitize-undefined-trap-on-error"
@@ -35,8 +31,8 @@ class Backend(host.Backend):
     def compile(self, spec):
         header = Path(__file__).with_suffix(".h")
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"{abs(hash((spec.function, spec.geometry)))}.so")
-            options = *FLAGS, *TRAPS, *spec.geometry.options(), "-include", header, "-o", path
+            path = Path(folder, f"{abs(hash((spec.function, spec.config)))}.so")
+            options = *FLAGS, *TRAPS, *spec.config.options(), "-include", header, "-o", path
             text = spec.sources["cuda"].numbered
             done = subprocess.run(
                 ["g++", *options, "-"], input=text, text=True, capture_output=True
@@ -62,8 +58,8 @@ class Kernel:
     def bind(self, problem, buffers, tiles):
         addresses = {name: buffer.ctypes.data for name, buffer in buffers.items()}
         words = (ctypes.c_uint64 * 16)(*map(int, base.kernel_arguments(problem, addresses, tiles)))
-        geometry, name = self.spec.geometry, self.spec.function
-        shape = geometry.groups(problem, tiles), geometry.group_size, not name.endswith("naive")
+        config, name = self.spec.config, self.spec.function
+        shape = config.groups(problem, tiles), config.group_size, not name.endswith("naive")
         kernel, held = self.library[name], dict(buffers)
         return lambda stream, held=held: host._timed(
             lambda: self.library.launch(kernel, words, *shape)

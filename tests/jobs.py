@@ -13,57 +13,57 @@ from bench._measure.probes import arithmetic_probes, memory_probes, probe_proble
 from bench._workloads.sources import Source
 
 
-def process_id(station):
+def process_id(worker):
     return os.getpid()
 
 
-def abort(station):
+def abort(worker):
     os.write(2, b"the driver gave up\n")
     os.abort()
 
 
-def hang(station):
+def hang(worker):
     time.sleep(600)
 
 
-def hide_avx2(station):
+def hide_avx2(worker):
     Source.numbered = property(lambda s: "#undef __AVX2__\n#undef __AVX512F__\n" + s.text)
 
 
-def false_zero_copy(station):
-    return station._own[0].false_zero_copy
+def false_zero_copy(worker):
+    return worker._own[0].false_zero_copy
 
 
-def distort_events(station, scale, backwards_after=None):
+def distort_events(worker, scale, backwards_after=None):
     """As on Apple's time base; or as on ROCm, where a command may end before it starts."""
     from bench._backends import opencl
 
-    since, calls = opencl._Mark.since, itertools.count()
+    since, calls = opencl._EventSpan.since, itertools.count()
 
     def distorted(mark, origin):
         times = [scale * time for time in since(mark, origin)]
         return times[:: -1 if next(calls) == backwards_after else 1]
 
-    opencl._Mark.since = distorted
+    opencl._EventSpan.since = distorted
 
 
-def return_from_wait_at_once(station):
-    kind = type(station.backend.stream())
+def return_from_wait_at_once(worker):
+    kind = type(worker.backend.stream())
     kind.wait = kind.flush
 
 
-def throttle(station):
+def throttle(worker):
     from bench._measure.sensors import processor
 
     counts = itertools.count()
     processor.throttle_counts = lambda: {"the CPU's temperature": next(counts)}
 
 
-def set_free_memory(station, nbytes):
-    station.backend.free_memory = lambda: nbytes
+def set_free_memory(worker, nbytes):
+    worker.backend.free_memory = lambda: nbytes
 
 
-def record_memory(station, blank, method):
+def record_memory(worker, blank, method):
     """What each timed run found: its evictions since the last one, and its first input."""
     from bench._measure import host_cache
     from bench._measure.routes.route import Route
@@ -80,26 +80,26 @@ def record_memory(station, blank, method):
     host_cache.evict = lambda memories: (evicted.extend(memories), evict(memories))
     Route.run = recording_run
     try:
-        return station.measure(blank, method), seen
+        return worker.measure(blank, method), seen
     finally:
         host_cache.evict, Route.run = evict, run
 
 
-def probed_sources(station, size):
+def probed_sources(worker, size):
     """What the link's and the memory's probes upload, and what their kernels read in place."""
     from bench._measure.probes import Target
     from bench._measure.sampling import StopRule
 
-    kind, found = type(station.backend.stream()), []
+    kind, found = type(worker.backend.stream()), []
     upload, unmap = kind.upload, kind.unmap
     kind.upload = lambda s, to, memory: (found.append(memory.copy()), upload(s, to, memory))[1]
     kind.unmap = lambda s, shared: (found.append(shared.memory.copy()), unmap(s, shared))[1]
-    station.probe([Target(size, "warm")], StopRule(0), False)
+    worker.probe([Target(size, "warm")], StopRule(0), False)
     return [memory for memory in found if len(memory) == size]
 
 
-def busy_cores(station, case, dataset):
-    route = station.route(case, dataset.task, dataset.problem)
+def busy_cores(worker, case, dataset):
+    route = worker.route(case, dataset.task, dataset.problem)
     route.run()
     wall, own = time.perf_counter(), time.process_time()
     for _ in range(5):
@@ -107,30 +107,28 @@ def busy_cores(station, case, dataset):
     return (time.process_time() - own) / (time.perf_counter() - wall)
 
 
-def accuracy(station, case, dataset):
-    route = station.route(case, dataset.task, dataset.problem)
+def accuracy(worker, case, dataset):
+    route = worker.route(case, dataset.task, dataset.problem)
     load_inputs(route, dataset.arrays)
     return check_run(route, dataset, "in a test")[1]
 
 
-def run_tiles(station, case, dataset, tiles):
+def run_tiles(worker, case, dataset, tiles):
     """The kernel's output when it is poisoned, and after a launch on some tiles only."""
     problem, kernel = (
         dataset.problem,
-        station._own[0].program(dataset.task, case.variant).engine.kernel,
+        worker._own[0].program(dataset.task, case.variant).engine.kernel,
     )
     output = problem.kernel_arrays[-1]
     arrays = {array.name: dataset.arrays[array.name] for array in problem.kernel_arrays}
     arrays[output.name] = np.empty(output.length, output.dtype)
     poison(dataset.arrays[output.name], arrays[output.name])
-    return arrays[output.name], _launch(station.backend, kernel, problem, arrays, tiles)[
-        output.name
-    ]
+    return arrays[output.name], _launch(worker.backend, kernel, problem, arrays, tiles)[output.name]
 
 
-def run_probes(station, size, flagged_byte):
+def run_probes(worker, size, flagged_byte):
     """Each probe's ceiling and geometry, with its source and target after one launch."""
-    device, problem, found = station.backend.device, probe_problem(size), []
+    device, problem, found = worker.backend.device, probe_problem(size), []
     specs = [(ceiling, spec) for ceiling, _, spec in memory_probes(device)]
     for ceiling, spec in specs + (arithmetic_probes(device) if flagged_byte is None else []):
         source = generate_row(1, size)
@@ -138,14 +136,14 @@ def run_probes(station, size, flagged_byte):
             source[flagged_byte] = 200
         arrays = {"source": source, "target": np.zeros(size, np.uint8)}
         arrays = _launch(
-            station.backend, station.backend.compile(spec), problem, arrays, problem.tiles
+            worker.backend, worker.backend.compile(spec), problem, arrays, problem.tiles
         )
-        found.append((ceiling, spec.geometry, source, arrays["target"]))
+        found.append((ceiling, spec.config, source, arrays["target"]))
     return found
 
 
-def first_probe_finds_a_flag(station):
-    backend, problem = station.backend, probe_problem(1)
+def first_probe_finds_a_flag(worker):
+    backend, problem = worker.backend, probe_problem(1)
     kernel = backend.compile(memory_probes(backend.device)[0][-1])
     arrays = {"source": np.full(problem.size, 200, np.uint8)}
     arrays["target"] = np.zeros_like(arrays["source"])

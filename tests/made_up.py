@@ -4,7 +4,7 @@ from dataclasses import replace
 from uuid import uuid4
 
 from bench._results import store
-from bench._results.device_ids import whole_ids
+from bench._results.derived_devices import narrowed_info, set_info
 from bench._results.model import (
     FORMAT,
     HOST,
@@ -44,11 +44,19 @@ def timed(device, total, size=GIB, mode=None, *, spread=0.01, count=9, setup=0.0
     stored = {name: more.pop(name) for name in _STORED if name in more}
     mode = mode or ("host" if on_host else "pageable")
     workload = more.pop("workload", "gapmap")
-    case = Case(workload, size, device, mode, more.pop("variant", "" if on_host else "tuned"))
+    case = Case(
+        workload,
+        size,
+        device,
+        mode,
+        more.pop("variant", "" if on_host else "tuned"),
+        more.pop("parameters", {}),
+    )
     steps = [1 + spread * (2 * n / (count - 1) - 1) for n in range(count)]
     phases = {"total": total, "kernel": total, **more}
     samples = {name: tuple(ms / 1e3 * step for step in steps) for name, ms in phases.items()}
     place = "pinned" if (mode, device) == ("zero-copy", "cuda:0") else _PLACES.get(mode, "ordinary")
+    stored.setdefault("cache", "warm")
     return Measurement(
         case,
         Work(size, size if workload == "revcomp" else 0, size),
@@ -72,7 +80,14 @@ def broken(device, status="failed", reason="it broke", **more):
 def ceilings(device, size=GIB, **milliseconds):
     """How long each ceiling takes over `size` bytes, or over one launch."""
     return [
-        Probe(name, device, "made up", *((0, 1) if name == "launch" else (size, size)), (ms / 1e3,))
+        Probe(
+            name,
+            device,
+            "made up",
+            *((0, 1) if name == "launch" else (size, size)),
+            (ms / 1e3,),
+            "warm",
+        )
         for name, ms in milliseconds.items()
     ]
 
@@ -85,15 +100,24 @@ def link(device, ms, size=GIB):
     return ceilings(device, size, link_up=ms, link_down=ms, link_both=1.25 * ms)
 
 
+def _infos(device_id):
+    """The members of a set and then the set; or the one device, whole or narrowed."""
+    found, members = {device.id: device for device in DEVICES}, []
+    for whole, _, cores in (word.partition("@") for word in device_id.split("+")):
+        members.append(narrowed_info(found[whole], int(cores)) if cores else found[whole])
+    return [*members, set_info(members)] if members[1:] else members
+
+
 def results(*measurements, probes=(), label="test", **fields):
-    used = {whole for m in measurements for whole in whole_ids(m.case.device)}
+    named = {info.id: info for m in measurements for info in _infos(m.case.device)}
+    used = {info.whole for info in named.values()}
     used |= {probe.device for probe in probes}
     made = Results(
         format=FORMAT,
         run_id=uuid4().hex,
         started="2026-01-01T00:00:00+00:00",
         command=("run",),
-        selection=Selection(),
+        selection=Selection(cache="warm"),
         seed=1,
         input=None,
         machine=Machine(label, "Test CPU", 8, 8 * GIB, "Linux x86_64"),
@@ -104,6 +128,7 @@ def results(*measurements, probes=(), label="test", **fields):
         planned_cases=len(measurements),
         ceilings=tuple(probes),
         measurements=tuple(measurements),
+        derived_devices=tuple(info for info in named.values() if info not in DEVICES),
     )
     return replace(made, **fields)
 

@@ -13,7 +13,7 @@ import pytest
 
 from bench._backends import base
 from bench._processes.worker import Worker
-from bench._run.remote import RemoteStation
+from bench._run.remote_worker import RemoteWorker
 
 
 def library():
@@ -44,11 +44,11 @@ def simulator(kind, **settings):
     device = replace(device, info=replace(device.info, kind=kind))
     with tempfile.TemporaryDirectory() as folder:
         settings = {"data_races": 1, "log": Path(folder, "log"), **settings}
-        with closing(Simulator(device, settings)) as station:
-            yield station
+        with closing(Simulator(device, settings)) as worker:
+            yield worker
 
 
-class Simulator(RemoteStation):
+class Simulator(RemoteWorker):
     def __init__(self, device, settings):
         super().__init__(device, {}, timeout_s=300)
         self._settings, self._read = settings, 0
@@ -81,6 +81,6 @@ def _list_devices(backend, path):
     return backend.list_devices(path)
 
 
-def _leave_out_padding(station):
+def _leave_out_padding(worker):
     """It would hide an access just past an array's end."""
     base.padded = lambda nbytes: max(1, nbytes)

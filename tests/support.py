@@ -15,14 +15,15 @@ import pytest
 
 from bench._inputs.records import Records
 from bench._measure.comparing import compare
+from bench._measure.feasibility import blank_measurement
+from bench._plan.cases import native_case
+from bench._plan.discovery import discover
+from bench._plan.plan import make_plan
+from bench._plan.tasks import select_tasks
 from bench._results import store
 from bench._run import datasets
-from bench._run.discovery import discover
-from bench._run.obstacles import blank_measurement
-from bench._run.plan import make_plan, native_case
-from bench._run.remote import RemoteStation
-from bench._run.tasks import select_tasks
-from bench._workloads.registry import task_named
+from bench._run.remote_worker import RemoteWorker
+from bench._workloads.loading import shipped_task
 
 import jobs
 
@@ -46,8 +47,22 @@ def inventory():
     return discover()
 
 
+def task_named(name):
+    """As in `kmers k=9`. A parameter that is left out has its first usual value."""
+    return shipped_task(name.split()[0], **settings_in(name))
+
+
+def settings_in(name):
+    pairs = (setting.split("=") for setting in name.split()[1:])
+    return {key: int(text) if text.isdecimal() else text for key, text in pairs}
+
+
+def with_features(device, **changes):
+    return replace(device, features=replace(device.features, **changes))
+
+
 def kernel_devices():
-    return [device for device in inventory().devices if device.has_buffers]
+    return [device for device in inventory().devices if device.runs_kernels]
 
 
 def opencl_cpu():
@@ -58,13 +73,13 @@ def opencl_cpu():
 
 
 @contextmanager
-def station_for(device, workload="gapmap", size=1 << 20, mode=None):
+def worker_for(device, workload="gapmap", size=1 << 20, mode=None):
     """A worker with one dataset, and the blank measurement of a case on it."""
     task = task_named(workload)
     shared = datasets.shared_dataset(task, size, seed=1)
-    case = native_case(task.name, shared.problem.size, device)
-    with closing(RemoteStation(device, {(task.name, case.size_bytes): shared})) as station:
-        yield station, blank_measurement(replace(case, mode=mode or case.mode), task, device)
+    case = native_case(task, shared.problem.size, device)
+    with closing(RemoteWorker(device, {(task.name, case.size_bytes): shared})) as worker:
+        yield worker, blank_measurement(replace(case, mode=mode or case.mode), task, device)
 
 
 def plan_of(selection, found, free_memory, usual=(), file=None):
@@ -79,7 +94,8 @@ def edges_of(name):
 
 def interpreted_on(name, row, seed=1):
     task = task_named(name)
-    return datasets.interpreted_dataset(task, task.example_of(row, seed))
+    tiling = task.description.arrays(len(row), *task.values.values(), file=Records.of(row))
+    return datasets.interpreted_dataset(task, task.example(tiling, seed))
 
 
 def repeated_to(name, size, pattern):
@@ -88,12 +104,12 @@ def repeated_to(name, size, pattern):
     return datasets.shared_dataset(task, size, seed=1).open()
 
 
-def assert_only_own_tiles_written(station, case, edges, tiles=None):
+def assert_only_own_tiles_written(worker, case, edges, tiles=None):
     """By default, on the inner tiles of the edge that has the most."""
     dataset = max(edges, key=lambda each: len(each.problem.tiles))
     tiles = tiles or dataset.problem.tiles[1:-1]
     assert tiles
-    before, after = station.call(jobs.run_tiles, case, dataset, tiles)
+    before, after = worker.call(jobs.run_tiles, case, dataset, tiles)
     output = dataset.problem.kernel_arrays[-1]
     span, scale = output.span(tiles), dataset.scale_of(output)
     scale = scale if isinstance(scale, int) else scale[span]

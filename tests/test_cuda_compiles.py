@@ -1,32 +1,33 @@
 """NVRTC needs no GPU."""
 
 import re
+import shutil
 
 import pytest
 
-from bench._backends.device import Device, ZeroCopy
+from bench._backends.device import Device, Driver, Features, ZeroCopy
+from bench._backends.programs import LaunchError
 from bench._errors import CompileError
-from bench._measure.opened import kernel_spec
+from bench._measure.device_context import kernel_spec
 from bench._measure.probes import arithmetic_probes, memory_probes
-from bench._workloads.registry import task_named
 
 import made_up
-from support import CHECKOUT, FLOAT_TASKS
+from support import CHECKOUT, FLOAT_TASKS, task_named
 
 pytest.importorskip("cuda.bindings.nvrtc")
 from bench._backends import nvrtc
 
-CARD = Device(made_up.DEVICES[3], "", 0, ZeroCopy("pinned"))
+CARD = Device(made_up.DEVICES[3], Driver("", "cuda"), Features(0, ZeroCopy("pinned")))
 PROBES = [spec for *_, spec in (*memory_probes(CARD), *arithmetic_probes(CARD))]
 TASKS = map(task_named, ["gapmap", "revcomp", "kmers", *FLOAT_TASKS])
-KERNELS = PROBES + [kernel_spec(task, variant, CARD) for task in TASKS for variant in task.variants]
+KERNELS = PROBES + [kernel_spec(each, "gpu") for task in TASKS for each in task.kernels.values()]
 
 
 @pytest.mark.parametrize("spec", KERNELS, ids=lambda spec: spec.function)
 @pytest.mark.parametrize("pick", [min, max])
 def test_each_kernel_compiles_for_the_oldest_and_newest_card(spec, pick):
     source, capability = spec.sources["cuda"], pick(nvrtc.architectures())
-    image = nvrtc.compile_image(source.text, source.file_name, spec.geometry.options(), capability)
+    image = nvrtc.compile_image(source.text, source.file_name, spec.config.options(), capability)
     assert image.startswith(b"\x7fELF")
     assert spec.function.encode() in image
 
@@ -39,16 +40,16 @@ def test_no_kernel_is_left_out_of_that():
 
 def test_a_build_that_flushes_subnormals_is_not_taken_for_the_plain_one():
     """With a driver loaded, NVRTC's cache would give the first image twice."""
-    spec = kernel_spec(task_named("neuron"), "tuned", CARD)
+    spec = kernel_spec(task_named("neuron").kernels["tuned"], "gpu")
     plain, flushing = (
-        nvrtc.compile_image(spec.sources["cuda"].text, "k.cu", spec.geometry.options() + more, 90)
+        nvrtc.compile_image(spec.sources["cuda"].text, "k.cu", spec.config.options() + more, 90)
         for more in ([], nvrtc.flushing_options())
     )
     assert len(flushing) < len(plain)
 
 
 def test_the_template_compiles():
-    text = (CHECKOUT / "bench/_workloads/own/template/kernel.cu.in").read_text()
+    text = (CHECKOUT / "bench/_workloads/template/kernel.cu.in").read_text()
     assert b"count_gc" in nvrtc.compile_image(text, "kernel.cu", [], 90)
 
 
@@ -67,3 +68,31 @@ def test_a_card_newer_than_the_compiler_gets_ptx():
 def test_an_error_names_the_file_and_line():
     with pytest.raises(CompileError, match=r"k\.cu\(2\)"):
         nvrtc.compile_image("\nnonsense;", "k.cu", [], 90)
+
+
+WITH_HOST_CODE = """#line 1 "app.cu"
+#include <vector>
+__constant__ float weights[9];
+template <class T, int N> __global__ void fill(T *x) { x[0] = N + weights[0]; }
+static __global__ void clear(float *x) { x[0] = 0; }
+int main() { std::vector<int> unused; clear<<<1, 1>>>(nullptr); }
+"""
+
+
+def test_host_code_without_nvcc_is_told_what_it_takes(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(CompileError, match=r"app\.cu\(1\).*vector.*host code takes nvcc"):
+        nvrtc.compile_as_written(WITH_HOST_CODE, "app.cu", [], 90, ["clear"])
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="it needs nvcc")
+def test_kernels_beside_host_code_are_built_by_nvcc():
+    names = ["clear", "fill<float, 256>", "&weights"]
+    image, lowered = nvrtc.compile_as_written(WITH_HOST_CODE, "app.cu", ["-DA=1"], 90, names)
+    assert [lowered[name] for name in names[1:]] == [b"_Z4fillIfLi256EEvPT_", b"weights"]
+    assert image.startswith(b"\x7fELF")
+    assert all(name in image for name in lowered.values())
+    with pytest.raises(LaunchError, match=r"no kernel or symbol named fil$"):
+        nvrtc.compile_as_written(WITH_HOST_CODE, "app.cu", [], 90, ["fil"])
+    with pytest.raises(CompileError, match=r"app\.cu\(4\): error.*y"):
+        nvrtc.compile_as_written(WITH_HOST_CODE.replace("x[0] = 0", "y = 0"), "app.cu", [], 90, [])

@@ -8,37 +8,37 @@ import pytest
 from bench._backends import fitting
 from bench._backends.base import KernelSpec
 from bench._errors import CannotRunError, CompileError
+from bench._measure.device_worker import DeviceWorker
+from bench._measure.feasibility import blank_measurement
 from bench._measure.probes import Target
 from bench._measure.sampling import StopRule
-from bench._measure.station import Station
-from bench._results.model import Case, Tuning
+from bench._results.model import Tuning
 from bench._run import datasets
-from bench._run.obstacles import blank_measurement
-from bench._run.remote import RemoteStation
+from bench._run.remote_worker import RemoteWorker
 from bench._units import KIB, MIB
-from bench._workloads.geometry import Geometry
-from bench._workloads.own.loading import load_task
-from bench._workloads.own.scaffold import write_workload
-from bench._workloads.registry import WORKLOADS, task_named
+from bench._workloads.launch_config import LaunchConfig
+from bench._workloads.loading import load_task
+from bench._workloads.registry import WORKLOADS
+from bench._workloads.scaffold import write_workload
 
 import jobs
 from oclgrind import simulator
-from support import edges_of, edit, opencl_cpu
+from support import edges_of, edit, opencl_cpu, task_named, with_features
 
 CHISQ, MATMUL = "chisq points=4096 dtype=float32", "matmul dtype=float64"
 
 
 def case_of(task, variant="tuned", mode="pageable"):
-    return Case.of(task.name, 1, "opencl", mode, variant)
+    return task.case(1, "opencl", mode, variant)
 
 
-def group_size(station, task, variant="tuned"):
-    return station._own[0].program(task, variant).engine.kernel.kernel.geometry.group_size
+def group_size(worker, task, variant="tuned"):
+    return worker._own[0].program(task, variant).engine.kernel.kernel.config.group_size
 
 
-def refusal(station, *job):
+def refusal(worker, *job):
     with pytest.raises(CannotRunError) as caught:
-        station.call(*job)
+        worker.call(*job)
     return caught.value.status, caught.value.reason
 
 
@@ -52,29 +52,29 @@ def groups_of_48():
     device = opencl_cpu()
     if "Portable Computing Language" not in device.info.driver:
         pytest.skip("the limit is set through PoCL's settings")
-    with closing(RemoteStation(as_apu(device), {})) as station:
+    with closing(RemoteWorker(as_apu(device), {})) as worker:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("POCL_MAX_WORK_GROUP_SIZE", "48")
-            station.call(jobs.process_id)
-        yield station
+            worker.call(jobs.process_id)
+        yield worker
 
 
 @pytest.mark.parametrize("name", [*WORKLOADS, CHISQ])
 def test_every_gpu_kernel_is_right_in_the_smallest_group(groups_of_48, name):
     task = task_named(name)
-    for variant in task.variants:
-        groups_of_48.call(Station.check_edges, case_of(task, variant), edges_of(name))
+    for variant in task.kernels:
+        groups_of_48.call(DeviceWorker.check_edges, case_of(task, variant), edges_of(name))
         assert groups_of_48.call(group_size, task, variant) == 32
 
 
 def test_a_tuning_that_does_not_fit_is_refused_and_not_timed_at_another_size():
     task = task_named("revcomp")
-    with simulator("apu", max_wgsize=64) as station:
-        station.call(Station.retune, task.name, Tuning(128, 32))
+    with simulator("apu", max_wgsize=64) as worker:
+        worker.call(DeviceWorker.retune, task.name, Tuning(128, 32))
         limit = "the kernel needs work-groups of 128 items, and the device allows it 64"
-        assert refusal(station, group_size, task) == ("unsupported", limit)
-        station.call(Station.retune, task.name, Tuning(256, 16))
-        assert station.call(group_size, task) == 64
+        assert refusal(worker, group_size, task) == ("unsupported", limit)
+        worker.call(DeviceWorker.retune, task.name, Tuning(256, 16))
+        assert worker.call(group_size, task) == 64
 
 
 def test_tiny_groups_leave_the_naive_kernels_and_probes_and_a_users_listed_sizes(tmp_path):
@@ -83,66 +83,66 @@ def test_tiny_groups_leave_the_naive_kernels_and_probes_and_a_users_listed_sizes
     write_workload(tmp_path / "listed")
     launch = "on_gpu=bench.Launch(group_size=(128, 6, 12, 24)),\n    peers="
     edit(tmp_path / "listed/workload.py", "peers=", launch)
-    with simulator("apu", max_wgsize=16) as station:
+    with simulator("apu", max_wgsize=16) as worker:
         limit = "the kernel needs work-groups of 32 items, and the device allows it 16"
         for task in gapmap, load_task(tmp_path / "usual"):
-            assert refusal(station, group_size, task) == ("unsupported", limit)
-        assert station.call(group_size, gapmap, "naive") == 16
-        assert station.call(group_size, load_task(tmp_path / "listed")) == 12
-        for ceiling, _, source, target in station.call(jobs.run_probes, 8 * KIB, 5000):
+            assert refusal(worker, group_size, task) == ("unsupported", limit)
+        assert worker.call(group_size, gapmap, "naive") == 16
+        assert worker.call(group_size, load_task(tmp_path / "listed")) == 12
+        for ceiling, _, source, target in worker.call(jobs.run_probes, 8 * KIB, 5000):
             assert {"read": target[0], "write": target.all(), "copy": (source == target).all()}[
                 ceiling
             ]
-        assert station.findings() == ""
+        assert worker.findings() == ""
 
 
 def test_matmul_in_double_precision_shrinks_into_the_least_local_memory_that_opencl_promises():
     task = task_named(MATMUL)
     (example,) = (each for each in task.edges(seed=1) if each[0].scalars == (33,))
-    with simulator("apu", local_mem_size=32 * KIB) as station:
-        station.call(
-            Station.check_edges, case_of(task), [datasets.interpreted_dataset(task, example)]
+    with simulator("apu", local_mem_size=32 * KIB) as worker:
+        worker.call(
+            DeviceWorker.check_edges, case_of(task), [datasets.interpreted_dataset(task, example)]
         )
-        assert (station.call(group_size, task), station.findings()) == (128, "")
+        assert (worker.call(group_size, task), worker.findings()) == (128, "")
 
 
 def test_too_little_local_memory_for_any_group_is_unsupported_with_both_amounts():
-    with simulator("apu", local_mem_size=16 * KIB) as station:
+    with simulator("apu", local_mem_size=16 * KIB) as worker:
         # Two slabs of 8 by 128 and two of 8 by 16 + 4, in doubles.
         limit = "the kernel needs 18,944 bytes of local memory, and the device has 16,384"
-        assert refusal(station, group_size, task_named(MATMUL)) == ("unsupported", limit)
+        assert refusal(worker, group_size, task_named(MATMUL)) == ("unsupported", limit)
 
 
 def test_a_cuda_kernel_that_the_compiler_refuses_for_its_shared_memory_is_shrunk():
     pytest.importorskip("cuda.bindings.nvrtc")
     from bench._backends import nvrtc
 
-    def build(geometry, body="__shared__ int all[GROUP_SIZE * 64]; all[*x] = 1; *x = all[x[1]];"):
+    def build(config, body="__shared__ int all[GROUP_SIZE * 64]; all[*x] = 1; *x = all[x[1]];"):
         text = f'extern "C" __global__ void k(int *x) {{ {body} }}'
-        nvrtc.compile_image(text, "k.cu", geometry.options(), 75)
+        nvrtc.compile_image(text, "k.cu", config.options(), 75)
         return fitting.Footprint(1024, 0)
 
-    spec = KernelSpec({}, "k", Geometry(512, 1), smaller_groups=(256, 128, 64))
+    spec = KernelSpec({}, "k", LaunchConfig(512, 1), smaller_groups=(256, 128, 64))
     assert fitting.fitted(spec, build, 48 * KIB).group_size == 128
     with pytest.raises(CannotRunError, match="device's 48 KiB of local memory"):
         fitting.fitted(replace(spec, smaller_groups=(256,)), build, 48 * KIB)
     with pytest.raises(CompileError, match="nonsense"):
-        fitting.fitted(spec, lambda geometry: build(geometry, "nonsense;"), 48 * KIB)
+        fitting.fitted(spec, lambda config: build(config, "nonsense;"), 48 * KIB)
 
 
 def test_a_chunk_that_is_larger_than_the_largest_buffer_is_skipped_with_the_limit():
     task = task_named("revcomp")
-    with simulator("apu", global_mem_size=MIB) as station:
-        job = Station.route, case_of(task, mode="staged"), task, task.describe(8 * MIB)
+    with simulator("apu", global_mem_size=MIB) as worker:
+        job = DeviceWorker.route, case_of(task, mode="staged"), task, task.describe(8 * MIB)
         limit = "the device's largest buffer is 1 MiB, and it needs one of 4 MiB"
-        assert refusal(station, *job) == ("skipped", limit)
+        assert refusal(worker, *job) == ("skipped", limit)
 
 
 def test_streaming_is_not_offered_where_a_single_tile_is_too_large():
     task, device = task_named("chisq points=1048576 dtype=float32"), opencl_cpu()
-    case = Case.of(task.name, 64 * MIB, device.info.id, "pageable", "tuned")
+    case = task.case(64 * MIB, device.info.id, "pageable", "tuned")
     found = [
-        blank_measurement(case, task, replace(device, largest_buffer=largest)).reason
+        blank_measurement(case, task, with_features(device, largest_buffer=largest)).reason
         for largest in (8 * MIB, 16 * MIB)
     ]
     assert found[0] == "the device's largest buffer is 8 MiB"
@@ -151,7 +151,7 @@ def test_streaming_is_not_offered_where_a_single_tile_is_too_large():
 
 def test_the_probes_keep_within_a_small_largest_buffer():
     device = replace(as_apu(opencl_cpu()), largest_buffer=2 * MIB)
-    with closing(RemoteStation(device, {})) as station:
-        probes = station.call(Station.probe, [Target(16 * MIB, "cold")], StopRule(0), True)
+    with closing(RemoteWorker(device, {})) as worker:
+        probes = worker.call(DeviceWorker.probe, [Target(16 * MIB, "cold")], StopRule(0), True)
     assert {probe.ceiling for probe in probes} >= {"read", "write", "copy", "launch", "fp32"}
     assert {probe.amount for probe in probes if probe.ceiling == "copy"} == {2 * MIB}

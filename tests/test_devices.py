@@ -3,19 +3,19 @@ from dataclasses import replace
 
 import pytest
 
-from bench._backends.device import Device, PciAddress, ZeroCopy
+from bench._backends.device import Device, DeviceSet, Driver, Features, PciAddress, ZeroCopy
 from bench._backends.opencl_traits import Properties, kind_of, zero_copy_of
 from bench._errors import UsageError
 from bench._inputs.records import Records
+from bench._measure.feasibility import blank_measurement
+from bench._plan.discovery import Inventory, name_devices, without_duplicates
+from bench._plan.probing import probe_schedule
+from bench._plan.selection import select_devices
 from bench._results.model import Selection
-from bench._run.discovery import Inventory, name_devices, without_duplicates
-from bench._run.obstacles import blank_measurement
-from bench._run.probing import probe_schedule
-from bench._run.selection import select_devices
 from bench._units import GIB, KIB, MIB
 
 import made_up
-from support import inventory, plan_of
+from support import inventory, plan_of, with_features
 
 AMD = "AMD Accelerated Parallel Processing", "Advanced Micro Devices, Inc."
 INTEL = "Intel(R) OpenCL Graphics", "Intel(R) Corporation"
@@ -25,10 +25,10 @@ POCL = "Portable Computing Language", "GenuineIntel"
 def as_device(info):
     zero_copy = {"opencl:0": ZeroCopy(None, "it cannot map"), "cuda:0": ZeroCopy("pinned")}
     route = zero_copy.get(info.id, ZeroCopy("ordinary"))
-    device = Device(info, "", 2 * GIB, route, has_buffers=":" in info.id, index=(0, 0))
-    device = replace(device, language=info.backend * device.has_buffers)
+    driver = Driver("", info.backend if ":" in info.id else "", (0, 0))
+    device = Device(info, driver, Features(2 * GIB, route))
     if info.id == "opencl:0":
-        return replace(device, why_not_managed="it has no SVM", pins_by_buffer=True)
+        return with_features(device, why_not_managed="it has no SVM", pins_by_buffer=True)
     return device
 
 
@@ -67,7 +67,7 @@ def test_kind_and_zero_copy_follow_from_a_devices_properties(properties, kind, s
 
 def test_a_driver_registered_twice_is_listed_once_but_twin_cards_stay():
     card = LAPTOP.devices[4]
-    twins = [replace(card, index=(0, number)) for number in (0, 1)]
+    twins = [replace(card, driver=replace(card.driver, index=(0, number))) for number in (0, 1)]
     again = [replace(twin, driver_library="the same under another name") for twin in twins]
     assert without_duplicates(twins + again) == twins
 
@@ -76,7 +76,7 @@ def test_a_driver_registered_twice_is_listed_once_but_twin_cards_stay():
 def test_cuda_and_opencl_know_the_same_card_by_its_address(slot):
     cuda = [replace(LAPTOP.devices[3], pci=PciAddress(0, bus, 6)) for bus in (1, 2)]
     opencl = [replace(LAPTOP.devices[4], pci=PciAddress(0, 2, slot)), *LAPTOP.devices[5:]]
-    hardware = [device.info.hardware for device in name_devices(cuda, opencl)]
+    hardware = [device.info.hardware for device in name_devices(cuda + opencl)]
     assert hardware == ["cuda:0", "cuda:1", "cuda:1", "opencl:1", "host"]
 
 
@@ -204,8 +204,8 @@ def test_a_set_brings_its_members_alone_and_its_sub_devices_share_no_core():
     assert {("cuda:0", "overlap"), ("opencl:2@3", "zero-copy"), ("opencl:2@5", "zero-copy")} <= {
         (case.device, case.mode) for case in plan.cases
     }
-    (members,) = (device.members for device in plan.devices if device.members)
-    assert [(each.first_core, each.namesakes) for each in members] == [(None, 0), (0, 0), (3, 1)]
+    (members,) = (device.members for device in plan.devices if isinstance(device, DeviceSet))
+    assert [(each.first_core, each.namesakes) for each in members] == [(0, 0), (0, 0), (3, 1)]
 
 
 def test_scaling_doubles_the_threads_at_one_size():

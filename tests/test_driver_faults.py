@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from bench._backends import opencl_drivers
+from bench._plan.discovery import discover
 from bench._processes.worker import Worker
-from bench._run.discovery import discover
 from bench._units import format_size
 
 import jobs
@@ -197,7 +197,7 @@ def test_a_buffer_that_is_too_large_is_skipped_with_the_limit_and_the_way_out(
     cli, pocl, monkeypatch
 ):
     monkeypatch.setenv("POCL_MEMORY_LIMIT", "1")
-    (limit,) = (d.largest_buffer for d in discover().devices if d.info.id == pocl.info.id)
+    (limit,) = (d.features.largest_buffer for d in discover().devices if d.info.id == pocl.info.id)
     selection = *ONE_CASE_EACH, "--devices", pocl.info.id, "--sizes", limit + 1
     status, output, _ = cli("check", *selection)
     assert (status, output.splitlines()[-1]) == (0, "1 ok, 1 skipped")

@@ -146,7 +146,9 @@ def test_one_fast_machine_does_not_make_the_others_slow():
         lambda slow: replace(slow, machine=replace(slow.machine, cores=4)),
         lambda slow: replace(slow, devices=machine().devices),
         lambda slow: replace(slow, source_hashes={"kernels/cuda/gapmap.cu": "b" * 64}),
-        lambda slow: replace(slow, input=InputFile("rows.fa", "c" * 64, 100, 1, 0.1)),
+        lambda slow: replace(
+            slow, input=InputFile("rows.fa", "c" * 64, 100, 1, 0.1, {"gapmap": 100})
+        ),
         lambda _: results(timed("threads", 200, cache="cold")),
         lambda _: results(timed("threads", 200, spread=0.9)),
         lambda _: results(timed("threads", 115)),

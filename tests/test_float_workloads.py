@@ -9,21 +9,20 @@ import scipy.sparse
 from scipy.integrate import solve_ivp
 from scipy.special import expit
 
-from bench._cli.progress import ProgressBar
+from bench._analysis.timings import contender_of
 from bench._errors import WrongOutputError
 from bench._measure.checking import compare_outputs
 from bench._measure.comparing import compare
+from bench._measure.device_worker import DeviceWorker
+from bench._measure.feasibility import blank_measurement
 from bench._measure.sampling import StopRule
-from bench._measure.station import Station
 from bench._measure.stopwatch import Method
+from bench._report.progress import ProgressBar
 from bench._results import store
-from bench._results.model import Case, Selection
+from bench._results.model import Selection
 from bench._run import datasets
-from bench._run.obstacles import blank_measurement
 from bench._run.runner import Runner
 from bench._units import GIB, KIB, MIB
-from bench._workloads import reference
-from bench._workloads.registry import WORKLOADS, task_named
 
 from support import (
     bench,
@@ -33,7 +32,9 @@ from support import (
     opencl_cpu,
     plan_of,
     read_csv,
-    station_for,
+    task_named,
+    with_features,
+    worker_for,
 )
 
 
@@ -68,7 +69,7 @@ def test_matmul_is_numpys_product(n):
 @pytest.mark.parametrize("product", ["forward", "transposed", "both"])
 def test_spmv_is_scipys_product_with_the_matrix_or_its_transpose(product):
     matrix = scipy.sparse.random_array((700, 300), density=0.02, format="csr", rng=1)
-    task = WORKLOADS["spmv"].configured({"product": product, "dtype": "float64"}, matrix)
+    task = task_named("spmv").configured({"product": product, "dtype": "float64"}, matrix)
     arrays = answered(task, task.file_size).arrays
     x = arrays["x"]
     expected = {
@@ -90,7 +91,7 @@ def test_the_generated_matrix_has_very_uneven_rows_and_a_seed_decides_the_vector
 
 
 def test_neuron_converges_on_scipys_solution_as_eulers_method_should():
-    p = dict(reference.interpreted_module("neuron").MODEL)
+    p = dict(task_named("neuron").names_beside_reference["MODEL"])
 
     def rates(time, state, current):
         v, n, d = state
@@ -113,7 +114,7 @@ def test_neuron_converges_on_scipys_solution_as_eulers_method_should():
     def error(finer):
         model = np.array([v / finer if name.startswith("dt") else v for name, v in p.items()])
         after = np.empty_like(before)
-        reference.compiled_module("neuron").neuron(before, model, after, 1000 * finer)
+        task.reference(interpreted=False).kernel.call(before, model, after, 1000 * finer)
         return np.abs(after.reshape(-1, 4)[:, :3] - [each[:, -1] for each in solutions]).max()
 
     assert error(1000) < 1e-3
@@ -207,16 +208,16 @@ def test_kernels_that_drop_one_term_or_step_at_real_sizes_only_get_no_time(tmp_p
 def test_a_device_that_lacks_a_feature_is_unsupported_before_it_is_opened(
     lack, task, variant, reason
 ):
-    task, able = task_named(task), replace(opencl_cpu(), module="nothing", largest_texture=GIB)
-    case = Case.of(task.name, task.describe(MIB).size, able.info.id, "pinned", variant)
+    task, able = task_named(task), with_features(opencl_cpu(), largest_texture=GIB)
+    case = task.case(task.describe(MIB).size, able.info.id, "pinned", variant)
     assert blank_measurement(case, task, able).status == "ok"
-    blank = blank_measurement(case, task, replace(able, **lack))
+    blank = blank_measurement(case, task, with_features(able, **lack))
     assert (blank.status, reason in blank.reason) == ("unsupported", True)
 
 
 def test_iterations_keep_the_matrix_on_the_device():
-    with station_for(opencl_cpu(), "spmv iterations=5", MIB, "pinned") as (station, blank):
-        found = station.call(Station.measure, blank, Method(StopRule(0), "warm"))
+    with worker_for(opencl_cpu(), "spmv iterations=5", MIB, "pinned") as (worker, blank):
+        found = worker.call(DeviceWorker.measure, blank, Method(StopRule(0), "warm"))
     commands = {lane.phase: len(lane.starts) for lane in found.timeline}
     assert commands == {"upload": 3 + 5, "kernel": 5, "download": 5}
     sizes = {a.name: a.nbytes for a in task_named("spmv").describe(MIB).arrays}
@@ -238,7 +239,9 @@ def test_a_side_of_ten_thousand_is_left_to_the_code_that_can_finish_it():
     selection = Selection(devices=("cpu",), workloads=("matmul",), settings=("n=100,10000",))
     plan = plan_of(selection, inventory(), 64 * GIB)
     blanks = [blank_measurement(c, plan.tasks[c.task], plan.device_of(c)) for c in plan.cases]
-    status = {(b.case.size_bytes, b.case.device): b.status for b in blanks if not b.case.variant}
+    status = {
+        (b.case.size_bytes, contender_of(b)): b.status for b in blanks if b.case.mode == "host"
+    }
     assert {status[80_000, name] for name in ("python", "serial", "threads", "blas")} == {"ok"}
     large = [status[800_000_000, name] for name in ("python", "serial", "blas")]
     assert large == ["skipped", "skipped", "ok"]
@@ -249,9 +252,9 @@ def test_a_side_of_ten_thousand_is_left_to_the_code_that_can_finish_it():
 @pytest.mark.slow
 def test_a_product_too_long_for_the_reference_says_what_it_was_checked_against(tmp_path):
     selection = "--workloads", "matmul", "--set", "n=100,1400", "--set", "dtype=float32,float64"
-    done = bench("run", "--quick", *selection, "--devices", "blas", "--out", tmp_path)
+    done = bench("run", "--quick", *selection, "--devices", "python", "--out", tmp_path)
     assert done.returncode == 0, done.stdout
-    rows = {row["parameters"]: row for row in read_csv(tmp_path / "results.csv")}
+    rows = {row["parameters"]: row for row in read_csv(tmp_path / "results.csv") if row["peer"]}
     assert [row["checked_against"] for row in rows.values()] == ["", "NumPy"] * 2
     assert 1e-8 < float(rows["dtype=float32 n=1400"]["nrmse"]) < 1e-5
     assert float(rows["dtype=float64 n=100"]["max_error"]) < 1e-12

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,15 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench._inputs.rows import mostly
+from bench._measure.device_worker import DeviceWorker
+from bench._measure.feasibility import blank_measurement
 from bench._measure.modes import MODES, native_mode
-from bench._measure.station import Station
-from bench._results.model import Case
 from bench._run import datasets
-from bench._run.obstacles import blank_measurement
-from bench._run.remote import RemoteStation
+from bench._run.remote_worker import RemoteWorker
 from bench._units import KIB, MIB
-from bench._workloads import reference
-from bench._workloads.registry import task_named
 
 import jobs
 from support import (
@@ -29,6 +27,7 @@ from support import (
     inventory,
     opencl_cpu,
     repeated_to,
+    task_named,
 )
 
 ALPHABETS = [bytes(range(256)), b"ACGTacgt---..~", b"-", b"~", b"UuRYKMBVDHSWN@[`{"]
@@ -48,20 +47,20 @@ def rows(draw):
 
 
 @pytest.fixture(scope="module", params=[*REAL, GPU_SHAPE, PORTABLE])
-def station(request):
+def worker(request):
     device = REAL.get(request.param) or opencl_cpu()
     if request.param == GPU_SHAPE:
         device = replace(device, info=replace(device.info, kind="apu"))
-    with closing(RemoteStation(device, {})) as station:
+    with closing(RemoteWorker(device, {})) as worker:
         if request.param == PORTABLE:
-            station.call(jobs.hide_avx2)
-        yield station
+            worker.call(jobs.hide_avx2)
+        yield worker
 
 
 def cases(device, workload):
-    for variant in task_named(workload).variants if device.has_buffers else [""]:
+    for variant in task_named(workload).kernels if device.runs_kernels else [""]:
         for name, mode in MODES.items():
-            case = Case.of(task_named(workload).name, 1, device.info.id, name, variant)
+            case = task_named(workload).case(1, device.info.id, name, variant)
             if (
                 mode.suits(device)
                 and blank_measurement(case, task_named(workload), device).status == "ok"
@@ -72,71 +71,71 @@ def cases(device, workload):
 @pytest.mark.parametrize("workload", TASKS)
 @settings(max_examples=25)
 @given(row=rows(), seed=st.integers(0, 99))
-def test_any_row_gives_the_references_output_in_every_mode(station, workload, row, seed):
+def test_any_row_gives_the_references_output_in_every_mode(worker, workload, row, seed):
     dataset = interpreted_on(workload, row, seed)
-    for case in cases(station.device, workload):
-        if case.mode != "zero-copy" or not station.call(jobs.false_zero_copy):
-            assert station.call(Station.check_edges, case, [dataset]) is None
+    for case in cases(worker.device, workload):
+        if case.mode != "zero-copy" or not worker.call(jobs.false_zero_copy):
+            assert worker.call(DeviceWorker.check_edges, case, [dataset]) is None
 
 
 @pytest.mark.parametrize("workload", FLOAT_TASKS)
-def test_floating_point_kernels_are_right_in_every_mode_and_on_a_range_of_tiles(station, workload):
-    for case in cases(station.device, workload):
+def test_floating_point_kernels_are_right_in_every_mode_and_on_a_range_of_tiles(worker, workload):
+    for case in cases(worker.device, workload):
         edges = edges_of(workload)
         if case.mode in ("host", "pageable"):
-            assert_only_own_tiles_written(station, case, edges)
+            assert_only_own_tiles_written(worker, case, edges)
         else:
             edges = datasets.at_chunk_edges(edges)[-2:]
-        if case.mode != "zero-copy" or not station.call(jobs.false_zero_copy):
-            assert station.call(Station.check_edges, case, edges) is None
+        if case.mode != "zero-copy" or not worker.call(jobs.false_zero_copy):
+            assert worker.call(DeviceWorker.check_edges, case, edges) is None
 
 
 @pytest.mark.parametrize("workload", TASKS)
 @pytest.mark.parametrize("size", [8 * MIB, 8 * MIB + 4099])
-def test_sizes_that_stream_their_stores_are_right(station, workload, size):
+def test_sizes_that_stream_their_stores_are_right(worker, workload, size):
     pattern = np.random.default_rng(1).integers(0, 256, 100_003, np.uint8)
-    if letters := task_named(workload).edge_letters:
+    if letters := b"ACGTacgt" * workload.startswith("kmers"):
         pattern, size = mostly(letters, pattern, seed=1), size - 7 * MIB
     dataset = repeated_to(workload, size, pattern)
-    device = station.device
-    case = Case.of(
-        workload, size, device.info.id, native_mode(device), "tuned" * device.has_buffers
+    device = worker.device
+    case = task_named(workload).case(
+        size, device.info.id, native_mode(device), "tuned" * device.runs_kernels
     )
-    assert station.call(Station.check_edges, case, [dataset]) is None
+    assert worker.call(DeviceWorker.check_edges, case, [dataset]) is None
 
 
 @pytest.mark.parametrize("workload", TASKS)
 @settings(max_examples=15)
 @given(row=rows().filter(len), data=st.data())
-def test_a_range_of_tiles_writes_its_own_elements_and_no_others(station, workload, row, data):
+def test_a_range_of_tiles_writes_its_own_elements_and_no_others(worker, workload, row, data):
     dataset = interpreted_on(workload, row)
     first = data.draw(st.integers(0, len(dataset.problem.tiles) - 1))
     tiles = range(first, data.draw(st.integers(first + 1, len(dataset.problem.tiles))))
-    for variant in task_named(workload).variants:
-        case = Case.of(workload, 1, station.device.info.id, "pageable", variant)
-        assert_only_own_tiles_written(station, case, [dataset], tiles)
+    for variant in task_named(workload).kernels:
+        case = task_named(workload).case(1, worker.device.info.id, "pageable", variant)
+        assert_only_own_tiles_written(worker, case, [dataset], tiles)
 
 
 @pytest.mark.parametrize("flagged_byte", [None, 0, 70_001, 260 * KIB - 1])
-def test_probes_really_move_every_byte_and_do_every_operation(station, flagged_byte):
-    for ceiling, geometry, source, target in station.call(jobs.run_probes, 260 * KIB, flagged_byte):
+def test_probes_really_move_every_byte_and_do_every_operation(worker, flagged_byte):
+    for ceiling, config, source, target in worker.call(jobs.run_probes, 260 * KIB, flagged_byte):
         if ceiling == "read":
             assert target.any() == (flagged_byte is not None)
         elif ceiling == "write":
             assert target.all()
         elif ceiling == "copy":
-            order = -1 if ("MIRRORED", 1) in geometry.macros else 1
+            order = -1 if "-DMIRRORED=1" in config.flags else 1
             assert np.array_equal(source.reshape(-1, 64)[::order].ravel(), target)
         else:
-            assert (target[:: geometry.per_item] == 1).all()
+            assert (target[:: config.per_item] == 1).all()
 
 
 def test_probes_work_when_they_come_from_the_drivers_cache(tmp_path, monkeypatch):
     """PoCL 3 on AMD's Zen 4 could store a build that it cannot read back."""
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path))
     for _ in ("built", "read back"):
-        with closing(RemoteStation(opencl_cpu(), {})) as station:
-            assert station.call(jobs.first_probe_finds_a_flag)
+        with closing(RemoteWorker(opencl_cpu(), {})) as worker:
+            assert worker.call(jobs.first_probe_finds_a_flag)
 
 
 def test_the_reference_complements_every_byte_as_biopython_does():
@@ -148,7 +147,7 @@ def test_the_reference_complements_every_byte_as_biopython_does():
 @settings(max_examples=30)
 @given(row=rows(), data=st.data())
 def test_the_reference_maps_positions_as_a_plain_scan_does(row, data):
-    gapmap = reference.interpreted_module("gapmap")
+    gapmap = SimpleNamespace(**task_named("gapmap").names_beside_reference)
     index = interpreted_on("gapmap", row).arrays["index"]
     columns = [n for n, byte in enumerate(row.tobytes(), 1) if byte not in b"-.~"]
     assert gapmap.column_of(row.data, index.data, len(columns) + 1) == 0

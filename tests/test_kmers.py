@@ -6,14 +6,22 @@ from Bio.Seq import reverse_complement
 
 from bench._inputs.records import Records
 from bench._inputs.rows import mostly
+from bench._plan.probing import probe_schedule
 from bench._results import store
 from bench._results.model import Selection
-from bench._run.probing import probe_schedule
 from bench._units import GIB, MIB
-from bench._workloads.registry import task_named
+from bench._workloads.shipped.kmers import SEPARATOR
 
 from made_up import machine, saved
-from support import bench, interpreted_on, inventory, kernel_devices, plan_of, public_data, read_csv
+from support import (
+    bench,
+    interpreted_on,
+    inventory,
+    kernel_devices,
+    plan_of,
+    public_data,
+    read_csv,
+)
 
 DEVICES = ["python", "serial", "threads", *(device.info.id for device in kernel_devices())]
 
@@ -64,7 +72,7 @@ def test_apply_refuses_a_k_that_has_no_code(refused, file_with, k):
 
 def test_a_run_joins_records_so_that_no_window_crosses_two():
     records = Records.join([("a", b"AC"), ("empty", b""), ("b", b"GT")])
-    assert records.ended_by(task_named("kmers").separator).tobytes() == b"ACNNGTN"
+    assert records.ended_by(SEPARATOR).tobytes() == b"ACNNGTN"
 
 
 def test_its_ceilings_and_its_default_sizes_follow_its_output():

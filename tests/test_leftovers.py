@@ -17,12 +17,12 @@ import pytest
 from bench._backends import host
 from bench._processes import shared_memory
 
-from support import CHECKOUT, station_for
+from support import CHECKOUT, worker_for
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
 
 
-def hang_in_a_driver(station, ready):
+def hang_in_a_driver(worker, ready):
     """With a temporary file and a linker, and holding the interpreter's lock."""
     tempfile.mkstemp()
     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
@@ -32,8 +32,8 @@ def hang_in_a_driver(station, ready):
 
 def wait_for_a_hanging_worker(ready):
     shared_memory._IN_MEMORY = Path("/nonexistent")  # Datasets go to TMPDIR, as on macOS.
-    with station_for(host.list_devices()[1], size=4096) as (station, _):
-        station.call(hang_in_a_driver, ready)
+    with worker_for(host.list_devices()[1], size=4096) as (worker, _):
+        worker.call(hang_in_a_driver, ready)
 
 
 def draw_slowly(plot):

@@ -14,10 +14,10 @@ import pytest
 from bench._analysis.run import Run
 from bench._errors import CannotRunError
 from bench._measure import host_cache
+from bench._measure.device_worker import DeviceWorker
 from bench._measure.false_zero_copy import find_false_zero_copy
 from bench._measure.probes import Target
 from bench._measure.sampling import StopRule
-from bench._measure.station import Station
 from bench._measure.stopwatch import Method
 from bench._processes.worker import WorkerError
 from bench._run.runner import describe_fault
@@ -25,7 +25,7 @@ from bench._units import MIB
 
 import jobs
 from made_up import memory, results, timed
-from support import inventory, kernel_devices, opencl_cpu, station_for
+from support import inventory, kernel_devices, opencl_cpu, worker_for
 
 COLD, WARM = (Method(StopRule(0), cache) for cache in ("cold", "warm"))
 
@@ -42,8 +42,8 @@ def flags_of(measurement):
 
 
 def test_cases_are_timed_on_written_pages_of_data_that_does_not_compress_away():
-    with station_for(opencl_cpu(), mode="pinned") as (station, blank):
-        _, runs = station.call(jobs.record_memory, blank, WARM)
+    with worker_for(opencl_cpu(), mode="pinned") as (worker, blank):
+        _, runs = worker.call(jobs.record_memory, blank, WARM)
     assert all(is_realistic(row) for _, row in runs if len(row))
     assert not is_realistic(np.zeros(MIB, np.uint8))
     assert not is_realistic(np.full(MIB, ord("A"), np.uint8))
@@ -51,23 +51,23 @@ def test_cases_are_timed_on_written_pages_of_data_that_does_not_compress_away():
 
 def test_so_are_the_ceilings():
     cpu = opencl_cpu()
-    with station_for(replace(cpu, info=replace(cpu.info, kind="gpu"))) as (station, _):
-        sources = station.call(jobs.probed_sources, 2 * MIB)
+    with worker_for(replace(cpu, info=replace(cpu.info, kind="gpu"))) as (worker, _):
+        sources = worker.call(jobs.probed_sources, 2 * MIB)
     assert len(sources) > 7
     assert all(map(is_realistic, sources))
 
 
 @pytest.mark.parametrize("mode", ["zero-copy", "managed", "resident"])
 def test_a_phase_that_moves_nothing_has_no_time_and_so_no_rate(mode):
-    with station_for(opencl_cpu(), mode=mode) as (station, blank):
-        samples = station.call(Station.measure, blank, COLD).samples
+    with worker_for(opencl_cpu(), mode=mode) as (worker, blank):
+        samples = worker.call(DeviceWorker.measure, blank, COLD).samples
     assert (samples.upload, samples.download, len(samples.kernel)) == ((), (), 7)
 
 
 @pytest.mark.parametrize("method", [COLD, WARM], ids=lambda method: method.cache)
 def test_a_cold_sample_follows_the_eviction_of_all_of_its_arrays(method):
-    with station_for(inventory().devices[1]) as (station, blank):
-        found, runs = station.call(jobs.record_memory, blank, method)
+    with worker_for(inventory().devices[1]) as (worker, blank):
+        found, runs = worker.call(jobs.record_memory, blank, method)
     sampled = [cooled for cooled, _ in runs[-8:-1]]  # The last run is the check.
     assert (found.cache, sampled) == (method.cache, [method is COLD] * 7)
 
@@ -125,28 +125,28 @@ def test_a_kernel_that_outruns_the_link_is_working_on_a_copy(kernel_s, is_false)
     "device", [d for d in kernel_devices() if d.pci], ids=lambda device: device.info.id
 )
 def test_nvidias_opencl_is_caught_at_it_and_its_cuda_is_not(device):
-    with station_for(device) as (station, _):
-        assert bool(station.call(jobs.false_zero_copy)) == (device.info.backend == "opencl")
+    with worker_for(device) as (worker, _):
+        assert bool(worker.call(jobs.false_zero_copy)) == (device.info.backend == "opencl")
 
 
 @pytest.mark.parametrize("device", kernel_devices(), ids=lambda device: device.info.id)
 def test_the_clock_stops_only_after_the_device_has_finished(device):
-    with station_for(device, "revcomp", 32 * MIB) as (station, blank):
+    with worker_for(device, "revcomp", 32 * MIB) as (worker, blank):
         for mode in ("pageable", "staged", "pinned", "overlap", "managed", "resident"):
             case = replace(blank.case, mode=mode)
-            found = station.call(Station.measure, replace(blank, case=case), COLD)
+            found = worker.call(DeviceWorker.measure, replace(blank, case=case), COLD)
             assert not found.clock_fault
             pairs = zip(found.samples.kernel, found.samples.total, strict=True)
             assert all(0 < kernel < total for kernel, total in pairs)
 
 
 def test_a_clock_that_stops_early_gives_no_time():
-    with station_for(opencl_cpu(), "revcomp", 64 * MIB, "resident") as (station, blank):
+    with worker_for(opencl_cpu(), "revcomp", 64 * MIB, "resident") as (worker, blank):
         blank = replace(blank, case=replace(blank.case, variant="naive"))
-        station.call(Station.measure, blank, None)
-        station.call(jobs.return_from_wait_at_once)
+        worker.call(DeviceWorker.measure, blank, None)
+        worker.call(jobs.return_from_wait_at_once)
         with pytest.raises(WorkerError, match="the clock stopped before the device had finished"):
-            station.call(Station.measure, blank, WARM)
+            worker.call(DeviceWorker.measure, blank, WARM)
 
 
 @pytest.mark.parametrize(
@@ -160,10 +160,10 @@ def test_a_clock_that_stops_early_gives_no_time():
     ],
 )
 def test_events_that_the_wall_clock_contradicts_give_way_to_it(distortion, fault):
-    with station_for(opencl_cpu(), "revcomp", 16 * MIB, "pinned") as (station, blank):
-        station.call(jobs.distort_events, *distortion)
-        found = station.call(Station.measure, blank, WARM)
-        probes = station.call(Station.probe, [Target(16 * MIB, "warm")], StopRule(0), False)
+    with worker_for(opencl_cpu(), "revcomp", 16 * MIB, "pinned") as (worker, blank):
+        worker.call(jobs.distort_events, *distortion)
+        found = worker.call(DeviceWorker.measure, blank, WARM)
+        probes = worker.call(DeviceWorker.probe, [Target(16 * MIB, "warm")], StopRule(0), False)
     assert fault in found.clock_fault
     assert "wall clock" in flags_of(found)
     samples = found.samples
@@ -173,9 +173,9 @@ def test_events_that_the_wall_clock_contradicts_give_way_to_it(distortion, fault
 
 
 def test_throttling_is_flagged_and_costs_no_sample():
-    with station_for(inventory().devices[1]) as (station, blank):
-        station.call(jobs.throttle)
-        found = station.call(Station.measure, blank, COLD)
+    with worker_for(inventory().devices[1]) as (worker, blank):
+        worker.call(jobs.throttle)
+        found = worker.call(DeviceWorker.measure, blank, COLD)
     assert (found.conditions.throttling, len(found.samples.total)) == (
         ("the CPU's temperature",),
         7,

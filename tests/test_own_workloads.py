@@ -7,13 +7,14 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 
 import bench as api
 from bench._report.spreadsheet import COLUMNS
 from bench._results import store
-from bench._workloads.own.loading import load_task
-from bench._workloads.own.scaffold import write_workload
+from bench._workloads.loading import load_task
+from bench._workloads.scaffold import write_workload
 
 from support import CHECKOUT, bench, edit, opencl_cpu, read_csv, script
 
@@ -41,7 +42,7 @@ def test_the_tutorial_works_word_for_word(tmp_path):
     assert re.search(r"^gc: .*\n  Winner: ", outputs["run"], re.M)
     rows = read_csv(tmp_path / "gc-report/results.csv")
     assert {row["status"] for row in rows if row["device"] != "python"} == {"ok"}
-    assert {"numpy", "threads"} <= {row["device"] for row in rows}
+    assert {("python", "numpy"), ("threads", "")} <= {(r["device"], r["variant"]) for r in rows}
     assert {row["mode"] for row in rows} >= {"staged", "overlap", "managed", "resident"}
     assert str(tmp_path) not in (tmp_path / "gc-report/results.json").read_text()
     assert (tmp_path / "gc/workload.py").read_text().partition("workload = ")[2] in text
@@ -87,10 +88,10 @@ def test_new_overwrites_nothing(tmp_path, refused):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_sources_saved_on_windows_are_the_same_sources(gc, encoding):
-    before = load_task(gc).sources
+    before = load_task(gc).files.sources
     for path in list(gc.glob("*.*")):
         path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
-    assert load_task(gc).sources == before
+    assert load_task(gc).files.sources == before
 
 
 def test_with_one_kernel_the_other_backend_is_unsupported(gc):
@@ -124,17 +125,6 @@ def test_a_compile_error_shows_the_users_file_and_line(gc):
     ("file", "old", "new", "message"),
     [
         (
-            "kernel.cl",
-            "ulong row_offset, ",
-            "",
-            r"kernel.cl:5: count_gc takes 5 arguments; it needs",
-        ),
-        ("kernel.cl", "ulong row_length", "int row_length", r"argument 3 .* `ulong row_length`"),
-        ("kernel.cl", "ushort *counts", "uint *counts", r"passes `__global ushort \*counts`"),
-        ("kernel.cl", "void count_gc", "void count", r"kernel.cl has no kernel named count_gc"),
-        ("kernel.cu", "typedef unsigned long long", "typedef unsigned", r"kernel.cu:9: argument 2"),
-        ("kernel.cu", 'extern "C" ', "", r'must be declared extern "C"'),
-        (
             "reference.py",
             "(row: memoryview, counts: memoryview) ",
             "(row) ",
@@ -154,7 +144,7 @@ def test_a_compile_error_shows_the_users_file_and_line(gc):
         ("workload.py", 'name="gc"', 'name="../x"', "must be a letter"),
         ("workload.py", "peers=", "pears=", r"workload.py:13: TypeError: .*'pears'"),
         ("workload.py", "with_numpy(row)", "with_numpy()", r"peer 'numpy' must be .* \(row\)"),
-        ("workload.py", '{"numpy"', '{"serial"', "a short name in lower case that no device has"),
+        ("workload.py", '{"numpy"', '{"serial"', "has a name that is taken"),
         ("workload.py", "peers=", "generate=lambda rng, row: row, peers=", "must fill its arrays"),
         ("workload.py", "workload = bench.Workload", "workload = dict", "one bench.Workload"),
     ],
@@ -164,14 +154,63 @@ def test_a_mistake_is_named_before_any_launch(gc, refused, file, old, new, messa
     assert re.search(message, refused("check", "--workloads", gc))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "ulong row_offset, ",
+            "int more, ulong row_offset, ",
+            r"kernel.cl:5: count_gc takes 7 .* of row and",
+        ),
+        ("ulong row_length", "int row_length", r"argument 3 .* \(`int row_length`\) takes 4 bytes"),
+        ("ushort *counts", "uint *counts", "takes uint32, and was given an array of uint16"),
+        ("void count_gc", "void count", "there is no kernel named count_gc, only count;"),
+    ],
+)
+def test_the_driver_tells_a_wrong_signature_before_any_launch(gc, old, new, message):
+    edit(gc / "kernel.cl", old, new)
+    done = checked(gc)
+    assert done.returncode == 1
+    assert re.search(message, done.stdout)
+
+
+def test_a_header_beside_a_kernel_is_found_and_only_the_active_signature_counts(gc):
+    (gc / "tile size.h").write_text("#pragma once\nenum { TILE = 256 };\n")
+    other = "#ifdef NEVER\n__kernel void count_gc(int n) {}\n#endif"
+    edit(gc / "kernel.cl", "#define TILE 256", '#include "tile size.h"\n' * 2 + other)
+    assert checked(gc).returncode == 0
+    edit(gc / "kernel.cl", "counts[tile] = count;", "counts[tile] = cuont;")
+    assert re.search(r"kernel\.cl:22:\d+.*cuont", checked(gc).stdout)
+
+
+def test_a_histogram_for_each_tile_is_whole_for_a_short_last_tile_too():
+    def histograms(data, bins):
+        bins[:] = 0
+        for i in range(len(data)):
+            bins[i // 4096 * 256 + int(data[i])] += 1
+
+    def with_numpy(data):
+        return [np.bincount(data[i : i + 4096], minlength=256) for i in range(0, len(data), 4096)]
+
+    arrays = [
+        api.Array("data", "input", "uint8", per_tile=4096),
+        api.Array("bins", "output", "uint32", per_tile=256, whole_tiles=True),
+    ]
+    workload = api.Workload(
+        name="histograms", arrays=arrays, reference=histograms, peers={"numpy": with_numpy}
+    )
+    frame = api.run(workload, devices="python,threads", sizes=10_000, effort="quick")
+    assert list(frame.status) == ["ok"] * 3
+
+
 def test_a_peer_that_is_wrong_or_raises_gets_no_time_and_the_others_do(gc):
     peers = "'short': lambda row: with_numpy(row[:5000]), 'raises': lambda row: 1 / 0, "
     peers += (
         "'forgets': lambda row: None, 'fills': lambda row, total: total.fill(with_numpy(row)), "
     )
     edit(gc / "workload.py", "peers={", "peers={" + peers)
-    done = checked(gc, devices="numpy,short,raises,forgets,fills")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "1 failed, 2 ok, 2 wrong")
+    done = checked(gc, devices="python")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "1 failed, 3 ok, 2 wrong")
     for reason in ("total[0] is", "ZeroDivisionError", "it returned NoneType"):
         assert reason in done.stdout
 
@@ -224,13 +263,16 @@ def test_a_script_without_a_guard_brings_c_code_a_parameter_and_shared_data(tmp_
             },
         )
         frame = bench.run(
-            workload, devices="threads,c,c_alone", sizes=300_000, parameters={"gain": 3},
+            workload, devices="threads,python", sizes=300_000, parameters={"gain": 3},
             effort="quick",
         )
-        print(*frame.device, *set(frame.status), *set(frame.parameters), frame.nrmse.max() < 1e-6)
+        print(*frame.device, *frame.variant[1:3], *set(frame.status), end=" ")
+        print(*set(frame.parameters), frame.nrmse.max() < 1e-6)
     """
     done = script(textwrap.dedent(source), tmp_path)
-    assert done.stdout == "started\nthreads c c_alone ok gain=3 True\n", done.stderr
+    assert done.stdout == "started\npython python python threads c c_alone ok gain=3 True\n", (
+        done.stderr
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "script.py",
         "smooth.c",

@@ -9,16 +9,21 @@ import shutil
 import pytest
 
 from bench._analysis.run import Run
-from bench._backends.device import Device, ZeroCopy
+from bench._backends.device import Device, Driver, Features, ZeroCopy
 from bench._cli import main
+from bench._plan import tuning_store
+from bench._plan.tasks import select_tasks
 from bench._report.spreadsheet import results_csv
 from bench._results import store
 from bench._results.model import DeviceInfo
-from bench._run import tuning_store
-from bench._run.discovery import Inventory
-from bench._run.tasks import select_tasks
 
 from support import CHECKOUT, STORED, bench, edit, opencl_cpu, read_csv, script
+
+MOVED = {
+    "blas": {"device": "python", "backend": "python", "threads": "1", "variant": "blas"}
+    | {"peer": "NumPy with scipy-openblas"},
+    "cublas:0": {"device": "cuda:0", "backend": "cuda", "variant": "cublas", "peer": "cuBLAS"},
+}
 
 
 @pytest.mark.parametrize("command", (STORED / "commands.txt").read_text().splitlines())
@@ -31,7 +36,10 @@ def test_each_command_of_its_manual_is_understood(command):
 def test_its_results_give_the_figures_that_they_gave(name, tmp_path):
     results = store.load(STORED / f"{name}.json")
     (tmp_path / "now.csv").write_bytes(results_csv([Run(results)], {}))
-    assert read_csv(tmp_path / "now.csv") == read_csv(STORED / f"{name}.csv")
+    now, then = read_csv(tmp_path / "now.csv"), read_csv(STORED / f"{name}.csv")
+    for row in then:
+        now.remove({"n": "", "peer": ""} | row | MOVED.get(row["device"], {}))
+    assert now == []
     assert results.is_finished == ("unfinished" not in name)
 
 
@@ -64,12 +72,12 @@ def test_its_tunings_are_used_until_the_users_kernel_changes(
     monkeypatch.setenv("BENCH_TUNINGS", str(shutil.copytree(STORED / "tunings", tmp_path / "kept")))
     gc = shutil.copytree(STORED / "gc", tmp_path / "gc")
     info = DeviceInfo("x", kind, f"Test {kind}", "Test driver", 1 << 33, 8, 0, "x")
-    device = Device(info, "", 1 << 30, ZeroCopy(None), language=language)
+    device = Device(info, Driver("", language), Features(1 << 30, ZeroCopy(None)))
 
     def tunings():
         tasks = select_tasks([str(gc), "gapmap", "kmers", "revcomp"], [])
-        (tuned,) = tuning_store.with_tunings(Inventory((device,), ()), tasks).devices
-        return {name: (each.group_size, each.per_item) for name, each in tuned.tunings}
+        tuned = tuning_store.stored_tunings([device], tasks)
+        return {name: (each.group_size, each.per_item) for (_, name), each in tuned.items()}
 
     assert tunings() == found
     for name in ("kernel.cl", "kernel.cu"):

@@ -28,7 +28,9 @@ from made_up import broken, machine, results, saved, timed
 from support import bench, read_csv
 
 AWKWARD = "=<script>alert(1)</script> $x^2$ | *a* [b](c) Лаб 研究室"
-FILE = InputFile("rows.fa", "0" * 64, 1 << 20, 3, 0.01)
+FILE = InputFile(
+    "rows.fa", "0" * 64, 1 << 20, 3, 0.01, dict.fromkeys(("gapmap", "revcomp"), 1 << 20)
+)
 
 
 def awkward_machine():

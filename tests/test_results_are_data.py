@@ -89,7 +89,7 @@ def test_a_run_of_the_users_workload_resumes_only_with_the_same_code(gc, tmp_pat
     late = "import helper\n    return helper.count(row)  #"
     edit(gc / "workload.py", "return np.count_nonzero", late)
     out = "--out", tmp_path / "run"
-    words = "--quick", "--devices", "serial,numpy", "--sizes", "4K"
+    words = "--quick", "--devices", "serial,python", "--sizes", "4K"
     assert bench("run", "--workloads", gc, *words, *out).returncode == 0
     drop_last_case(tmp_path / "run")
     assert "gc/helper.py" in store.load(tmp_path / "run").source_hashes
@@ -107,10 +107,10 @@ def test_a_run_of_the_users_workload_resumes_only_with_the_same_code(gc, tmp_pat
 def test_a_module_that_is_imported_by_a_computed_name_is_covered_too(gc, tmp_path):
     (gc / "helper.py").write_text("def count(row):\n    return (row & 0xDB == 67).sum()\n")
     edit(gc / "workload.py", "return np.", "return __import__('hel' + 'per').count(row)  #")
-    words = "--workloads", gc, "--quick", "--devices", "numpy", "--sizes", "4K,8K"
+    words = "--workloads", gc, "--quick", "--devices", "python", "--sizes", "4K,8K"
     assert bench("run", *words, "--out", tmp_path / "run").returncode == 0
     drop_last_case(tmp_path / "run")
     edit(gc / "helper.py", ".sum()", ".sum() + 0")
     done = bench("run", "--resume", *words, "--out", tmp_path / "run")
-    assert (done.returncode, len(store.load(tmp_path / "run").measurements)) == (2, 1)
+    assert (done.returncode, len(store.load(tmp_path / "run").measurements)) == (2, 3)
     assert "the code changed (gc/helper.py)" in done.stderr

@@ -10,9 +10,11 @@ import pytest
 
 from bench import _machine
 from bench._cli.main import main
+from bench._plan.plan import next_cases
+from bench._plan.probing import lacking_probes
 from bench._results import store
 from bench._results.model import Selection
-from bench._run import flow
+from bench._run import lifecycle
 from bench._units import GIB, MIB
 
 from support import CHECKOUT, bench, copy_checkout, edit, inventory
@@ -45,7 +47,7 @@ def killed_once(tmp_path_factory):
 
 @pytest.fixture
 def killed(killed_once, tmp_path, monkeypatch):
-    monkeypatch.setattr(flow, "discover", inventory)
+    monkeypatch.setattr(lifecycle, "discover", inventory)
     return shutil.copytree(killed_once, tmp_path / "reports" / "local" / "killed")
 
 
@@ -56,7 +58,7 @@ def resumed(killed_once, tmp_path_factory):
     folder = shutil.copytree(killed_once, home / "reports" / "local" / "killed")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
-        patch.setattr(flow, "discover", inventory)
+        patch.setattr(lifecycle, "discover", inventory)
         patch.setattr("bench._cli.run.present", lambda *arguments, **options: None)
         assert main(["run", "--resume"]) == 0
     return folder
@@ -102,13 +104,17 @@ def test_a_case_whose_ceilings_are_stored_does_not_run_again(killed, resumed):
     finished = store.load(resumed)
     first, _, last = finished.measurements
     store.save(replace(finished, measurements=(first, last), ceilings_pending=True), killed)
-    rest = flow.prepare(flow.Request(Selection(), out=killed, resume=True)).rest
-    assert [case.size_bytes for case in rest.cases] == [8192]
+    prepared = lifecycle.prepare(lifecycle.Request(Selection(), out=killed, resume=True))
+    rest = next_cases(prepared.plan, prepared.results.measurements)
+    assert [blank.case.size_bytes for blank in rest] == [8192]
+    assert not any(each.after for each in lacking_probes(prepared.plan, prepared.results).values())
 
 
 def test_a_finished_run_stays_as_it_is(killed, resumed, refused, tmp_path, monkeypatch):
     shutil.copy(resumed / store.FILE_NAME, killed)
-    with flow.prepare(flow.Request(Selection(), out=killed, resume=True)).open() as recorder:
+    with lifecycle.prepare(
+        lifecycle.Request(Selection(), out=killed, resume=True)
+    ).open() as recorder:
         recorder.measure(progress=None)
     assert store.load(killed) == store.load(resumed)
     monkeypatch.chdir(tmp_path)
@@ -118,7 +124,7 @@ def test_a_finished_run_stays_as_it_is(killed, resumed, refused, tmp_path, monke
 def test_the_same_plan_may_be_asked_for_in_other_words(killed):
     stored = store.load(killed).selection
     other_words = replace(stored, sizes=stored.sizes[::-1], modes=("host",), quick=False)
-    assert flow.prepare(flow.Request(other_words, out=killed, resume=True)).is_resumed
+    assert lifecycle.prepare(lifecycle.Request(other_words, out=killed, resume=True)).is_resumed
 
 
 @pytest.mark.parametrize(
@@ -162,20 +168,20 @@ def test_the_input_must_be_given_again_with_the_same_content(killed, refusal, fi
     assert "the input changed (it was generated rows, now rows.fa)" in refusal("--input", original)
 
     shutil.rmtree(killed)
-    request = flow.Request(Selection(("serial",), quick=True), input=original, out=killed)
-    with flow.prepare(request).open():
+    request = lifecycle.Request(Selection(("serial",), quick=True), input=original, out=killed)
+    with lifecycle.prepare(request).open():
         pass
     assert "the input is missing (give rows.fa again with --input)" in refusal()
     assert "the input changed (b.fa " in refusal("--input", file_with(">a\nAC-GA\n", "b.fa"))
     rewrapped = replace(request, input=file_with(">a\r\nAC-\r\nGT", "c.fa"), resume=True)
-    assert flow.prepare(rewrapped).is_resumed
+    assert lifecycle.prepare(rewrapped).is_resumed
 
 
 def test_less_free_memory_never_shortens_the_plan(killed, refusal, monkeypatch):
     shutil.rmtree(killed)
-    request = flow.Request(Selection(("serial",), ("gapmap",)), out=killed)
+    request = lifecycle.Request(Selection(("serial",), ("gapmap",)), out=killed)
     monkeypatch.setattr(_machine, "available_memory", lambda: 64 * GIB)
-    with flow.prepare(request).open():
+    with lifecycle.prepare(request).open():
         pass
     monkeypatch.setattr(_machine, "available_memory", lambda: GIB + 200 * MIB)
     assert "too little memory is free now. Left out: 256 MiB" in refusal()
@@ -183,5 +189,5 @@ def test_less_free_memory_never_shortens_the_plan(killed, refusal, monkeypatch):
 
 def test_a_run_of_format_1_and_a_folder_without_a_run_cannot_be_resumed(killed, refusal, refused):
     shutil.copy(CHECKOUT / "tests/stored/format-1.json", killed / store.FILE_NAME)
-    assert "from an earlier release" in refusal()
+    assert "a version changed" in refusal()
     assert "holds no run to resume" in refused("run", "--resume", "--out", killed / "other")

@@ -11,21 +11,19 @@ from hypothesis import strategies as st
 
 from bench._backends import host
 from bench._backends.base import Elapsed, ordinary
-from bench._backends.derived import device_set, narrowed
-from bench._backends.device import ZeroCopy
+from bench._backends.device import DeviceSet, ZeroCopy
 from bench._errors import CannotRunError
 from bench._inputs.rows import generate_row
+from bench._measure.device_worker import DeviceWorker
 from bench._measure.routes import parallel_copy
 from bench._measure.routes.route import Engine, Job
 from bench._measure.routes.split import Split, divide
 from bench._measure.sampling import StopRule
-from bench._measure.station import Station
 from bench._measure.stopwatch import Method
-from bench._measure.timeline import Log, StepwiseLog
+from bench._measure.timeline import PhaseTimer, StepwiseTimer
+from bench._plan.plan import native_case
 from bench._run import applying, datasets
-from bench._run.plan import native_case
 from bench._units import GIB, KIB, MIB
-from bench._workloads import reference
 from bench._workloads.registry import WORKLOADS
 
 import jobs
@@ -37,7 +35,9 @@ from support import (
     opencl_cpu,
     read_csv,
     repeated_to,
-    station_for,
+    task_named,
+    with_features,
+    worker_for,
 )
 
 BRIEFLY = Method(StopRule(0), "cold")
@@ -46,10 +46,10 @@ BRIEFLY = Method(StopRule(0), "cold")
 @pytest.mark.parametrize("device", kernel_devices(), ids=lambda device: device.info.id)
 @pytest.mark.parametrize("workload", ["gapmap", "revcomp"])
 def test_each_chunk_goes_up_then_runs_then_comes_down_and_no_slot_is_reused_early(device, workload):
-    with station_for(device, workload, 25 * MIB + 4099) as (station, blank):
+    with worker_for(device, workload, 25 * MIB + 4099) as (worker, blank):
         for mode in ("overlap", "staged"):
             case = replace(blank.case, mode=mode)
-            found = station.call(Station.measure, replace(blank, case=case), BRIEFLY)
+            found = worker.call(DeviceWorker.measure, replace(blank, case=case), BRIEFLY)
             lanes = {lane.phase: lane for lane in found.timeline}
             up, kernel, down = (lanes[phase] for phase in ("upload", "kernel", "download"))
             assert (found.chunk_bytes, len(kernel.starts), found.clock_fault) == (4 * MIB, 7, "")
@@ -70,7 +70,7 @@ def test_two_gibibytes_stream_through_a_device_that_holds_one():
 
 
 def test_apply_streams_what_the_largest_buffer_cannot_hold():
-    row, device = generate_row(2, 9 * MIB + 5), replace(opencl_cpu(), largest_buffer=8 * MIB)
+    row, device = generate_row(2, 9 * MIB + 5), with_features(opencl_cpu(), largest_buffer=8 * MIB)
     expected = repeated_to("revcomp", len(row), row).arrays["out"]
     assert np.array_equal(applying.transform("revcomp", row, device)["out"], expected)
 
@@ -108,11 +108,13 @@ def test_a_split_between_sub_devices_or_with_threads_is_checked_timed_and_report
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_a_card_in_a_set_takes_its_share_in_chunks_and_starts_first(workload):
     cpu = opencl_cpu()
-    card = replace(cpu, info=replace(cpu.info, kind="gpu"), zero_copy=ZeroCopy("pinned"))
-    members = device_set([inventory().devices[2], card])
-    with station_for(members, workload, 9 * MIB + 4099) as (station, blank):
-        station.call(Station.check_edges, blank.case, edges_of(workload))
-        lanes = station.call(Station.measure, blank, BRIEFLY).timeline
+    card = with_features(
+        replace(cpu, info=replace(cpu.info, kind="gpu")), zero_copy=ZeroCopy("pinned")
+    )
+    members = DeviceSet.of([inventory().devices[2], card])
+    with worker_for(members, workload, 9 * MIB + 4099) as (worker, blank):
+        worker.call(DeviceWorker.check_edges, blank.case, edges_of(workload))
+        lanes = worker.call(DeviceWorker.measure, blank, BRIEFLY).timeline
     starts = {(lane.member, lane.phase): lane.starts[0] for lane in lanes if lane.phase != "host"}
     assert set(starts) == {(0, "kernel"), (1, "upload"), (1, "kernel"), (1, "download")}
     assert starts[1, "upload"] < starts[0, "kernel"]
@@ -145,23 +147,23 @@ class Clockwork(host.Backend):
 
 
 @pytest.mark.parametrize(
-    ("paces", "lags_s", "new_log", "first_share"),
+    ("paces", "lags_s", "new_timer", "first_share"),
     [
-        ((1, 3), (0, 0), Log, 0.75),
-        ((1, 3), (0, 0), StepwiseLog, 0.75),
-        ((1, 1), (1e-3, 1e-3), Log, 0.5),
-        ((1, 1), (0, 4e-4), Log, 0.54),
+        ((1, 3), (0, 0), PhaseTimer, 0.75),
+        ((1, 3), (0, 0), StepwiseTimer, 0.75),
+        ((1, 1), (1e-3, 1e-3), PhaseTimer, 0.5),
+        ((1, 1), (0, 4e-4), PhaseTimer, 0.54),
     ],
 )
-def test_shares_follow_the_measured_rates(monkeypatch, paces, lags_s, new_log, first_share):
+def test_shares_follow_the_measured_rates(monkeypatch, paces, lags_s, new_timer, first_share):
     monkeypatch.setattr("bench._measure.timeline.perf_counter", lambda: Clockwork.now)
     members = [Clockwork(1e-9 * pace, lag_s) for pace, lag_s in zip(paces, lags_s, strict=True)]
     engines = tuple(Engine(member, member) for member in members)
     route = Split(
-        Job(WORKLOADS["revcomp"].describe(4 * MIB), reference.interpreted("revcomp"), engines)
+        Job(task_named("revcomp").describe(4 * MIB), task_named("revcomp").reference(True), engines)
     )
     assert route.shares == (0.5, 0.5)
-    route.balance(new_log)
+    route.balance(new_timer)
     assert route.shares == pytest.approx((first_share, 1 - first_share), abs=0.003)
 
 
@@ -176,21 +178,21 @@ def test_a_division_gives_every_tile_to_one_member_and_each_member_some(count, r
 @pytest.mark.parametrize("whole", ["threads", "opencl"])
 def test_a_device_narrowed_to_one_core_keeps_only_one_busy(whole):
     device = opencl_cpu() if whole == "opencl" else inventory().devices[2]
-    dataset = datasets.shared_dataset(WORKLOADS["revcomp"], 32 * MIB, 1).open()
-    case = native_case("revcomp", 32 * MIB, narrowed(device, 1))
-    case = replace(case, variant="naive" * device.has_buffers)
-    with station_for(device) as (station, _):
-        assert station.call(jobs.busy_cores, case, replace(dataset, arrays={})) < 1.3
+    dataset = datasets.shared_dataset(task_named("revcomp"), 32 * MIB, 1).open()
+    case = native_case(task_named("revcomp"), 32 * MIB, device.narrowed(1))
+    case = replace(case, variant="naive" * device.runs_kernels)
+    with worker_for(device) as (worker, _):
+        assert worker.call(jobs.busy_cores, case, replace(dataset, arrays={})) < 1.3
 
 
 @pytest.mark.parametrize("mode", ["managed", "pinned"])
 def test_more_memory_than_is_free_is_never_asked_for(mode):
     cpu = opencl_cpu()
     card = replace(cpu, info=replace(cpu.info, kind="gpu"))
-    with station_for(card, "revcomp", mode=mode) as (station, blank):
-        station.call(jobs.set_free_memory, 2 * MIB - 1)
+    with worker_for(card, "revcomp", mode=mode) as (worker, blank):
+        worker.call(jobs.set_free_memory, 2 * MIB - 1)
         with pytest.raises(CannotRunError, match="it needs 2 MiB, and the card has") as refusal:
-            station.call(Station.measure, blank, BRIEFLY)
+            worker.call(DeviceWorker.measure, blank, BRIEFLY)
         assert refusal.value.status == "skipped"
-        station.call(jobs.set_free_memory, 2 * MIB)
-        assert station.call(Station.measure, blank, BRIEFLY).samples.download
+        worker.call(jobs.set_free_memory, 2 * MIB)
+        assert worker.call(DeviceWorker.measure, blank, BRIEFLY).samples.download

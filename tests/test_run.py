@@ -14,16 +14,26 @@ import pytest
 
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
-from bench._cli.progress import ProgressBar
+from bench._backends.device import ZeroCopy
 from bench._measure.modes import MODES
+from bench._plan.discovery import Inventory
+from bench._report.progress import ProgressBar
 from bench._results import store
 from bench._results.model import Selection
-from bench._run.discovery import Inventory
 from bench._run.recording import add_finding, start_results
 from bench._run.runner import Runner
 from bench._units import GIB, MIB
 
-from support import CHECKOUT, bench, inventory, opencl_cpu, plan_of, read_csv, status_with_no_reader
+from support import (
+    CHECKOUT,
+    bench,
+    inventory,
+    opencl_cpu,
+    plan_of,
+    read_csv,
+    status_with_no_reader,
+    with_features,
+)
 
 PROMISED_COLUMNS = """
     machine workload parameters size_bytes device device_name kind backend threads mode starts_in
@@ -168,7 +178,7 @@ def test_an_interrupted_run_keeps_what_it_measured(tmp_path, cli):
 def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
     cpu = opencl_cpu()
     info = replace(cpu.info, kind="apu", hardware=cpu.info.id)
-    apu = replace(cpu, info=info, zero_copy=replace(cpu.zero_copy, starts_in=starts_in))
+    apu = with_features(replace(cpu, info=info), zero_copy=ZeroCopy(starts_in))
     found = Inventory((*inventory().devices[:3], apu), ())
     selection = Selection(("apu",), ("gapmap",), ("zero-copy",), sizes=(MIB + 1,), quick=True)
     plan = plan_of(selection, found, 4 * GIB)
@@ -179,7 +189,7 @@ def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
 
     analysed = Run(results)
     assert not analysed.faults
-    for timing in analysed.select("gapmap", device=info.id):
+    for timing in analysed.select("gapmap", contender=info.id):
         assert (timing.starts_in, timing.upload_s, timing.download_s) == (starts_in, None, None)
         assert timing.kernel_efficiency > 0
     assert "APU" in judge(analysed, "gapmap").points[0].text

@@ -14,7 +14,7 @@ from bench._errors import UsageError
 from bench._results import folders, store
 from bench._results.model import Measurement, Samples, Selection, Work
 from bench._results.whole_files import write_whole
-from bench._run import flow, presence
+from bench._run import concurrent_runs, lifecycle
 from bench._units import KIB
 
 from support import inventory
@@ -27,23 +27,23 @@ OPTIONS = "--quick", "--devices", "serial", "--workloads", "gapmap", "--sizes", 
 def marks(tmp_path_factory, monkeypatch):
     """A machine of their own for these runs."""
     place = tmp_path_factory.mktemp("marks")
-    monkeypatch.setattr(presence, "_place", lambda: place)
+    monkeypatch.setattr(concurrent_runs, "_place", lambda: place)
     return place
 
 
 @pytest.fixture(autouse=True)
 def nothing_measured_or_drawn(monkeypatch):
     def made_up(recorder, progress):
-        for case in recorder._prepared.rest.cases:
+        for case in recorder._prepared.plan.cases:
             yield Measurement(case, Work(1, 1, 1), "ordinary", "ok", samples=Samples((1.0,)))
 
-    monkeypatch.setattr(flow, "discover", inventory)
-    monkeypatch.setattr(flow.Recorder, "_findings", made_up)
+    monkeypatch.setattr(lifecycle, "discover", inventory)
+    monkeypatch.setattr(lifecycle.Recorder, "_findings", made_up)
     monkeypatch.setattr("bench._cli.run.present", lambda *arguments, **options: None)
 
 
 def prepared(folder, resume=False):
-    return flow.prepare(flow.Request(SMALL, out=folder, resume=resume))
+    return lifecycle.prepare(lifecycle.Request(SMALL, out=folder, resume=resume))
 
 
 def ended_process():
@@ -148,14 +148,14 @@ def test_a_file_that_a_reader_holds_for_a_moment_is_still_replaced(tmp_path, mon
 
 def test_a_second_run_is_warned_and_both_results_say_so(tmp_path, cli, marks):
     with prepared(tmp_path / "first").open() as first:
-        assert flow.SHARED_MACHINE not in first.results.notes
+        assert lifecycle.SHARED_MACHINE not in first.results.notes
         with prepared(tmp_path / "second").open() as second:
-            assert flow.SHARED_MACHINE in second.results.notes
+            assert lifecycle.SHARED_MACHINE in second.results.notes
             first.record("Its next finding.")
         status, _, errors = cli("run", *OPTIONS, "--out", tmp_path / "third")
-    assert (status, errors.count(flow.SHARED_MACHINE)) == (0, 1)
+    assert (status, errors.count(lifecycle.SHARED_MACHINE)) == (0, 1)
     for name in ("first", "second", "third"):
-        assert store.load(tmp_path / name).notes.count(flow.SHARED_MACHINE) == 1
+        assert store.load(tmp_path / name).notes.count(lifecycle.SHARED_MACHINE) == 1
     assert list(marks.iterdir()) == []
 
 
@@ -165,4 +165,4 @@ def test_marks_that_a_power_cut_left_are_no_company(tmp_path, marks):
     reused.mkdir()
     os.utime(reused, (0, 0))
     with prepared(tmp_path).open() as recorder:
-        assert flow.SHARED_MACHINE not in recorder.results.notes
+        assert lifecycle.SHARED_MACHINE not in recorder.results.notes

@@ -9,16 +9,16 @@ import time
 import pytest
 
 from bench import _containers, _machine
+from bench._measure.device_worker import DeviceWorker
 from bench._measure.sampling import StopRule
 from bench._measure.sensors import energy, processor
 from bench._measure.sensors.energy import Counter, mean_power, measure_energy
 from bench._measure.sensors.processor import Load
 from bench._measure.sensors.watch import Watch
-from bench._measure.station import Station
 from bench._measure.stopwatch import Method
 from bench._units import MIB
 
-from support import CHECKOUT, kernel_devices, station_for
+from support import CHECKOUT, kernel_devices, worker_for
 
 
 def lay_out(root, files):
@@ -151,8 +151,8 @@ def test_rapl_gives_each_package_and_its_memory_once(tmp_path, monkeypatch):
     "device", [d for d in kernel_devices() if d.pci], ids=lambda device: device.info.id
 )
 def test_an_nvidia_card_gives_its_clocks_and_its_energy(device):
-    with station_for(device, "revcomp", 64 * MIB, "resident") as (station, blank):
-        found = station.call(Station.measure, blank, Method(StopRule(0.1), "cold", True))
+    with worker_for(device, "revcomp", 64 * MIB, "resident") as (worker, blank):
+        found = worker.call(DeviceWorker.measure, blank, Method(StopRule(0.1), "cold", True))
     assert min(found.conditions.gpu_mhz, found.conditions.gpu_memory_mhz) > 100
     (card,) = (each for each in found.energy if each.part == "card")
     assert 5 < card.joules / min(found.samples.total) < 5000

@@ -10,16 +10,15 @@ from bench._backends.base import Elapsed
 from bench._backends.opencl_traits import Properties, has_watchdog
 from bench._backends.short_launches import LONGEST_S, ShortLaunches
 from bench._measure.checking import check_run, load_inputs
+from bench._measure.device_worker import DeviceWorker
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
 from bench._measure.sampling import StopRule
-from bench._measure.station import Station
-from bench._results.model import Case
-from bench._run.remote import RemoteStation
+from bench._run.remote_worker import RemoteWorker
 from bench._units import GIB, KIB, MIB
-from bench._workloads.registry import WORKLOADS, task_named
+from bench._workloads.registry import WORKLOADS
 
-from support import edges_of, opencl_cpu
+from support import edges_of, opencl_cpu, task_named, with_features
 
 
 class Card:
@@ -46,9 +45,9 @@ class Card:
         """The first two: the ranges that each launched, and how often it waited."""
         task, serial = task_named(name), host.list_devices()[1]
         info = replace(serial.info, compute_units=8)
-        device = replace(serial, info=info, has_watchdog=has_watchdog)
+        device = with_features(replace(serial, info=info), has_watchdog=has_watchdog)
         problem = task.describe(size)
-        kernel = ShortLaunches(self, task.geometry(variant, "gpu"), device, lambda: self.now)
+        kernel = ShortLaunches(self, task.kernels[variant].gpu, device, lambda: self.now)
         launch = kernel.bind(problem, {}, problem.tiles)
         for _ in range(2):
             self.launched, self.waits, self.flushes, start = [], 0, 0, self.now
@@ -91,42 +90,44 @@ def test_a_gpu_has_a_watchdog_unless_its_driver_denies_it(is_cpu, says, watched)
     assert has_watchdog(Properties("", "", "", is_cpu, False, says)) == watched
 
 
-def cut_finely(station):
+def cut_finely(worker):
     """Every launch is too long, and all that reach the driver are kept."""
     import pyopencl as cl
 
     short_launches.LONGEST_S, short_launches.FIRST_OPERATIONS = 0, 1
-    enqueue, station.events = cl.enqueue_nd_range_kernel, []
+    enqueue, worker.events = cl.enqueue_nd_range_kernel, []
 
     def keep(*arguments):
-        station.events.append(enqueue(*arguments))
-        return station.events[-1]
+        worker.events.append(enqueue(*arguments))
+        return worker.events[-1]
 
     cl.enqueue_nd_range_kernel = keep
 
 
-def launches_of_second_run(station, case, dataset):
+def launches_of_second_run(worker, case, dataset):
     """Their number, their time from first to last, and the time of the kernel's phase."""
-    route = station.route(case, dataset.task, dataset.problem)
+    route = worker.route(case, dataset.task, dataset.problem)
     load_inputs(route, dataset.arrays)
     check_run(route, dataset, "while it finds its pace")
     check_run(route, dataset, "at that pace")
-    station.events.clear()
-    kernel_s, events = route.run().phase("kernel"), station.events
+    worker.events.clear()
+    kernel_s, events = route.run().phase("kernel"), worker.events
     return len(events), (events[-1].profile.end - events[0].profile.start) / 1e9, kernel_s
 
 
-def launch_count(station):
-    return len(station.events)
+def launch_count(worker):
+    return len(worker.events)
 
 
 @pytest.fixture(scope="module")
 def watched():
     device = opencl_cpu()
     info = replace(device.info, kind="apu", compute_units=1)
-    with closing(RemoteStation(replace(device, info=info, has_watchdog=True), {})) as station:
-        station.call(cut_finely)
-        yield station
+    with closing(
+        RemoteWorker(with_features(replace(device, info=info), has_watchdog=True), {})
+    ) as worker:
+        worker.call(cut_finely)
+        yield worker
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -134,18 +135,18 @@ def test_cut_launches_are_right_in_every_mode_and_timed_as_one(watched, name):
     dataset = max(edges_of(name), key=lambda each: len(each.problem.tiles))
     for mode in MODES:
         if MODES[mode].suits(watched.device):
-            case = Case.of(dataset.task.name, 1, watched.device.info.id, mode, "tuned")
+            case = dataset.task.case(1, watched.device.info.id, mode, "tuned")
             count, first_to_last_s, kernel_s = watched.call(launches_of_second_run, case, dataset)
             assert count > 1
             if not MODES[mode].streams:
                 assert kernel_s == pytest.approx(first_to_last_s, abs=1e-8)
 
 
-def forget_launches(station):
-    station.events.clear()
+def forget_launches(worker):
+    worker.events.clear()
 
 
 def test_the_probes_are_cut_too(watched):
     watched.call(forget_launches)
-    probes = watched.call(Station.probe, [Target(MIB, "warm")], StopRule(0, most=5), False)
+    probes = watched.call(DeviceWorker.probe, [Target(MIB, "warm")], StopRule(0, most=5), False)
     assert watched.call(launch_count) > 64 * sum(len(probe.seconds) for probe in probes) > 0

@@ -4,11 +4,12 @@ from dataclasses import asdict
 import jsonschema
 import pytest
 
+from bench._analysis.run import Run
 from bench._errors import UsageError
 from bench._results import schema, store
-from bench._results.model import FORMAT
+from bench._results.model import FORMAT, settings
 
-from made_up import machine, saved
+from made_up import broken, machine, results, saved, timed
 from support import CHECKOUT
 
 
@@ -37,10 +38,45 @@ def is_within(stored, loaded):
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_stored_run_of_each_format_opens_whole_and_gives_a_report(number, cli, tmp_path):
     path = CHECKOUT / "tests" / "stored" / f"format-{number}.json"
-    raw, results = json.loads(path.read_bytes()), store.load(path)
-    assert (results.format, results.selection.cache) == (number, "cold" if number > 1 else "warm")
-    assert is_within(raw, asdict(results))
+    raw, run = json.loads(path.read_bytes()), store.load(path)
+    assert (run.format, run.selection.cache) == (FORMAT, "cold" if number > 1 else "warm")
+    assert all(device.pop("peer_of", "") == "" for device in raw["devices"])
+    loaded = asdict(run)
+    if number < 3:
+        for measurement in loaded["measurements"]:
+            measurement["case"]["parameters"] = " ".join(
+                settings(measurement["case"]["parameters"])
+            )
+    assert is_within(raw | {"format": FORMAT}, loaded)
     assert cli("report", path, "--out", tmp_path)[0] == 0
+
+
+def test_what_format_2_said_in_ids_and_text_becomes_fields(tmp_path):
+    raw = json.loads((CHECKOUT / "tests/stored/format-2.json").read_bytes())
+    first = raw["measurements"][0] | {"status": "skipped", "timeline": []}
+    case = {"device": "opencl:0@1+threads@1", "parameters": "dtype=float32 steps=30"}
+    raw["measurements"] = [first | {"case": first["case"] | case}]
+    (tmp_path / "results.json").write_text(json.dumps(raw))
+    loaded = store.load(tmp_path)
+    assert loaded.measurements[0].case.parameters == {"dtype": "float32", "steps": 30}
+    assert [
+        (each.part_of, each.compute_units, each.members) for each in loaded.derived_devices
+    ] == [
+        ("opencl:0", 1, ()),
+        ("threads", 1, ()),
+        ("", 2, ("opencl:0@1", "threads@1")),
+    ]
+
+
+def test_rounds_of_one_case_are_stored_apart_and_judged_together(tmp_path):
+    rounds = timed("serial", 1), timed("threads", 5), timed("serial", 3), timed("serial", 3)
+    loaded = store.load(saved(results(*rounds, planned_cases=3), tmp_path))
+    assert (loaded.measurements, loaded.is_finished) == (rounds, False)
+    (serial,) = Run(loaded).every("gapmap", contender="serial")
+    assert len(serial.measurement.samples.total) == 27
+    assert serial.total.median == pytest.approx(3e-3, rel=0.02)
+    failed_later = Run(results(*rounds, broken("serial", "wrong"), timed("serial", 1)))
+    assert [timing.contender for timing in failed_later.timings.values()] == ["threads"]
 
 
 def test_the_published_schema_is_current():
@@ -54,9 +90,8 @@ def validator():
     return jsonschema.Draft202012Validator(schema.json_schema())
 
 
-def test_stored_runs_of_each_format_and_a_new_one_follow_the_schema(validator, stored):
-    examples = [CHECKOUT / f"tests/stored/format-{n}.json" for n in range(1, FORMAT + 1)]
-    for path in (*examples, stored):
+def test_a_stored_run_and_a_new_one_follow_the_schema(validator, stored):
+    for path in (CHECKOUT / f"tests/stored/format-{FORMAT}.json", stored):
         assert list(validator.iter_errors(json.loads(path.read_bytes()))) == []
 
 

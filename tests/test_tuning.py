@@ -9,18 +9,18 @@ import pytest
 
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
+from bench._plan import tuning_store
+from bench._plan.discovery import Inventory
+from bench._plan.tasks import select_tasks
 from bench._results import store
 from bench._results.model import Tuning
-from bench._run import tuning, tuning_store
-from bench._run.discovery import Inventory
-from bench._run.search import search
-from bench._run.tasks import select_tasks
+from bench._tune import tuning
+from bench._tune.search import search
 from bench._units import MIB
-from bench._workloads.own.scaffold import write_workload
-from bench._workloads.registry import task_named
+from bench._workloads.scaffold import write_workload
 
 from made_up import results, timed
-from support import CHECKOUT, bench, contents, edit, opencl_cpu, read_csv
+from support import CHECKOUT, bench, contents, edit, opencl_cpu, read_csv, task_named
 
 
 def searched(times, budget_s=100):
@@ -60,11 +60,11 @@ def test_a_tuning_belongs_to_its_device_driver_task_and_kernel(tmp_path, monkeyp
 
     def found(task, **changes):
         other = replace(device, info=replace(device.info, **changes))
-        return tuning_store.with_tunings(Inventory((other,), ()), [task]).devices[0].tunings
+        return tuning_store.stored_tunings([other], [task])
 
-    assert found(task, id="opencl:7") == (("kmers k=9", Tuning(1, 4096)),)
-    assert found(task, driver="newer") == found(task, name="another") == ()
-    assert found(task_named("kmers k=10")) == ()
+    assert found(task, id="opencl:7") == {("opencl:7", "kmers k=9"): Tuning(1, 4096)}
+    assert found(task, driver="newer") == found(task, name="another") == {}
+    assert found(task_named("kmers k=10")) == {}
 
 
 def test_a_card_has_its_chunk_sizes_tried_too(tmp_path, monkeypatch):
@@ -119,7 +119,7 @@ def kept(tmp_path, monkeypatch, gc):
     for task in tasks:
         tuning_store.store(task, opencl_cpu(), Tuning(1, 4096, size_bytes=MIB))
     inventory = Inventory((opencl_cpu(),), ())
-    return lambda: [*dict(tuning_store.with_tunings(inventory, tasks).devices[0].tunings)]
+    return lambda: [name for _, name in tuning_store.stored_tunings(inventory.devices, tasks)]
 
 
 def test_forgetting_covers_all_that_the_selection_leaves_open(cli, kept, tmp_path):

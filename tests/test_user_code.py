@@ -13,11 +13,11 @@ import pytest
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
 from bench._inputs.records import Records
-from bench._measure.station import Station
+from bench._measure.device_worker import DeviceWorker
+from bench._plan.tasks import select_tasks
 from bench._processes.worker import Worker
 from bench._results import store
 from bench._run import datasets
-from bench._run.tasks import select_tasks
 
 from made_up import results, timed
 from support import CHECKOUT, bench, edit, script
@@ -30,7 +30,7 @@ def with_peer(gc, body):
 
 
 def check(*folders, cwd=CHECKOUT):
-    words = "--workloads", ",".join(map(str, folders)), "--devices", "serial,numpy"
+    words = "--workloads", ",".join(map(str, folders)), "--devices", "python"
     return bench("check", *words, "--sizes", "4K", cwd=cwd, PYTHONPATH=CHECKOUT)
 
 
@@ -106,7 +106,7 @@ def test_a_scripts_peer_can_send_its_functions_to_a_pool(tmp_path):
         workload = bench.Workload(
             name="double", arrays=arrays, reference=double, peers={"pool": in_a_pool}
         )
-        print(*bench.run(workload, devices="pool", sizes="4K", effort="quick").status)
+        print(*bench.run(workload, devices="python", sizes="4K", effort="quick").status[1:])
     """
     done = script(textwrap.dedent(source), tmp_path)
     assert done.stdout == "ok\n", done.stderr
@@ -130,8 +130,8 @@ def test_each_devices_set_up_is_timed_by_a_process_that_has_done_nothing_else(
     def recording(worker, method, *arguments, timeout_s):
         found = call(worker, method, *arguments, timeout_s=timeout_s)
         jobs_of[worker].append(method)
-        if method is Station.set_up:
-            assert jobs_of[worker] == [Station.load_libraries, Station.set_up]
+        if method is DeviceWorker.set_up:
+            assert jobs_of[worker] == [DeviceWorker.load_libraries, DeviceWorker.set_up]
             return replace(found, compile_s=1000 + len(arguments[0].device))
         return found
 

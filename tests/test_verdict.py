@@ -141,7 +141,7 @@ def test_a_weak_cpu_brings_a_caution():
 
 def test_a_job_that_runs_once_pays_for_set_up_and_for_reading_the_file():
     small = timed("threads", 40, MIB, setup=10), timed("cuda:0", 10, MIB, setup=505)
-    file = InputFile("rows.fa", "0" * 64, MIB, 1, read_s=0.1)
+    file = InputFile("rows.fa", "0" * 64, MIB, 1, 0.1, {"gapmap": MIB})
     found = verdict(*small, timed("threads", 40), timed("cuda:0", 80), input=file)
     assert found["Your file"].startswith("For 1 MiB in an ordinary array the GPU wins by 4.0×")
     assert found["Run once"] == (

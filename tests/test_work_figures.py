@@ -14,18 +14,18 @@ from bench._report.plots.overview import work_and_speedup
 from bench._report.plots.subject import Subject
 from bench._report.plots.threads import scaling
 from bench._report.storyboard import storyboard
-from bench._results.model import Accuracy, Case, Probe, Work
+from bench._results.model import Accuracy, Probe, Work
 from bench._units import GIB, MIB
 
 from made_up import memory, results, saved, timed
-from support import read_csv
+from support import read_csv, settings_in
 
 
 def computing(task, device, total, per_byte, **more):
     """A MiB goes up and a MiB comes down."""
     made = timed(device, total, MIB, **more)
     precision = "fp64" if "float64" in task else "fp32"
-    case = Case.of(task, MIB, device, made.case.mode, made.case.variant)
+    case = replace(made.case, workload=task.split()[0], parameters=settings_in(task))
     return replace(made, case=case, work=Work(MIB, MIB, 2 * MIB * per_byte, precision))
 
 

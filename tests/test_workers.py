@@ -6,43 +6,43 @@ from contextlib import closing
 import psutil
 import pytest
 
-from bench._measure.station import Station
+from bench._measure.device_worker import DeviceWorker
 from bench._processes.pool import map_in_workers
 from bench._processes.worker import HangError, Worker, WorkerError
-from bench._run.remote import RemoteStation
+from bench._run.remote_worker import RemoteWorker
 
 import jobs
 from support import bench, copy_checkout, edit, inventory, opencl_cpu, read_csv
 
 
 @pytest.fixture
-def station():
-    with closing(RemoteStation(inventory().devices[0], {}, timeout_s=5)) as station:
-        yield station
+def worker():
+    with closing(RemoteWorker(inventory().devices[0], {}, timeout_s=5)) as worker:
+        yield worker
 
 
-def test_a_worker_that_aborts_is_explained_and_replaced(station):
-    first = station.call(jobs.process_id)
+def test_a_worker_that_aborts_is_explained_and_replaced(worker):
+    first = worker.call(jobs.process_id)
     with pytest.raises(WorkerError, match=r"the worker died .*: the driver gave up"):
-        station.call(jobs.abort)
-    assert station.call(jobs.process_id) != first
+        worker.call(jobs.abort)
+    assert worker.call(jobs.process_id) != first
 
 
-def test_a_worker_that_hangs_is_ended_and_a_second_hang_gives_the_device_up(station):
-    first = station.call(jobs.process_id)
+def test_a_worker_that_hangs_is_ended_and_a_second_hang_gives_the_device_up(worker):
+    first = worker.call(jobs.process_id)
     for _ in range(2):
         with pytest.raises(HangError, match="no answer within 5 s"):
-            station.call(jobs.hang)
+            worker.call(jobs.hang)
     assert not psutil.pid_exists(first)
     with pytest.raises(WorkerError, match="given up"):
-        station.call(jobs.process_id)
+        worker.call(jobs.process_id)
 
 
 def test_a_case_that_hangs_fails_alone_and_a_new_worker_takes_the_next(cli, monkeypatch):
     call, measured_by = Worker.call, []
 
     def hang_in_the_first_case(worker, method, *arguments, timeout_s):
-        if method is Station.measure:
+        if method is DeviceWorker.measure:
             measured_by.append(call(worker, jobs.process_id, timeout_s=timeout_s))
             if len(measured_by) == 1:
                 return call(worker, jobs.hang, timeout_s=1)
@@ -57,14 +57,14 @@ def test_a_case_that_hangs_fails_alone_and_a_new_worker_takes_the_next(cli, monk
     assert not any(map(psutil.pid_exists, measured_by))
 
 
-def die_before_a_child(station):
+def die_before_a_child(worker):
     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], close_fds=False)
     os._exit(3)
 
 
-def test_a_death_is_noticed_though_a_child_holds_the_pipe_open(station):
+def test_a_death_is_noticed_though_a_child_holds_the_pipe_open(worker):
     with pytest.raises(WorkerError, match=r"the worker died \(exit status 3\)"):
-        station.call(die_before_a_child)
+        worker.call(die_before_a_child)
 
 
 def square_with_process(number):

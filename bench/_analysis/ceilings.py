@@ -17,6 +17,8 @@ class Ceilings:
         return Ceilings({name: max(r, other.rates.get(name, 0)) for name, r in self.rates.items()})
 
     def memory_s(self, work: Work) -> float | None:
+        if not work.is_counted:
+            return None
         return self._traffic_s(*work.in_memory, "read", "write", "copy")
 
     def link_s(self, work: Work) -> float | None:

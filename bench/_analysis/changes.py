@@ -122,7 +122,7 @@ def _pairs_of(old: Timing, new: Timing, drifts: _Drifts) -> Iterator[_Pair]:
         if len(probes[0]) < _ENOUGH_PROBES:
             probes += [[m for key, found in drifts.items() if key[0] == hardware[0] for m in found]]
         noise = _LEAST_NOISE + max(fmean(map(_spread, (before, after))), *map(_scatter, probes))
-        devices = [case.device] if case.variant or new.device.peer_of else [case.device, ""]
+        devices = [case.device] if case.variant else [case.device, ""]
         codes = tuple((case.task, device, case.variant, phase) for device in devices)
         yield _Pair(case, phase, hardware[0], before, after, drift, noise, codes)
 

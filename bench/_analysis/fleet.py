@@ -8,12 +8,11 @@ from statistics import harmonic_mean
 from bench._analysis.run import Run, common_size, fastest_kernel
 from bench._analysis.timings import Timing
 from bench._analysis.verdict import Point, Verdict
-from bench._results.device_ids import is_set
 from bench._results.model import HOST, Results
 from bench._units import format_rate, format_size, listed, plural
+from bench._workloads.sources import LANGUAGES
 
 ALL_HARDWARE = "all hardware"
-_PORTABLE_BACKENDS = ("cuda", "opencl")
 _MOST_NAMED = 3
 
 
@@ -136,21 +135,25 @@ def portability(runs: Sequence[Run]) -> Iterator[Portability]:
             sets["GPUs and APUs"] = cards
         for over, members in sets.items():
             names = tuple(f"{run.noun(hardware)} of {run.label}" for run, hardware in members)
-            for backend in _PORTABLE_BACKENDS if members else ():
-                found = [_efficiency(run, workload, hardware, backend) for run, hardware in members]
-                known = [efficiency for efficiency in found if efficiency is not None]
-                score = harmonic_mean(known) if 0 in known or len(known) == len(found) else None
-                yield Portability(workload, backend, over, names, score)
+            if members:
+                for backend in LANGUAGES:
+                    found = [
+                        _efficiency(run, workload, hardware, backend) for run, hardware in members
+                    ]
+                    known = [efficiency for efficiency in found if efficiency is not None]
+                    score = harmonic_mean(known) if 0 in known or len(known) == len(found) else None
+                    yield Portability(workload, backend, over, names, score)
 
 
 def _tried(run: Run, workload: str) -> list[str]:
-    cases = (m.case for m in run.measurements if m.case.task == workload)
-    return list(dict.fromkeys(run.device(c.device).hardware for c in cases if not is_set(c.device)))
+    devices = (run.device(m.case.device) for m in run.measurements if m.case.task == workload)
+    return list(dict.fromkeys(device.hardware for device in devices if not device.members))
 
 
 def _efficiency(run: Run, workload: str, hardware: str, backend: str) -> float | None:
     ids = [d.id for d in run.devices.values() if (d.hardware, d.backend) == (hardware, backend)]
     timings = [timing for timing in run.every(workload) if timing.device.id in ids]
+    timings = [timing for timing in timings if not timing.is_peer] or timings
     if not timings:
         failed = any(f.case.device in ids and f.case.task == workload for f in run.faults)
         return 0.0 if failed or not ids else None

@@ -32,7 +32,7 @@ def places(run: Run, hardware: str) -> list[Place]:
 def _duel(run: Run, task: str, hardware: str) -> Iterator[Duel]:
     for size in reversed(run.sizes(task, hardware)):
         found = duel(run, task, size, hardware, "ordinary") if hardware != HOST else None
-        best, serial = run.best_cpu(task, size), fastest(run.select(task, size, device="serial"))
+        best, serial = run.best_cpu(task, size), fastest(run.select(task, size, contender="serial"))
         if hardware == HOST and best and serial:
             found = Duel(best, serial)
         if found:

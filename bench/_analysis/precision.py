@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from bench._analysis.ceilings import probe_rate
 from bench._analysis.run import Run, fastest_kernel
 from bench._analysis.timings import Timing
-
-_SINGLE, _DOUBLE = "dtype=float32", "dtype=float64"
+from bench._results.model import task_name
 
 
 @dataclass(frozen=True)
 class Penalty:
     device: str
     task: str
-    """Without its type; empty for the probe of pure multiply-adds."""
+    """The task's name without its type; empty for the probe of pure multiply-adds."""
     ratio: float
-    """Of the time for one operation."""
+    """How many times longer one operation takes."""
+    in_double: str = ""
+    """The name of the task that computes in float64."""
 
 
 def penalties(run: Run) -> Iterator[Penalty]:
@@ -24,12 +25,15 @@ def penalties(run: Run) -> Iterator[Penalty]:
         single, double = (_peak(run, device, name) for name in ("fp32", "fp64"))
         if single and double:
             yield Penalty(device, "", single / double)
-        for task in (task for task in run.workloads if _DOUBLE in task.split()):
-            narrow = _largest_kernel(run, task.replace(_DOUBLE, _SINGLE), device)
-            wide = _largest_kernel(run, task, device)
+        for task, case in run.tasks.items():
+            if case.parameters.get("dtype") != "float64":
+                continue
+            in_single = task_name(case.workload, case.parameters | {"dtype": "float32"})
+            narrow, wide = (_largest_kernel(run, each, device) for each in (in_single, task))
             if narrow and wide:
-                name = task.replace(f" {_DOUBLE}", "")
-                yield Penalty(device, name, _operation_s(wide) / _operation_s(narrow))
+                others = {name: value for name, value in case.parameters.items() if name != "dtype"}
+                ratio = _operation_s(wide) / _operation_s(narrow)
+                yield Penalty(device, task_name(case.workload, others), ratio, task)
 
 
 def _peak(run: Run, device: str, ceiling: str) -> float | None:
@@ -38,7 +42,9 @@ def _peak(run: Run, device: str, ceiling: str) -> float | None:
 
 
 def _largest_kernel(run: Run, task: str, device: str) -> Timing | None:
-    found = (fastest_kernel(run.every(task, size, device=device)) for size in run.sizes(task)[::-1])
+    found = (
+        fastest_kernel(run.every(task, size, contender=device)) for size in run.sizes(task)[::-1]
+    )
     return next(filter(None, found), None)
 
 

@@ -6,11 +6,17 @@ from dataclasses import replace
 from functools import cache, partial
 
 from bench._analysis.ceilings import find_ceilings, launch_latency
-from bench._analysis.timings import Timing
-from bench._results.device_ids import info_of, is_set, members_of, whole_ids
-from bench._results.model import HOST, DeviceInfo, InputFile, Measurement, Results
+from bench._analysis.timings import YOUR_FUNCTION, Timing
+from bench._results.model import HOST, DeviceInfo, InputFile, Measurement, Results, settings
 from bench._statistics import estimate
 from bench._workloads.registry import WORKLOADS
+
+BASELINES = {
+    None: "the best CPU case",
+    "serial": "one compiled thread",
+    YOUR_FUNCTION: YOUR_FUNCTION,
+}
+"""What speedups are over, by its contender."""
 
 
 class Run:
@@ -19,16 +25,22 @@ class Run:
         self.label = label or results.machine.label
         self.devices = {device.id: device for device in results.devices}
         """Those that were found. `device` also knows narrowed ones and sets."""
-        self.device = cache(partial(info_of, found=self.devices))
+        self._listed = {device.id: device for device in results.derived_devices} | self.devices
         self.ceilings = cache(partial(find_ceilings, results))
         """By hardware, size and, unless it is the run's own, cache state."""
-        self._launch_s = {d.id: launch_latency(results, d.peer_of or d.id) for d in results.devices}
-        self.measurements = sorted(results.measurements, key=self._reading_order)
-        self.workloads = list(dict.fromkeys(m.case.task for m in self.measurements))
+        self._launch_s = {d.id: launch_latency(results, d.id) for d in results.devices}
+        self.measurements = sorted(results.by_case.values(), key=self._reading_order)
+        self.tasks = {measurement.case.task: measurement.case for measurement in self.measurements}
+        """For each task a case, which tells its workload and its parameters."""
+        self.workloads = list(self.tasks)
         """Each with its parameters, as `Case.task` has them."""
         self.timings = {m.case: self._summarise(m) for m in self.measurements if m.status == "ok"}
         for timing in [timing for timing in self.timings.values() if timing.is_split]:
             self.timings[timing.case] = replace(timing, members_s=self._members_s(timing))
+        whole = (t for t in self.timings.values() if t.case.device in self.devices)
+        by_device = sorted(whole, key=lambda timing: list(self.devices).index(timing.case.device))
+        self.contenders = {timing.contender: timing.device for timing in by_device}
+        """Those with a time on a whole device."""
         self.faults = [m for m in self.measurements if m.is_fault]
 
     @property
@@ -38,10 +50,17 @@ class Run:
         done, planned = len(self.measurements), self.results.planned_cases
         return f"This run stopped early: it has {done} of its {planned} cases."
 
+    def device(self, device_id: str) -> DeviceInfo:
+        return self._listed[device_id]
+
+    def wholes(self, device_id: str) -> list[str]:
+        """Give the ids of the found devices that a device or a set is made of."""
+        return [self.device(each).whole for each in self.device(device_id).members or [device_id]]
+
     def input_of(self, workload: str) -> InputFile | None:
         """The file, if the workload read it, with the size at which it takes it whole."""
         file = self.results.input
-        size = file.size_for(workload) if file else None
+        size = file.sizes_by_task.get(workload) if file else None
         return replace(file, size_bytes=size) if file and size else None
 
     def every(
@@ -50,7 +69,7 @@ class Run:
         size: int | None = None,
         *,
         hardware: str | None = None,
-        device: str | None = None,
+        contender: str | None = None,
     ) -> list[Timing]:
         return [
             timing
@@ -58,7 +77,7 @@ class Run:
             if case.task == workload
             and size in (None, case.size_bytes)
             and hardware in (None, timing.device.hardware)
-            and device in (None, case.device)
+            and contender in (None, timing.contender)
         ]
 
     def select(
@@ -67,7 +86,7 @@ class Run:
         size: int | None = None,
         *,
         hardware: str | None = None,
-        device: str | None = None,
+        contender: str | None = None,
         starts_in: str | None = None,
     ) -> list[Timing]:
         """The cases in which one device does the whole job: neither resident nor split.
@@ -76,10 +95,14 @@ class Run:
         """
         return [
             timing
-            for timing in self.every(workload, size, hardware=hardware, device=device)
+            for timing in self.every(workload, size, hardware=hardware, contender=contender)
             if not (timing.is_resident or timing.is_split)
             and (starts_in in (None, timing.starts_in) or _alike(timing, starts_in))
         ]
+
+    def baseline(self, workload: str) -> str:
+        """Name the contender that the others are set against, where there is no GPU."""
+        return "serial" if all(t.work.is_tiled for t in self.every(workload)) else YOUR_FUNCTION
 
     def best_cpu(self, workload: str, size: int) -> Timing | None:
         return fastest(self.select(workload, size, hardware=HOST))
@@ -117,9 +140,9 @@ class Run:
 
     def _reading_order(self, measurement: Measurement) -> tuple[object, ...]:
         case, order = measurement.case, list(self.devices)
-        places = [order.index(whole) for whole in whole_ids(case.device)]
+        places = [order.index(whole) for whole in self.wholes(case.device)]
         cores = self.device(case.device).compute_units
-        values = [(len(word), word) for word in case.parameters.split()]  # So 9 is before 10.
+        values = [(len(word), word) for word in settings(case.parameters)]  # So 9 is before 10.
         shipped = [*WORKLOADS, case.workload].index(case.workload)
         return shipped, case.workload, values, case.size_bytes, len(places), places, -cores
 
@@ -127,11 +150,11 @@ class Run:
         case, samples, setup = measurement.case, measurement.samples, measurement.setup
         device, total = self.device(case.device), estimate(samples.total)
         assert total is not None
-        hardware = HOST if is_set(case.device) else device.hardware
+        hardware = HOST if device.members else device.hardware
         same_hardware = [d for d in self.devices.values() if d.hardware == hardware]
         probed = measurement.ceiling_bytes
         ceilings = self.ceilings(hardware, probed, measurement.cache)
-        if (samples.upload or measurement.work.rounds > 1) and not is_set(case.device):
+        if (samples.upload or measurement.work.rounds > 1) and not device.members:
             # The kernel may find in the cache what an upload or the last round has left there.
             in_chunk = round(probed / case.size_bytes) * measurement.chunk_bytes
             warm = self.ceilings(hardware, min(in_chunk or probed, probed), "warm")
@@ -143,8 +166,10 @@ class Run:
             # NVIDIA's OpenCL reports a smaller cache than the card has.
             cache_bytes=max(other.cache_bytes for other in (device, *same_hardware)),
             machine_cores=self.results.machine.cores,
-            launch_s=max(self._launch_s[whole] for whole in whole_ids(case.device)),
-            setup_s=setup.open_s + setup.compile_s + setup.allocate_s if setup else 0.0,
+            launch_s=max(self._launch_s[whole] for whole in self.wholes(case.device)),
+            setup_s=setup.open_s + setup.compile_s + setup.allocate_s + setup.resident_s
+            if setup
+            else 0.0,
             total=total,
             kernel=estimate(samples.kernel),
             staging_s=_phase(samples.staging),
@@ -155,7 +180,9 @@ class Run:
 
     def _members_s(self, timing: Timing) -> float | None:
         case = timing.case
-        alone = [self.select(case.task, case.size_bytes, device=m) for m in members_of(case.device)]
+        alone = [
+            self.select(case.task, case.size_bytes, contender=m) for m in timing.device.members
+        ]
         rates = [1 / best.total.median for best in map(fastest, alone) if best]
         return 1 / sum(rates) if len(rates) == len(alone) else None
 

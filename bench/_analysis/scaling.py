@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from bench._analysis.run import Run
 from bench._analysis.speedups import one_thread
 from bench._analysis.timings import Timing
-from bench._results.device_ids import parse_narrowed
 from bench._results.model import Case
 from bench._statistics import Estimate
 
@@ -55,4 +54,4 @@ def without_scaling(run: Run, timings: Iterable[Timing]) -> list[Timing]:
 
 
 def _whole_case(timing: Timing) -> Case:
-    return replace(timing.case, device=parse_narrowed(timing.case.device)[0])
+    return replace(timing.case, device=timing.device.whole)

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 from bench._analysis.run import Run, fastest
-from bench._analysis.timings import Timing
-from bench._results.device_ids import parse_narrowed
+from bench._analysis.timings import YOUR_FUNCTION, Timing
 
 
 @dataclass(frozen=True)
@@ -20,13 +19,14 @@ class Speedups:
 
 def speedups(run: Run, timing: Timing) -> Speedups:
     workload, size, total = timing.case.task, timing.case.size_bytes, timing.total.median
-    serial = fastest(run.select(workload, size, device="serial"))
+    serial = fastest(run.select(workload, size, contender="serial"))
     over_serial = serial.total.median / total if serial else None
     units, alone = timing.device.compute_units, one_thread(run, timing)
     on_one_card = timing.device.kind != "cpu" and not timing.is_split
     best_cpu = run.best_cpu(workload, size)
 
-    smaller = [t for t in run.select(workload, device="python") if t.case.size_bytes <= size]
+    as_written = "python" if timing.work.is_tiled else YOUR_FUNCTION
+    smaller = [t for t in run.select(workload, contender=as_written) if t.case.size_bytes <= size]
     over_python, scaled_from = None, None
     if python := max(smaller, key=lambda t: t.case.size_bytes, default=None):
         over_python = python.total.median * timing.work.operations / python.work.operations / total
@@ -44,7 +44,7 @@ def speedups(run: Run, timing: Timing) -> Speedups:
 
 def one_thread(run: Run, timing: Timing) -> Timing | None:
     """The same code on one core. Against `serial`, a vector kernel would score far above 1."""
-    whole, _ = parse_narrowed(timing.case.device)
-    ids = ["serial"] * (whole == "threads") + [f"{whole}@1"]
+    whole = timing.device.whole
+    ids = ["serial", "threads@1"] if whole == "threads" else [f"{whole}@1"]
     found = (run.timings.get(replace(timing.case, device=device)) for device in ids)
     return next(filter(None, found), None)

@@ -3,15 +3,25 @@
 from dataclasses import dataclass
 
 from bench._analysis.ceilings import Ceilings
-from bench._results.device_ids import is_set
 from bench._results.intervals import busy_s
 from bench._results.model import Case, Conditions, DeviceInfo, Measurement, Work
 from bench._statistics import Estimate
+
+YOUR_FUNCTION = "your function"
+"""The reference of a workload without tiles."""
 
 # A ceiling is itself a measurement, so a kernel has to beat it by this much to be flagged.
 _CEILING_NOISE = 1.05
 # Other programs are worth a flag from half a core, and from a tenth of all cores.
 _LEAST_OTHER_CORES, _LEAST_OTHER_SHARE = 0.5, 0.1
+
+
+def contender_of(measurement: Measurement, device: str = "") -> str:
+    """Name who competes: a device with the workload's own code, or a peer on a device."""
+    variant, device = measurement.case.variant, device or measurement.case.device
+    if not measurement.peer:
+        return device if measurement.work.is_tiled else YOUR_FUNCTION
+    return variant if device == "python" else f"{variant} on {device}"
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class Timing:
     download_s: float | None
     host_s: float | None
     members_s: float | None = None
-    """Of a set: the time at its members' own best rates, summed."""
+    """The time that a set would take at the sum of its members' own best rates."""
 
     @property
     def case(self) -> Case:
@@ -50,7 +60,7 @@ class Timing:
 
     @property
     def is_split(self) -> bool:
-        return is_set(self.case.device)
+        return bool(self.device.members)
 
     @property
     def is_resident(self) -> bool:
@@ -62,7 +72,7 @@ class Timing:
 
     @property
     def hidden_share(self) -> float | None:
-        """Of all the phases' busy time, the share that overlap took off the total."""
+        """Give the share of all the phases' busy time that overlap took off the total."""
         timeline = self.measurement.timeline
         summed_s = sum(busy_s([lane]) for lane in timeline)
         if not (self.overlaps and summed_s):
@@ -75,9 +85,28 @@ class Timing:
 
     @property
     def name(self) -> str:
-        """The device, with the mode and the variant where they say something."""
-        words = [self.device.id, self.case.mode, self.case.variant]
-        return " ".join(word for word in words if word not in ("", "host", "tuned"))
+        """The contender, with the mode and the variant where they say something."""
+        own = "" if self.is_peer or self.case.variant == "tuned" else self.case.variant
+        words = [self.contender, self.case.mode, own]
+        return " ".join(word for word in words if word not in ("", "host"))
+
+    @property
+    def is_peer(self) -> bool:
+        return bool(self.measurement.peer)
+
+    @property
+    def contender(self) -> str:
+        return contender_of(self.measurement)
+
+    @property
+    def whole_contender(self) -> str:
+        """Name the contender as if it had all of its device's cores."""
+        return contender_of(self.measurement, self.device.whole)
+
+    @property
+    def is_interpreted(self) -> bool:
+        """Whether it is a tiled reference, which was written to define and not to compete."""
+        return self.contender == "python"
 
     @property
     def rate(self) -> float:

@@ -8,6 +8,7 @@ from bench._analysis.projection import WhatIf
 from bench._analysis.run import Run
 from bench._analysis.sentences import costs, machine, outlook, routes, winners, work
 from bench._analysis.sentences.question import Question
+from bench._analysis.timings import contender_of
 from bench._units import plural
 
 
@@ -45,6 +46,7 @@ def judge(run: Run, workload: str, what_ifs: Sequence[WhatIf] = ()) -> Verdict:
         *_points("Already pinned", winners.if_pinned(about)),
         *_points("Together", routes.together(about)),
         *_points("Already on the device", costs.if_resident(about)),
+        *_points("Resident arguments", costs.resident_arguments(about)),
         *_points("Crossover", winners.crossovers(about)),
         *_points("Work per byte", work.work_per_byte(about)),
         *_points("Double precision", work.double_precision(about)),
@@ -67,7 +69,7 @@ def _points(topic: str, sentences: Iterator[str]) -> tuple[Point, ...]:
 
 def _faults(run: Run, workload: str) -> Iterator[str]:
     faults = [fault for fault in run.faults if fault.case.task == workload]
-    for device in dict.fromkeys(fault.case.device for fault in faults):
-        own = [fault for fault in faults if fault.case.device == device]
+    for name in dict.fromkeys(map(contender_of, faults)):
+        own = [fault for fault in faults if contender_of(fault) == name]
         verb = "gave a wrong answer" if any(f.status == "wrong" for f in own) else "failed"
-        yield f"{device} {verb} in {plural(len(own), 'case')}, left out of this verdict."
+        yield f"{name} {verb} in {plural(len(own), 'case')}, left out of this verdict."

@@ -1,7 +1,7 @@
 """The verbs that every backend offers. Modes and ceilings are written once, on these."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench._backends.device import Device
+from bench._backends.programs import Program
 from bench._errors import CannotRunError
-from bench._workloads.geometry import Geometry
+from bench._workloads.launch_config import LaunchConfig
 from bench._workloads.problem import Problem
 from bench._workloads.reference import HostFunction
-from bench._workloads.sources import Sources
+from bench._workloads.sources import Source, Sources
 
 Memory = NDArray[np.uint8]
 """Raw host memory."""
@@ -30,34 +31,38 @@ class KernelSpec:
 
     sources: Sources
     function: str
-    geometry: Geometry
+    config: LaunchConfig
     on_host: HostFunction | None = None
     textures: tuple[str, ...] = ()
     library: Callable[..., object] | None = None
-    """Stands in for the kernel: it takes a stream's handle, the problem and the addresses."""
-    smaller_groups: tuple[int, ...] = ()
-    """The sizes at which it is right too, should its own not fit the device; the largest first."""
+    """It stands in for the kernel, as `bench.Library` describes."""
+    vet: Callable[[Program], None] | None = None
+    """For a user's kernel, it is given the built program, and raises if that will not do."""
+
+    @classmethod
+    def of_function(cls, function: HostFunction) -> "KernelSpec":
+        return cls({}, "", LaunchConfig(1, 1), function)
 
 
-class Mark(Protocol):
+class EventSpan(Protocol):
     """One queued command, on its device's clock."""
 
     def wait(self) -> None:
-        """Until the command is over."""
+        """Wait until the command is over."""
 
     def since(self, origin: Any) -> tuple[float, float]:
-        """When it began and ended, in seconds after a command of the same backend began.
+        """Give its start and end, in seconds after a command of the same backend began.
 
         Both must be over. A driver that has no times gives NaN.
         """
 
-    def through(self, last: Any) -> "Mark":
-        """One mark from this command's start to the end of a later one on its stream."""
+    def through(self, last: Any) -> "EventSpan":
+        """Give one span from this command's start to the end of a later one on its stream."""
 
 
 @dataclass(frozen=True, slots=True)
 class Elapsed:
-    """The mark of a command that ran on the host, and is already over."""
+    """The span of a command that ran on the host, and is already over."""
 
     start: float
     end: float
@@ -85,21 +90,30 @@ class Stream(ABC):
     """Commands on one stream run in order."""
 
     @abstractmethod
-    def upload(self, target: Buffer, source: Memory) -> Mark: ...
+    def upload(self, target: Buffer, source: Memory, offset: int = 0) -> EventSpan: ...
 
     @abstractmethod
-    def download(self, target: Memory, source: Buffer) -> Mark: ...
+    def download(self, target: Memory, source: Buffer, offset: int = 0) -> EventSpan: ...
+
+    def copy(
+        self, target: Buffer, start: int, source: Buffer, offset: int, nbytes: int
+    ) -> EventSpan:
+        """Copy bytes within the device, from `offset` in the source to `start` in the target."""
+        raise NotImplementedError
+
+    def zero(self, target: Buffer, nbytes: int) -> EventSpan:
+        raise NotImplementedError
 
     @abstractmethod
     def wait(self) -> None: ...
 
-    def after(self, mark: Mark) -> None:  # noqa: B027
+    def after(self, event: EventSpan) -> None:  # noqa: B027
         """Hold the next command until one on another stream, which was flushed, is over."""
 
     def flush(self) -> None:  # noqa: B027
         """Start the queued commands, on a driver that would hold them back until `wait`."""
 
-    def unmap(self, shared: Shared) -> Mark | None:
+    def unmap(self, shared: Shared) -> EventSpan | None:
         """Hand shared memory to the device. Coherent memory needs no such step."""
         return None
 
@@ -107,7 +121,7 @@ class Stream(ABC):
         """Take shared memory back; it is the host's after `wait`."""
 
 
-Launch = Callable[[Any], Mark]
+Launch = Callable[[Any], EventSpan]
 """Queues a kernel, with its arguments already set, on a stream of the same backend."""
 
 
@@ -129,11 +143,11 @@ class Backend(ABC):
 
     @abstractmethod
     def allocate(self, nbytes: int) -> Buffer:
-        """The device's own memory."""
+        """Give some of the device's own memory."""
 
     @abstractmethod
     def pin(self, nbytes: int) -> Memory:
-        """Host memory that the device can copy from and to at its full rate."""
+        """Give host memory that the device can copy from and to at its full rate."""
 
     @abstractmethod
     def share(self, nbytes: int) -> Shared: ...
@@ -141,20 +155,24 @@ class Backend(ABC):
     @abstractmethod
     def stream(self) -> Stream: ...
 
+    def build(self, source: Source, options: Sequence[str]) -> Program:
+        """Build a user's kernels as they were written."""
+        raise CannotRunError("unsupported", "the device runs no kernels")
+
     def borrow(self, memory: Memory) -> Shared:
         """Share aligned host memory that already exists, if the device takes it as it is."""
         raise CannotRunError("unsupported", "the device cannot work on an array in place")
 
     def manage(self, nbytes: int) -> Shared:
-        """Memory that the driver moves to whichever side touches it."""
+        """Give memory that the driver moves to whichever side touches it."""
         raise CannotRunError("unsupported", "the driver has no managed memory")
 
     def host_memory_of(self, buffer: Buffer) -> Memory | None:
-        """What a CPU device's own buffer really is."""
+        """Give the host memory that a CPU device's own buffer really is."""
         return None
 
     def free_memory(self) -> int | None:
-        """None where the driver does not say."""
+        """Give None where the driver does not say."""
         return None
 
     def activate(self) -> None:  # noqa: B027
@@ -165,7 +183,7 @@ class Backend(ABC):
 
 
 def ordinary(nbytes: int) -> Memory:
-    """The memory of a NumPy array, page-aligned."""
+    """Give the memory of a NumPy array, aligned to a page."""
     memory = np.empty(nbytes + _ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
     return memory[start : start + nbytes]
@@ -179,7 +197,7 @@ def padded(nbytes: int) -> int:
 def kernel_arguments(
     problem: Problem, buffers: Mapping[str, Buffer], tiles: range
 ) -> list[Buffer | np.uint64]:
-    """Each array as a buffer, an offset and a length. Sub-buffers would have to be aligned."""
+    """Give each array as a buffer, an offset and a length. Sub-buffers would have to be aligned."""
     arguments = []
     for array in problem.kernel_arrays:
         span = array.span(tiles)

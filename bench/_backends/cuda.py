@@ -4,7 +4,7 @@ import atexit
 import mmap
 import sys
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +12,17 @@ import numpy as np
 from cuda.bindings import driver as bindings
 from pycuda import driver as cuda
 
-from bench._backends import base, fitting, nvrtc
-from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
+from bench._backends import base, cuda_program, fitting, nvrtc
+from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
 from bench._backends.cuda_texture import Texture
-from bench._backends.device import Device, PciAddress, ZeroCopy
+from bench._backends.device import Device, Driver, Features, PciAddress, ZeroCopy
+from bench._backends.programs import Program
 from bench._errors import CannotRunError
 from bench._results.model import DeviceInfo
 from bench._units import MIB
-from bench._workloads.geometry import Geometry
-from bench._workloads.problem import Problem
+from bench._workloads.description import OnCard
+from bench._workloads.launch_config import LaunchConfig
+from bench._workloads.problem import Array, Problem
 from bench._workloads.sources import Source
 
 # NumPy asks for huge pages from this size up.
@@ -28,7 +30,7 @@ _LEAST_REGISTERED = 4 * MIB
 _TEXTURE_WORDS = cuda.device_attribute.MAXIMUM_TEXTURE1D_LINEAR_WIDTH
 
 
-def list_devices() -> list[Device]:
+def list_devices(library: None) -> list[Device]:
     cuda.init()
     return [_describe(cuda.Device(index), index) for index in range(cuda.Device.count())]
 
@@ -47,32 +49,29 @@ def _describe(device: cuda.Device, index: int) -> Device:
     )
     maps = device.can_map_host_memory
     bus = device.get_attribute(cuda.device_attribute.PCI_BUS_ID)  # `pci_bus_id` is a method.
-    return Device(
-        info,
-        __name__,
+    features = Features(
         largest_buffer=info.memory_bytes,
         zero_copy=ZeroCopy("pinned") if maps else ZeroCopy(None, "the card cannot map host memory"),
-        language="cuda",
         has_watchdog=bool(device.kernel_exec_timeout),
         largest_texture=4 * device.get_attribute(_TEXTURE_WORDS),
         why_not_managed="" if device.managed_memory else "the card has no managed memory",
-        index=(index,),
-        pci=PciAddress(device.pci_domain_id, bus, device.pci_device_id),
     )
+    pci = PciAddress(device.pci_domain_id, bus, device.pci_device_id)
+    return Device(info, Driver(__name__, "cuda", (index,)), features, pci)
 
 
 class Backend(base.Backend):
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         cuda.init()
-        handle = cuda.Device(*device.index)
+        handle = cuda.Device(*device.driver.index)
         major, minor = handle.compute_capability()
         self._capability = 10 * major + minor
         self._local_bytes = handle.max_shared_memory_per_block
         self._context = handle.retain_primary_context()
         self._context.push()
         atexit.register(cuda.Context.pop)  # A context left pushed aborts the process at exit.
-        self._modules: dict[tuple[Source, Geometry], cuda.Module] = {}
+        self._modules: dict[tuple[Source, LaunchConfig], cuda.Module] = {}
 
     def activate(self) -> None:
         if cuda.Context.get_current() != self._context:
@@ -87,19 +86,29 @@ class Backend(base.Backend):
             return _LibraryCall(spec.library)
         source = spec.sources["cuda"]
 
-        def footprint(geometry: Geometry) -> fitting.Footprint:
-            kernel = self._build(source, geometry).get_function(spec.function)
+        def built(config: LaunchConfig) -> tuple[cuda.Module, str]:
+            options = config.options()
+            if config.flushes_subnormals:
+                options += nvrtc.flushing_options()
+            if spec.vet:
+                spec.vet(program := cuda_program.Program(source, options, self._capability))
+                return cuda.module_from_buffer(program.code), program.lower(spec.function).decode()
+            if (source, config) not in self._modules:
+                code = nvrtc.compile_image(source.text, source.file_name, options, self._capability)
+                self._modules[source, config] = cuda.module_from_buffer(code)
+            return self._modules[source, config], spec.function
+
+        def footprint(config: LaunchConfig) -> fitting.Footprint:
+            module, name = builds[config] = built(config)
+            kernel = module.get_function(name)
             return fitting.Footprint(kernel.max_threads_per_block, kernel.shared_size_bytes)
 
-        geometry = fitting.fitted(spec, footprint, self._local_bytes)
-        return _Kernel(self._build(source, geometry), spec.function, geometry, spec.textures)
+        builds: dict[LaunchConfig, tuple[cuda.Module, str]] = {}
+        config = fitting.fitted(spec, footprint, self._local_bytes)
+        return _Kernel(*builds[config], config, spec.textures)
 
-    def _build(self, source: Source, geometry: Geometry) -> cuda.Module:
-        if (source, geometry) not in self._modules:
-            options = geometry.options() + nvrtc.flushing_options() * geometry.flushes_subnormals
-            image = nvrtc.compile_image(source.text, source.file_name, options, self._capability)
-            self._modules[source, geometry] = cuda.module_from_buffer(image)
-        return self._modules[source, geometry]
+    def build(self, source: Source, options: Sequence[str]) -> Program:
+        return cuda_program.Program(source, options, self._capability)
 
     def allocate(self, nbytes: int) -> Buffer:
         return cuda.mem_alloc(max(nbytes, 1))
@@ -145,7 +154,7 @@ def _pinned(nbytes: int) -> Memory:
 class _Kernel:
     module: cuda.Module
     function: str
-    geometry: Geometry
+    config: LaunchConfig
     textures: tuple[str, ...]
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
@@ -154,12 +163,14 @@ class _Kernel:
         bound = {**buffers, **{a.name: Texture(int(buffers[a.name]), a.nbytes) for a in textured}}
         arguments = [int(value) for value in base.kernel_arguments(problem, bound, tiles)]
         kernel.prepare("PQQ" * len(problem.kernel_arrays) + "Q" * len(problem.scalars))
-        group = (self.geometry.group_size, 1, 1)
-        grid = (self.geometry.groups(problem, tiles), 1, 1)
+        group = (self.config.group_size, 1, 1)
+        grid = (self.config.groups(problem, tiles), 1, 1)
 
         # A kernel keeps neither its module nor its buffers alive, so the launch holds on to them.
-        def launch(stream: _Stream, held: object = (self.module, dict(buffers), bound)) -> Mark:
-            return stream.marked(kernel.prepared_async_call, grid, group, stream.handle, *arguments)
+        def launch(
+            stream: _Stream, held: object = (self.module, dict(buffers), bound)
+        ) -> EventSpan:
+            return stream.timed(kernel.prepared_async_call, grid, group, stream.handle, *arguments)
 
         return launch
 
@@ -169,30 +180,41 @@ class _LibraryCall:
     function: Callable[..., object]
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
-        part = problem.part(tiles)
-        addresses = [
-            int(buffers[array.name]) + array.span(tiles).start * array.itemsize
-            for array in problem.kernel_arrays
-        ]
+        arguments = *(_on_card(a, buffers, tiles) for a in problem.kernel_arrays), *problem.scalars
 
-        def launch(stream: _Stream, held: object = (dict(buffers),)) -> Mark:
-            return stream.marked(self.function, stream.handle.handle, part, *addresses)
+        def launch(stream: _Stream, held: object = (dict(buffers),)) -> EventSpan:
+            return stream.timed(self.function, stream.handle.handle, *arguments)
 
         return launch
+
+
+def _on_card(array: Array, buffers: Mapping[str, Buffer], tiles: range) -> OnCard:
+    span = array.span(tiles)
+    address = int(buffers[array.name]) + span.start * array.itemsize
+    return OnCard(address, span.stop - span.start, str(array.dtype))
 
 
 @dataclass(frozen=True)
 class _Stream(base.Stream):
     handle: cuda.Stream
 
-    def upload(self, target: Buffer, source: Memory) -> Mark:
-        return self.marked(cuda.memcpy_htod_async, target, source, self.handle)
+    def upload(self, target: Buffer, source: Memory, offset: int = 0) -> EventSpan:
+        return self.timed(cuda.memcpy_htod_async, int(target) + offset, source, self.handle)
 
-    def download(self, target: Memory, source: Buffer) -> Mark:
-        return self.marked(cuda.memcpy_dtoh_async, target, source, self.handle)
+    def download(self, target: Memory, source: Buffer, offset: int = 0) -> EventSpan:
+        return self.timed(cuda.memcpy_dtoh_async, target, int(source) + offset, self.handle)
 
-    def after(self, mark: Any) -> None:
-        self.handle.wait_for_event(mark.end)
+    def copy(
+        self, target: Buffer, start: int, source: Buffer, offset: int, nbytes: int
+    ) -> EventSpan:
+        places = int(target) + start, int(source) + offset
+        return self.timed(cuda.memcpy_dtod_async, *places, nbytes, self.handle)
+
+    def zero(self, target: Buffer, nbytes: int) -> EventSpan:
+        return self.timed(cuda.memset_d8_async, int(target), 0, nbytes, self.handle)
+
+    def after(self, event: Any) -> None:
+        self.handle.wait_for_event(event.end)
 
     def flush(self) -> None:
         if sys.platform == "win32":  # Its driver gathers commands until it is asked about them.
@@ -201,24 +223,24 @@ class _Stream(base.Stream):
     def wait(self) -> None:
         self.handle.synchronize()
 
-    def marked(self, command: Callable[..., object], *arguments: object) -> Mark:
+    def timed(self, command: Callable[..., object], *arguments: object) -> EventSpan:
         start, end = cuda.Event(), cuda.Event()
         start.record(self.handle)
         command(*arguments)
         end.record(self.handle)
-        return _Mark(start, end)
+        return _EventSpan(start, end)
 
 
 @dataclass(slots=True)
-class _Mark:
+class _EventSpan:
     start: cuda.Event
     end: cuda.Event
 
     def wait(self) -> None:
         self.end.synchronize()
 
-    def since(self, origin: "_Mark") -> tuple[float, float]:
+    def since(self, origin: "_EventSpan") -> tuple[float, float]:
         return self.start.time_since(origin.start) / 1e3, self.end.time_since(origin.start) / 1e3
 
-    def through(self, last: "_Mark") -> "_Mark":
-        return _Mark(self.start, last.end)
+    def through(self, last: "_EventSpan") -> "_EventSpan":
+        return _EventSpan(self.start, last.end)

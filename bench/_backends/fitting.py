@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bench._backends.base import KernelSpec
 from bench._errors import CannotRunError, CompileError
 from bench._units import format_size
-from bench._workloads.geometry import Geometry
+from bench._workloads.launch_config import LaunchConfig
 
 # NVIDIA's, AMD's and Intel's compilers refuse such a kernel, before it can be asked for its needs.
 _OUT_OF_LOCAL_MEMORY = re.compile(
@@ -23,15 +23,17 @@ class Footprint:
     local_bytes: int
 
 
-def fitted(spec: KernelSpec, build: Callable[[Geometry], Footprint], local_bytes: int) -> Geometry:
+def fitted(
+    spec: KernelSpec, build: Callable[[LaunchConfig], Footprint], local_bytes: int
+) -> LaunchConfig:
     """The first of its group sizes that fits. Each is built, since a kernel knows its size."""
-    largest_group = spec.geometry.group_size
-    for size in (spec.geometry.group_size, *spec.smaller_groups):
+    largest_group = spec.config.group_size
+    for size in (spec.config.group_size, *spec.config.smaller_groups):
         if size > largest_group:
             continue
-        geometry = replace(spec.geometry, group_size=size)
+        config = replace(spec.config, group_size=size)
         try:
-            found = build(geometry)
+            found = build(config)
         except CompileError as error:
             if not _OUT_OF_LOCAL_MEMORY.search(str(error)):
                 raise
@@ -39,7 +41,7 @@ def fitted(spec: KernelSpec, build: Callable[[Geometry], Footprint], local_bytes
             continue
         largest_group = found.largest_group
         if size > largest_group:
-            least = min((size, *spec.smaller_groups))
+            least = min((size, *spec.config.smaller_groups))
             limit = f"needs work-groups of {least} items, and the device allows it {largest_group}"
         elif found.local_bytes > local_bytes:
             limit = (
@@ -47,11 +49,5 @@ def fitted(spec: KernelSpec, build: Callable[[Geometry], Footprint], local_bytes
                 f"and the device has {local_bytes:,}"
             )
         else:
-            return geometry
+            return config
     raise CannotRunError("unsupported", f"the kernel {limit}")
-
-
-def halvings(size: int, least: int = 1) -> tuple[int, ...]:
-    """The powers of two below a size, the largest first."""
-    powers = (1 << bits for bits in reversed(range((size - 1).bit_length())))
-    return tuple(power for power in powers if power >= least)

@@ -10,8 +10,8 @@ from time import perf_counter
 
 from bench import _machine
 from bench._backends import base
-from bench._backends.base import Buffer, Elapsed, Launch, Mark, Memory, Shared
-from bench._backends.device import Device, ZeroCopy
+from bench._backends.base import Buffer, Elapsed, EventSpan, Launch, Memory, Shared
+from bench._backends.device import Device, Driver, Features, ZeroCopy
 from bench._results.model import HOST, DeviceInfo
 from bench._workloads.problem import Problem
 from bench._workloads.reference import HostFunction
@@ -40,7 +40,7 @@ def _thread_count() -> int:
 def _device(device_id: str, driver: str, threads: int) -> Device:
     memory, name, cache = _machine.total_memory(), _machine.cpu_name(), _machine.cache_bytes()
     info = DeviceInfo(device_id, "cpu", name, driver, memory, threads, cache, HOST)
-    return Device(info, __name__, memory, ZeroCopy("ordinary"), has_buffers=False)
+    return Device(info, Driver(__name__), Features(memory, ZeroCopy("ordinary")))
 
 
 class Backend(base.Backend):
@@ -95,17 +95,17 @@ class _Kernel:
 
 
 class _Stream(base.Stream):
-    def upload(self, target: Buffer, source: Memory) -> Mark:
-        return _timed(lambda: target.__setitem__(slice(len(source)), source))
+    def upload(self, target: Buffer, source: Memory, offset: int = 0) -> EventSpan:
+        return _timed(lambda: target.__setitem__(slice(offset, offset + len(source)), source))
 
-    def download(self, target: Memory, source: Buffer) -> Mark:
-        return self.upload(target, source[: len(target)])
+    def download(self, target: Memory, source: Buffer, offset: int = 0) -> EventSpan:
+        return self.upload(target, source[offset : offset + len(target)])
 
     def wait(self) -> None:
         """Every command has run by the time that it returns."""
 
 
-def _timed(call: Callable[[], object]) -> Mark:
+def _timed(call: Callable[[], object]) -> EventSpan:
     start = perf_counter()
     call()
     return Elapsed(start, perf_counter())

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from bench._backends import base, fitting, opencl_drivers, opencl_traits
-from bench._backends.base import Buffer, Launch, Mark, Memory, Shared
-from bench._backends.device import Device, PciAddress
+from bench._backends import base, fitting, opencl_drivers, opencl_program, opencl_traits
+from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
+from bench._backends.device import Device, Driver, Features, PciAddress
+from bench._backends.opencl_program import as_buffer
+from bench._backends.programs import Program
 from bench._errors import CannotRunError, CompileError
 from bench._results.model import DeviceInfo
 from bench._units import format_size
-from bench._workloads.geometry import Geometry
+from bench._workloads.launch_config import LaunchConfig
 from bench._workloads.problem import Problem
 from bench._workloads.sources import Source
 
@@ -32,8 +34,9 @@ def list_devices(library: str | None) -> list[Device]:
         platforms = cl.get_platforms()
     except cl.LogicError:  # Having no driver is an error in OpenCL.
         return []
-    for platform in platforms if library else ():
-        _require_known_cpu(platform)
+    if library:
+        for platform in platforms:
+            _require_known_cpu(platform)
     return [
         _describe(device, library, (platform_index, device_index))
         for platform_index, platform in enumerate(platforms)
@@ -44,13 +47,14 @@ def list_devices(library: str | None) -> list[Device]:
 def _require_known_cpu(platform: cl.Platform) -> None:
     """PoCL before 4 lists a CPU that is newer than its LLVM, and then compiles nothing for it."""
     is_old = re.search(r"PoCL [0-3]\.", platform.version, re.IGNORECASE)
-    for device in platform.get_devices()[:1] if is_old else ():
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                cl.Program(cl.Context([device]), "__kernel void nothing() {}").build()
-        except cl.Error as error:
-            if opencl_drivers.UNKNOWN_CPU in str(error):
-                raise RuntimeError(opencl_drivers.UNKNOWN_CPU) from error
+    if is_old:
+        for device in platform.get_devices()[:1]:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    cl.Program(cl.Context([device]), "__kernel void nothing() {}").build()
+            except cl.Error as error:
+                if opencl_drivers.UNKNOWN_CPU in str(error):
+                    raise RuntimeError(opencl_drivers.UNKNOWN_CPU) from error
 
 
 def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) -> Device:
@@ -76,24 +80,20 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
     )
     bus, slot = _optional(device, "pci_bus_id_nv"), _optional(device, "pci_slot_id_nv")
     domain = _optional(device, "pci_domain_id_nv") or 0
-    return Device(
-        info,
-        __name__,
+    features = Features(
         largest_buffer=device.max_mem_alloc_size // 64 * 64,  # So that padding still fits.
         zero_copy=opencl_traits.zero_copy_of(properties),
-        language="opencl",
         has_fp64="cl_khr_fp64" in device.extensions,
         has_watchdog=opencl_traits.has_watchdog(properties),
         largest_texture=_largest_texture(device),
         why_not_managed="" if _optional(device, "svm_capabilities") else _NO_SVM,
         why_not_narrowed="" if _can_partition(device) else "the driver has no sub-devices",
         pins_by_buffer=info.kind != "cpu",
-        driver_library=library,
-        platform=_platform_name(device.platform),
-        index=index,
-        pci=None if bus is None or slot is None else PciAddress(domain, bus, slot),
-        cure=opencl_drivers.cure_for(properties.platform),
     )
+    cure = opencl_drivers.cure_for(properties.platform)
+    driver = Driver(__name__, "opencl", index, library, _platform_name(device.platform), cure)
+    pci = None if bus is None or slot is None else PciAddress(domain, bus, slot)
+    return Device(info, driver, features, pci)
 
 
 def _optional(device: cl.Device, name: str) -> int | None:
@@ -122,15 +122,17 @@ def _platform_name(platform: cl.Platform) -> str:
 
 def prepare(devices: Sequence[Device]) -> None:
     """Choose this process's drivers, before any of them is opened."""
-    opencl_drivers.load_only(*(device.driver_library for device in devices))
+    opencl_drivers.load_only(*(device.driver.library for device in devices))
 
 
 def _find(device: Device) -> cl.Device:
-    platform_index, device_index = device.index
+    platform_index, device_index = device.driver.index
     platforms = cl.get_platforms()
-    named = [platform for platform in platforms if _platform_name(platform) == device.platform]
+    named = [
+        platform for platform in platforms if _platform_name(platform) == device.driver.platform
+    ]
     whole = (named[0] if len(named) == 1 else platforms[platform_index]).get_devices()[device_index]
-    if device.first_core is None:
+    if not device.info.part_of:
         return whole
     counts = filter(None, [device.first_core, device.info.compute_units])
     scheme: list[Any] = [_BY_COUNTS, *counts, 0]  # The 0 ends the counts.
@@ -144,45 +146,59 @@ class Backend(base.Backend):
         self._context = cl.Context([self._handle])
         # Every queue names its device: PoCL's context would give the whole one for a sub-device.
         self._mapping_queue = cl.CommandQueue(self._context, self._handle)
-        self._programs: dict[tuple[Source, Geometry], cl.Program] = {}
+        self._programs: dict[tuple[Source, LaunchConfig], cl.Program] = {}
 
     def compile(self, spec: base.KernelSpec) -> base.Kernel:
         source, handle, asked = spec.sources["opencl"], self._handle, cl.kernel_work_group_info
         if spec.textures and not self._reads_words():
             raise CannotRunError("unsupported", "the device has no images of single 32-bit words")
 
-        def footprint(geometry: Geometry) -> fitting.Footprint:
-            ask = cl.Kernel(self._build(source, geometry), spec.function).get_work_group_info
+        def footprint(config: LaunchConfig) -> fitting.Footprint:
+            program = self._build(source, config, is_users=bool(spec.vet))
+            if spec.vet:
+                spec.vet(opencl_program.Program(program, self._context, handle, _EventSpan))
+            ask = cl.Kernel(program, spec.function).get_work_group_info
             largest_group = min(ask(asked.WORK_GROUP_SIZE, handle), handle.max_work_item_sizes[0])
             return fitting.Footprint(largest_group, ask(asked.LOCAL_MEM_SIZE, handle))
 
-        geometry = fitting.fitted(spec, footprint, handle.local_mem_size)
-        return _Kernel(self._build(source, geometry), spec.function, geometry, spec.textures)
+        config = fitting.fitted(spec, footprint, handle.local_mem_size)
+        return _Kernel(self._build(source, config), spec.function, config, spec.textures)
 
     def _reads_words(self) -> bool:
         """OpenCL 1.2 only promises formats of four channels."""
         use = cl.mem_flags.READ_ONLY, cl.mem_object_type.IMAGE1D_BUFFER
         return _WORDS in cl.get_supported_image_formats(self._context, *use)
 
-    def _build(self, source: Source, geometry: Geometry) -> cl.Program:
-        if (source, geometry) not in self._programs:
-            options = [*geometry.options(), f"-DCPU_SHAPE={int(self.device.info.kind == 'cpu')}"]
-            options += ["-cl-denorms-are-zero"] * geometry.flushes_subnormals
-            # PoCL 5 has aborted when one build ran twice at once, so namesakes get their own.
-            if self.device.namesakes:
-                options.append(f"-DNAMESAKE={self.device.namesakes}")
-            text = source.numbered
-            program = cl.Program(self._context, text)
-            try:
-                with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                    self._programs[source, geometry] = program.build(options)
-            except cl.Error as error:
-                raise CompileError(str(error)) from error
-        return self._programs[source, geometry]
+    def _build(self, source: Source, config: LaunchConfig, is_users: bool = False) -> cl.Program:
+        if (source, config) not in self._programs:
+            options = [*config.options(), f"-DCPU_SHAPE={int(self.device.info.kind == 'cpu')}"]
+            if config.flushes_subnormals:
+                options.append("-cl-denorms-are-zero")
+            self._programs[source, config] = self._built(source, options, is_users)
+        return self._programs[source, config]
+
+    def build(self, source: Source, options: Sequence[str]) -> Program:
+        program = self._built(source, list(options), is_users=True)
+        return opencl_program.Program(program, self._context, self._handle, _EventSpan)
+
+    def _built(self, source: Source, options: list[str], is_users: bool) -> cl.Program:
+        cache_dir: Any = None
+        if is_users:  # A binary from pyopencl's own cache would not know its kernels' parameters.
+            options, cache_dir = [*options, "-cl-kernel-arg-info"], False
+        # PoCL 5 has aborted when one build ran twice at once, so namesakes get their own.
+        if self.device.namesakes:
+            options.append(f"-DNAMESAKE={self.device.namesakes}")
+        program = cl.Program(self._context, source.numbered)
+        try:
+            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                program.build(options, cache_dir=cache_dir)
+        except cl.Error as error:
+            raise CompileError(str(error)) from error
+        return program
 
     def _require_room(self, nbytes: int) -> None:
         """Whole arrays are judged before a case starts, but a chunk's size is chosen later."""
-        if nbytes > (largest := self.device.largest_buffer):
+        if nbytes > (largest := self.device.features.largest_buffer):
             limit = f"the device's largest buffer is {format_size(largest)}"
             raise CannotRunError("skipped", f"{limit}, and it needs one of {format_size(nbytes)}")
 
@@ -205,7 +221,7 @@ class Backend(base.Backend):
         return self._map_new(cl.mem_flags.ALLOC_HOST_PTR, max(nbytes, 1)).memory[:nbytes]
 
     def share(self, nbytes: int) -> Shared:
-        if self.device.zero_copy.starts_in == "ordinary":
+        if self.device.features.zero_copy.starts_in == "ordinary":
             return self.borrow(base.ordinary(base.padded(nbytes)))
         return self._map_new(cl.mem_flags.ALLOC_HOST_PTR, base.padded(nbytes))
 
@@ -233,31 +249,28 @@ class Backend(base.Backend):
 
     def stream(self) -> base.Stream:
         profiling = cl.command_queue_properties.PROFILING_ENABLE
-        return _Stream(cl.CommandQueue(self._context, self._handle, profiling))
+        return _Stream(cl.CommandQueue(self._context, self._handle, profiling), self._context)
 
 
 @dataclass(frozen=True)
 class _Kernel:
     program: cl.Program
     function: str
-    geometry: Geometry
+    config: LaunchConfig
     textures: tuple[str, ...]
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
         kernel = cl.Kernel(self.program, self.function)
         textures = {name: _texture(buffers[name]) for name in self.textures}
         arguments = base.kernel_arguments(problem, {**buffers, **textures}, tiles)
-        if kernel.num_args != len(arguments):
-            takes = f"{self.function} takes {kernel.num_args} arguments"
-            raise CompileError(f"{takes}, and its description gives it {len(arguments)}")
         for position, argument in enumerate(arguments):
             kernel.set_arg(position, argument)
-        group = (self.geometry.group_size,)
-        grid = (self.geometry.groups(problem, tiles) * self.geometry.group_size,)
+        group = (self.config.group_size,)
+        grid = (self.config.groups(problem, tiles) * self.config.group_size,)
 
         # A kernel does not keep its buffers alive, so the launch holds on to them.
-        def launch(stream: _Stream, held: object = (arguments, dict(buffers))) -> Mark:
-            return _Mark(cl.enqueue_nd_range_kernel(stream.queue, kernel, grid, group))
+        def launch(stream: _Stream, held: object = (arguments, dict(buffers))) -> EventSpan:
+            return _EventSpan(cl.enqueue_nd_range_kernel(stream.queue, kernel, grid, group))
 
         return launch
 
@@ -277,19 +290,38 @@ class _Svm(Shared):
 @dataclass(frozen=True)
 class _Stream(base.Stream):
     queue: cl.CommandQueue
+    context: cl.Context
 
-    def upload(self, target: Buffer, source: Memory) -> Mark:
-        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
+    def upload(self, target: Buffer, source: Memory, offset: int = 0) -> EventSpan:
+        target = as_buffer(target, self.context)
+        return _EventSpan(
+            cl.enqueue_copy(self.queue, target, source, dst_offset=offset, is_blocking=False)
+        )
 
-    def download(self, target: Memory, source: Buffer) -> Mark:
-        return _Mark(cl.enqueue_copy(self.queue, target, source, is_blocking=False))
+    def download(self, target: Memory, source: Buffer, offset: int = 0) -> EventSpan:
+        source = as_buffer(source, self.context)
+        return _EventSpan(
+            cl.enqueue_copy(self.queue, target, source, src_offset=offset, is_blocking=False)
+        )
 
-    def after(self, mark: Any) -> None:
-        cl.enqueue_barrier(self.queue, wait_for=[mark.event])
+    def copy(
+        self, target: Buffer, start: int, source: Buffer, offset: int, nbytes: int
+    ) -> EventSpan:
+        to, out_of = as_buffer(target, self.context), as_buffer(source, self.context)
+        places: Any = {"dst_offset": start, "src_offset": offset, "byte_count": nbytes}
+        return _EventSpan(cl.enqueue_copy(self.queue, to, out_of, **places))
 
-    def unmap(self, shared: Shared) -> Mark:
+    def zero(self, target: Buffer, nbytes: int) -> EventSpan:
+        pattern = np.zeros(min(nbytes & -nbytes, 16), np.uint8)  # Drivers fill wide ones faster.
+        buffer = as_buffer(target, self.context)
+        return _EventSpan(cl.enqueue_fill_buffer(self.queue, buffer, pattern, 0, nbytes))
+
+    def after(self, span: Any) -> None:
+        cl.enqueue_barrier(self.queue, wait_for=[span.event])
+
+    def unmap(self, shared: Shared) -> EventSpan:
         mapping: Any = shared.mapping if isinstance(shared, _Svm) else shared.memory.base
-        return _Mark(mapping.release(self.queue))
+        return _EventSpan(mapping.release(self.queue))
 
     def map(self, shared: Shared) -> None:
         if isinstance(shared, _Svm):
@@ -305,7 +337,7 @@ class _Stream(base.Stream):
 
 
 @dataclass(slots=True)
-class _Mark:
+class _EventSpan:
     event: cl.Event
     first: cl.Event | None = None
     """Of several commands, of which `event` is the last."""
@@ -313,16 +345,16 @@ class _Mark:
     def wait(self) -> None:
         self.event.wait()
 
-    def since(self, origin: "_Mark") -> tuple[float, float]:
+    def since(self, origin: "_EventSpan") -> tuple[float, float]:
         self.wait()  # Some drivers report a failed kernel only through its event.
         try:
-            zero, start = ((mark.first or mark.event).profile.start for mark in (origin, self))
+            zero, start = ((span.first or span.event).profile.start for span in (origin, self))
             return (start - zero) / 1e9, (self.event.profile.end - zero) / 1e9
         except cl.RuntimeError:
             return nan, nan
 
-    def through(self, last: "_Mark") -> "_Mark":
-        return _Mark(last.event, self.event)
+    def through(self, last: "_EventSpan") -> "_EventSpan":
+        return _EventSpan(last.event, self.event)
 
 
 def _map(queue: cl.CommandQueue, buffer: cl.Buffer) -> Memory:

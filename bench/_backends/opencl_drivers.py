@@ -1,14 +1,16 @@
 """The OpenCL drivers installed here, found without loading any, and the cures for their faults."""
 
-import ctypes
 import importlib.util
 import os
 import shutil
 import sys
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from bench import _machine
+from bench._backends.device import Device
+from bench._backends.listing import Listing
 
 INSTALL_CURE = (
     "install your GPU vendor's OpenCL driver, or PoCL for the CPU "
@@ -22,26 +24,21 @@ _POCL_CACHE_CURE = "set POCL_CACHE_DIR to a folder that can be written"
 _UPDATE_CURE = "update or reinstall its OpenCL driver"
 
 
-def driver_libraries() -> list[str | None]:
-    """The system's drivers, then PyPI's PoCL. None stands for all that the system would load."""
+def libraries() -> list[str | None]:
+    """Name the system's drivers, then PyPI's PoCL. None stands for all that the system loads."""
     if sys.platform != "linux":
         return [None]
-    libraries = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if name]
+    named = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if name]
     chosen = os.environ.get("OCL_ICD_VENDORS", "")  # A folder, a registration or a library.
     if chosen and not chosen.endswith(".icd") and not os.path.isdir(chosen):  # noqa: PTH112
-        libraries.append(chosen)
-    libraries += filter(None, map(_library_in, _registrations()))
+        named.append(chosen)
+    named += filter(None, map(_library_in, _registrations()))
     pyopencl = importlib.util.find_spec("pyopencl")
     if pyopencl and pyopencl.origin:
         bundled = Path(pyopencl.origin).with_name(".libs")
         names = filter(None, map(_library_in, _icd_files(bundled)))
-        libraries += [str(bundled / name) for name in names]
-    return list(dict.fromkeys(libraries)) or [None]
-
-
-def blank_registrations() -> list[Path]:
-    """What a half-removed driver leaves: a file that should name a library, and does not."""
-    return [path for path in _registrations() if not _library_in(path)]
+        named += [str(bundled / name) for name in names]
+    return list(dict.fromkeys(named)) or [None]
 
 
 def load_only(*libraries: str | None) -> None:
@@ -57,18 +54,23 @@ def load_only(*libraries: str | None) -> None:
             os.environ["OCL_ICD_FILENAMES"] = ":".join(named[1:])
 
 
-def why_unloadable(library: str | None = None) -> str:
-    """OpenCL's loader passes over such a library in silence. Call it only in a worker."""
-    try:
-        if library:
-            ctypes.CDLL(library)
-    except OSError as error:
-        return f"it cannot be loaded: {error}"
-    return ""
+def whats_missing(
+    listings: Sequence[Listing], found: Sequence[Device]
+) -> Iterator[tuple[str, str]]:
+    has_cpu = any(device.info.kind == "cpu" for each in listings for device in each.devices)
+    for listing in listings:
+        if not (listing.devices or (has_cpu and UNKNOWN_CPU in listing.fault)):
+            yield explain_no_device(listing.library, listing.fault)
+        elif any(device.driver.cure == LINKER_CURE for device in listing.devices):
+            yield "PoCL cannot run a kernel without a linker", LINKER_CURE
+    # A half-removed driver leaves a file that should name a library, and does not.
+    for path in (path for path in _registrations() if not _library_in(path)):
+        reason = f"{path.name} is empty or cannot be read, and so names no driver"
+        yield reason, f"reinstall that driver, or delete {path}"
 
 
 def explain_no_device(library: str | None, fault: str) -> tuple[str, str]:
-    """The cause and the cure. Without a fault, the driver answered with an empty list."""
+    """Give the cause and the cure. Without a fault, the driver answered with an empty list."""
     if library is None:
         if fault:
             return fault, f"update or remove the driver that fails, or {INSTALL_CURE}"
@@ -89,7 +91,7 @@ def explain_no_device(library: str | None, fault: str) -> tuple[str, str]:
 
 
 def cure_for(platform: str) -> str:
-    """For a device that is listed, but on which no kernel runs."""
+    """Give the cure for a device that is listed, but on which no kernel runs."""
     if platform != "Portable Computing Language":
         return _UPDATE_CURE
     if os.environ.get("POCL_EXTRA_BUILD_FLAGS"):

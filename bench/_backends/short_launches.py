@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
 
-from bench._backends.base import Buffer, Kernel, Launch, Mark, Stream
+from bench._backends.base import Buffer, EventSpan, Kernel, Launch, Stream
 from bench._backends.device import Device
-from bench._workloads.geometry import Geometry
+from bench._workloads.launch_config import LaunchConfig
 from bench._workloads.problem import Problem
 
 # Far below a watchdog's limit, and so long that the gap between two launches is lost in it.
@@ -24,19 +24,19 @@ _MOST_GROWTH = 8
 
 @dataclass(frozen=True)
 class ShortLaunches:
-    """A kernel whose launches keep to those limits. Each still gives a single mark."""
+    """A kernel whose launches keep to those limits. Each still gives a single span of events."""
 
     kernel: Kernel
-    geometry: Geometry
+    config: LaunchConfig
     device: Device
     clock: Callable[[], float] = perf_counter
 
     def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
         bind = partial(self.kernel.bind, problem, dict(buffers))
-        most = max(1, MOST_ITEMS * self.geometry.per_item // problem.tile_units)
-        if self.device.has_watchdog:
+        most = max(1, MOST_ITEMS * self.config.per_item // problem.tile_units)
+        if self.device.features.has_watchdog:
             # One group for each compute unit takes no longer than a single group.
-            side_by_side = self.device.info.compute_units * self.geometry.group_units
+            side_by_side = self.device.info.compute_units * self.config.group_units
             least = min(most, max(1, side_by_side // problem.tile_units))
             operations = max(1, problem.operations // problem.rounds)
             first = min(most, max(least, FIRST_OPERATIONS * len(problem.tiles) // operations))
@@ -70,23 +70,23 @@ class _Paced:
     clock: Callable[[], float]
     settled: Launch | None = None
 
-    def __call__(self, stream: Stream) -> Mark:
+    def __call__(self, stream: Stream) -> EventSpan:
         return self.settled(stream) if self.settled else self._feel_the_way(stream)
 
-    def _feel_the_way(self, stream: Stream) -> Mark:
-        left, count, short_enough, marks = self.tiles, self.first, self.counts[0], []
+    def _feel_the_way(self, stream: Stream) -> EventSpan:
+        left, count, short_enough, events = self.tiles, self.first, self.counts[0], []
         stream.wait()
         while left:
             piece, left = left[:count], left[count:]
             launch, start = self.bind(piece), self.clock()
-            marks.append(launch(stream))
+            events.append(launch(stream))
             stream.wait()
             # A piece that leaves the device partly idle makes it look slow, so the best one counts.
             fitting = int(len(piece) * LONGEST_S / max(self.clock() - start, 1e-9))
             short_enough = min(max(short_enough, fitting), self.counts[-1])
             count = min(short_enough, _MOST_GROWTH * count)
         self.settled = _in_steps(self.bind, self.tiles, short_enough)
-        return marks[0].through(marks[-1])
+        return events[0].through(events[-1])
 
 
 def _in_steps(bind: Callable[[range], Launch], tiles: range, most: int) -> Launch:
@@ -97,11 +97,11 @@ def _in_steps(bind: Callable[[range], Launch], tiles: range, most: int) -> Launc
         bind(tiles[len(tiles) * n // count : len(tiles) * (n + 1) // count]) for n in range(count)
     ]
 
-    def launch_all(stream: Stream) -> Mark:
-        marks = []
+    def launch_all(stream: Stream) -> EventSpan:
+        events = []
         for launch in launches:
-            marks.append(launch(stream))
+            events.append(launch(stream))
             stream.flush()  # Or the driver may hand them all to the watchdog as one job.
-        return marks[0].through(marks[-1])
+        return events[0].through(events[-1])
 
     return launch_all

@@ -15,8 +15,9 @@ from bench._errors import UsageError
 from bench._inputs.faults import shown
 from bench._inputs.records import Offsets, Records, Row, first_word
 from bench._units import plural
-from bench._workloads import reference
+from bench._workloads.loading import shipped_task
 from bench._workloads.problem import TILE_BYTES, Arrays
+from bench._workloads.reference import compiled
 
 _FASTA_WIDTH = 60
 _NO_KMER = 2**64 - 1
@@ -59,21 +60,22 @@ def _numbers(text: str) -> list[int]:
 
 def _gapmap(records: Records, batches: Batches, options: Namespace) -> Iterator[str]:
     """One index serves all records: each is offset by the residues and columns before it."""
-    gapmap, index = reference.compiled_module("gapmap"), _index(records.row, batches)
+    gapmap, index = shipped_task("gapmap").names_beside_reference, _index(records.row, batches)
 
-    def ask(function: Callable[..., int], numbers: Offsets) -> Offsets:
+    def ask(name: str, numbers: Offsets) -> Offsets:
+        function = compiled(gapmap[name], True).call
         answers = map(partial(function, records.row, index), numbers.ravel().data)
         return np.fromiter(answers, np.int64, numbers.size).reshape(numbers.shape)
 
-    columns_before, residues_before = records.bounds, ask(gapmap.residues_in, records.bounds)
+    columns_before, residues_before = records.bounds, ask("residues_in", records.bounds)
     asked = options.positions or options.columns
     # Every record is vetted first, so that an error never follows half an answer.
     if options.positions:
         _require(records, "residue", max(asked), np.diff(residues_before))
-        function, own, other = gapmap.column_of, residues_before, columns_before
+        function, own, other = "column_of", residues_before, columns_before
     else:
         _require(records, "column", max(asked), np.diff(columns_before))
-        function, own, other = gapmap.position_of, columns_before, residues_before
+        function, own, other = "position_of", columns_before, residues_before
 
     for part in _slices(len(records.titles), max(1, _LINES_AT_ONCE // len(asked))):
         found = ask(function, own[part, None] + np.array(asked))

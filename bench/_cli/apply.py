@@ -2,19 +2,23 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from bench import _machine
-from bench._backends.device import Device
+from bench._backends.device import AnyDevice
 from bench._cli.answers import ANSWERS, BATCH_UNIT, Batches
 from bench._errors import UsageError
 from bench._inputs.faults import shown
 from bench._inputs.files import command_for, name_of, naming_faults, read_records
 from bench._inputs.records import Records
 from bench._report.terminal import Console
-from bench._run.applying import find_device, transform
+from bench._run.applying import find_device, needs_worker, transform
 from bench._units import GIB, MIB
-from bench._workloads.registry import WORKLOADS, task_named
+from bench._workloads.loading import shipped_task
+from bench._workloads.parameters import parameters_of, parse_value
+from bench._workloads.registry import WORKLOADS
+from bench._workloads.task import Task
 
 SUMMARY = "print a workload's own answer for each record of a file"
 EXAMPLE = "apply gapmap alignment.fa --positions 1,2,3"
@@ -42,10 +46,10 @@ def add_options(parser: ArgumentParser) -> None:
         )
         own.add_argument("--device", default="serial", metavar="ID", help="default: serial")
         own.add_argument("--record", metavar="NAME", help="only the records of this name")
-        for each in workload.parameters:
+        for key, each in parameters_of(workload).items():
             own.add_argument(
-                "-" * min(2, len(each.name)) + each.name,
-                type=each.parse,
+                "-" * min(2, len(key)) + key,
+                type=partial(parse_value, key, each),
                 default=each.usual[0],
                 help=f"{each.summary} (default: {each.usual[0]})",
             )
@@ -58,8 +62,9 @@ def execute(options: Namespace) -> int:
     if answer.counts_columns and records.has_insertions():
         raise UsageError(f"{name_of(options.file)}: {command_for(options.file, _NOT_ALIGNED)}")
     records = _chosen_records(records, options.file, options.record)
-    settings = (f"{each.name}={getattr(options, each.name)}" for each in workload.parameters)
-    task = " ".join([options.workload, *settings])
+    task = shipped_task(
+        workload.name, **{key: getattr(options, key) for key in workload.parameters}
+    )
     batches = Batches(lambda row: transform(task, row, device), _batch_size(task, device))
     for text in answer.pieces(records, batches, options):
         _write(text)
@@ -88,11 +93,11 @@ def _chosen_records(records: Records, path: Path, name: str | None) -> Records:
     return chosen
 
 
-def _batch_size(task: str, device: Device) -> int:
+def _batch_size(task: Task, device: AnyDevice) -> int:
     """A driver's worker is started and checked anew for each batch, so it gets all that fits."""
-    bytes_per_unit = task_named(task).describe(BATCH_UNIT).nbytes
+    bytes_per_unit = task.describe(BATCH_UNIT).nbytes
     spare = _machine.available_memory() * 3 // 4
-    if device.has_buffers:
+    if needs_worker(device):
         units = (spare - _WORKER_BYTES) // (_COPIES_FOR_A_DRIVER * bytes_per_unit)
         return max(units, MIB // BATCH_UNIT) * BATCH_UNIT
     return max(1, min(spare // bytes_per_unit, _HOST_BATCH_BYTES // BATCH_UNIT)) * BATCH_UNIT

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bench._report import terminal
 from bench._units import listed
-from bench._workloads.own.scaffold import write_workload
 from bench._workloads.registry import WORKLOADS
+from bench._workloads.scaffold import write_workload
 
 SUMMARY = "write a small working workload, to edit into your own"
 EXAMPLE = "new gc"

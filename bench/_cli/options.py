@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench._analysis.projection import WhatIf
+from bench._measure.modes import MODES
 from bench._results.model import Selection
 from bench._units import listed, parse_size
 from bench._workloads.registry import USUAL, WORKLOADS
@@ -19,8 +20,7 @@ def add_selection(parser: ArgumentParser, without: Sequence[str] = ()) -> None:
         "threads@4 for some of the cores; cuda:0+threads for a set",
         "workloads": f"all, {', '.join(WORKLOADS)}, or the path of your own "
         f"(default: {listed(USUAL)})",
-        "modes": "host, pageable, staged, pinned, overlap, zero-copy, managed, resident or split "
-        "(default: all that suit each device)",
+        "modes": f"{listed(MODES, 'or')} (default: all that suit each device)",
         "variants": "tuned, naive or texture (default: tuned at every size, the others at one)",
         "sizes": "bytes of input in powers of 1024, as in 4K,1M,256M",
     }

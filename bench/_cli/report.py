@@ -10,7 +10,7 @@ from bench._analysis.fleet import merge
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
 from bench._cli.options import add_presentation
-from bench._cluster import roster
+from bench._cluster import manifest
 from bench._errors import UsageError
 from bench._report import terminal
 from bench._report.document import compose
@@ -52,8 +52,8 @@ def execute(options: Namespace) -> int:
 
 
 def _results_in(folder: Path) -> list[Results]:
-    if roster.is_in(folder):
-        found = (roster.results_of(folder, number) for number in roster.load(folder).numbers)
+    if manifest.is_in(folder):
+        found = (manifest.results_of(folder, number) for number in manifest.load(folder).numbers)
         return list(filter(None, found))
     with suppress(store.NotResultsError):
         if (folder / store.FILE_NAME).exists():

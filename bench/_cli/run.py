@@ -11,18 +11,18 @@ from bench._analysis.fleet import merge
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
 from bench._cli.options import add_presentation, add_selection, selection_from
-from bench._cli.progress import ProgressBar
 from bench._cli.report import present, template_from
 from bench._cli.status import exit_status
-from bench._cluster import roster
-from bench._cluster.orders import prepare_job
+from bench._cluster import manifest
+from bench._cluster.prepare import prepare_job
 from bench._errors import UsageError
 from bench._report import terminal
 from bench._report.document import missing_gpu
 from bench._report.ledger import Ledger
+from bench._report.progress import ProgressBar
 from bench._results import store
 from bench._results.model import Cache
-from bench._run.flow import Request, prepare
+from bench._run.lifecycle import Request, prepare
 
 SUMMARY = "check, measure and report"
 EXAMPLE = "run --devices all --input alignment.maf --label laptop"
@@ -66,7 +66,7 @@ def add_options(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     if options.cluster:
         return _run_on_cluster(options)
-    if options.out and roster.is_in(options.out):
+    if options.out and manifest.is_in(options.out):
         raise UsageError(
             f"{options.out} holds a cluster's run; choose another --out, "
             "or complete it with --resume and --cluster"
@@ -78,11 +78,11 @@ def execute(options: Namespace) -> int:
 
     with prepared.open() as recorder:
         folder, results = recorder.folder, recorder.results
-        no_gpu = missing_gpu(results.devices, [case.device for case in prepared.plan.cases])
+        no_gpu = missing_gpu(results.devices, [each.info for each in prepared.plan.devices])
         if no_gpu:
             terminal.say(no_gpu, "yellow")
         if options.resume:
-            done = f"{len(results.measurements)} of its {results.planned_cases} cases"
+            done = f"{results.cases_done} of its {results.planned_cases} cases"
             terminal.warn(f"Resuming the run in {folder}, which has {done}.")
         for note in (*results.notes, *prepared.warnings):
             terminal.warn(note)

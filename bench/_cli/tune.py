@@ -5,20 +5,20 @@ from argparse import ArgumentParser, Namespace
 from bench import _machine
 from bench._backends.device import Device
 from bench._cli.options import add_selection, positive, selection_from
-from bench._cli.progress import ProgressBar
 from bench._cli.status import FINDING
 from bench._errors import CannotRunError, DeviceError, UsageError
+from bench._plan import tuning_store
+from bench._plan.discovery import discover
+from bench._plan.selection import select_devices
+from bench._plan.sizes import sizes_for
+from bench._plan.tasks import select_tasks
 from bench._report import terminal
+from bench._report.progress import ProgressBar
 from bench._results.model import Selection, Tuning
 from bench._results.privacy import in_full
-from bench._run import tuning_store
-from bench._run.discovery import discover
 from bench._run.recording import load_input
-from bench._run.search import Outcome
-from bench._run.selection import select_devices
-from bench._run.sizes import sizes_for
-from bench._run.tasks import select_tasks
-from bench._run.tuning import blank_for, tune
+from bench._tune.search import Outcome
+from bench._tune.tuning import blank_for, tune
 from bench._units import MIB, format_ratio, format_size, plural
 from bench._workloads.task import Task
 
@@ -50,7 +50,7 @@ def execute(options: Namespace) -> int:
         raise UsageError("tune takes one size in --sizes")
     tasks = select_tasks(selection.workloads, selection.settings, load_input(options.input)[0])
     devices = select_devices(selection.devices, discover())
-    pairs = [(t, device) for t in tasks for device in devices if tuning_store.is_tunable(t, device)]
+    pairs = [(t, device) for t in tasks for device in devices if tuning_store.is_tunable(device, t)]
     if not pairs:
         raise UsageError("there is nothing to tune: no selected device runs a selected kernel")
     for task, device in pairs:

@@ -21,7 +21,7 @@ from bench._processes.guard import Guard
 from bench._results import store
 from bench._results.model import Results
 from bench._results.privacy import in_full
-from bench._run.flow import prepare
+from bench._run.lifecycle import prepare
 from bench._units import listed
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from bench._cluster import roster
+from bench._cluster import manifest
 from bench._cluster.connection import Connection, LostError, connect
 from bench._cluster.machines import Machine, machines_of
-from bench._cluster.orders import PreparedJob, require_unused
+from bench._cluster.prepare import PreparedJob, require_unused
 from bench._cluster.updates import Update, with_news
 from bench._errors import UsageError
 from bench._results import folders, store
@@ -56,7 +56,7 @@ class Campaign:
         self._running: dict[str, Member] = {}
         self._waiting: list[Member] = []
         self._said: set[str] = set()
-        for member in (member for member in members if not roster.is_complete(member.results)):
+        for member in (member for member in members if not manifest.is_complete(member.results)):
             member.fault = member.machine.obstacle if member.machine else "it is not in the cluster"
             if not member.fault:
                 self._waiting.append(member)
@@ -73,9 +73,7 @@ class Campaign:
             elif member.machine:
                 line = f"{member.label} is {member.machine.name}, at {member.machine.worker}"
                 if results := member.results:
-                    line += (
-                        f", and has {len(results.measurements)} of {results.planned_cases} cases"
-                    )
+                    line += f", and has {results.cases_done} of {results.planned_cases} cases"
                 yield f"{line}."
         for name in self._strangers:
             yield f"{name} is left out: it was not in the cluster when this run began."
@@ -96,7 +94,7 @@ class Campaign:
     def discard(self) -> None:
         """For a new run that measured nothing, so that its folder can be used again."""
         if not self._prepared.resumed:
-            (self.folder / roster.FILE_NAME).unlink()
+            (self.folder / manifest.FILE_NAME).unlink()
 
     def measure(self, progress: Progress, vet: Callable[[list[Results]], object]) -> Iterator[str]:
         """Gives notices for the user, each once. `vet` is called when all devices are known."""
@@ -158,7 +156,7 @@ class Campaign:
         """`fault` is the reason, should its results turn out to be incomplete."""
         assert member.machine is not None
         self._connection.release(member.machine.name)
-        if not roster.is_complete(member.results):
+        if not manifest.is_complete(member.results):
             member.fault = member.fault or fault
             if self._waiting or self._running:  # Else the summary follows at once.
                 yield f"{member} has stopped: {member.fault}."
@@ -177,27 +175,29 @@ def open_campaign(prepared: PreparedJob, address: str) -> Iterator[Campaign]:
                 + (listing or f"it has no workers yet; start them with `dask worker {address}`")
             )
         folder = claims.enter_context(folders.claimed(prepared.folder))
-        roll = prepared.resumed
-        if roll is None:
+        stored = prepared.resumed
+        if stored is None:
             require_unused(folder)
-            roll = roster.Roster.of(prepared.job.order, [machine.name for machine in machines])
-            for number in roll.numbers:
-                folders.require_unused(roster.folder_of(folder, number))
-            roster.save(roll, folder)
+            stored = manifest.Manifest.of(
+                prepared.job.order, [machine.name for machine in machines]
+            )
+            for number in stored.numbers:
+                folders.require_unused(manifest.folder_of(folder, number))
+            manifest.save(stored, folder)
 
-        for number in roll.numbers:
-            claims.callback(_remove_if_empty, roster.folder_of(folder, number))
-        present = {roll.number_of(machine.name): machine for machine in machines}
+        for number in stored.numbers:
+            claims.callback(_remove_if_empty, manifest.folder_of(folder, number))
+        present = {stored.number_of(machine.name): machine for machine in machines}
         members = [
             Member(
-                roll.label_of(number),
-                claims.enter_context(folders.claimed(roster.folder_of(folder, number))),
-                roster.results_of(folder, number),
+                stored.label_of(number),
+                claims.enter_context(folders.claimed(manifest.folder_of(folder, number))),
+                manifest.results_of(folder, number),
                 present.get(number),
             )
-            for number in roll.numbers
+            for number in stored.numbers
         ]
-        strangers = [machine.name for machine in machines if not roll.number_of(machine.name)]
+        strangers = [machine.name for machine in machines if not stored.number_of(machine.name)]
         yield Campaign(prepared, connection, folder, members, useless, strangers)
 
 

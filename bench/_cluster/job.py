@@ -8,11 +8,11 @@ from pathlib import Path
 from bench._errors import UsageError
 from bench._inputs.files import name_of, naming_faults
 from bench._inputs.text import STANDARD_INPUT
+from bench._plan.tasks import select_tasks
 from bench._results import store
 from bench._results.model import InputFile, Results, Selection
-from bench._run.flow import Request
+from bench._run.lifecycle import Request
 from bench._run.recording import as_stored, load_input
-from bench._run.tasks import select_tasks
 from bench._units import MIB, format_size
 from bench._version import VERSION
 from bench._workloads.registry import WORKLOADS

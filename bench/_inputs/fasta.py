@@ -110,10 +110,11 @@ def _refuse_stray(text: bytes, start: int) -> None:
 
 def _refuse_separator(text: bytes, start: int, records: Records) -> None:
     """A last line such as grep's `--` is sequence only if it pads its row to another's length."""
-    for found in _GREP_SEPARATOR.finditer(text, start) if b"\n--\n" in text else ():
-        if len(found[2]) > len(found[1]):  # No row is wrapped at that width.
-            number = line_number(text, found.end(1) + 1)
-            raise InputError(f"line {number} ('--') may be a separator, as grep's; remove it")
+    if b"\n--\n" in text:
+        for found in _GREP_SEPARATOR.finditer(text, start):
+            if len(found[2]) > len(found[1]):  # No row is wrapped at that width.
+                number = line_number(text, found.end(1) + 1)
+                raise InputError(f"line {number} ('--') may be a separator, as grep's; remove it")
     lengths, ends = np.diff(records.bounds), records.bounds[1:]
     last, before = records.row[ends - 1], records.row[np.maximum(ends - 2, 0)]
     ends_in_gap = np.isin(last, list(GAPS)) & (lengths != lengths[0]).any()

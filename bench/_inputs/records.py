@@ -48,6 +48,14 @@ class Records:
             joiner.add(title, sequence)
         return joiner.finish()
 
+    @classmethod
+    def of(cls, row: Row) -> "Records":
+        return cls([""], np.array([0, len(row)]), row)
+
+    def length_with(self, separator: bytes) -> int:
+        """Count the bytes of all records with a separator between each two."""
+        return len(self.row) + len(separator) * (len(self.titles) - 1)
+
     def __iter__(self) -> Iterator[Record]:
         for title, (start, stop) in zip(self.titles, pairwise(self.bounds.data), strict=True):
             yield Record(title, start, stop)

@@ -1,6 +1,7 @@
 """Seeded rows: realistic ones to time, awkward ones to check."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from bench._inputs.records import GAPS, Row
 
 # A prime, so that a repeated row never lines up with a block, a vector or a work-group.
 _PATTERN_BYTES = 4_194_301
+PATTERN_SEED = 1
 _GAP = ord("-")
 
 
@@ -33,6 +35,11 @@ def generate_genome(seed: int, size: int = _PATTERN_BYTES) -> Row:
     kinds = np.resize(np.repeat(kinds, runs), size)
     bases = np.frombuffer(b"ACGT", np.uint8)[rng.integers(0, 4, size, np.uint8)]
     return np.where(kinds == ord("N"), kinds, bases | kinds)
+
+
+@lru_cache(1)
+def generated(generate: Callable[[int], Row]) -> Row:
+    return generate(PATTERN_SEED)
 
 
 def mostly(letters: bytes, row: Row, seed: int) -> Row:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from time import perf_counter
 
-from bench._backends.base import Buffer, Mark, Memory
+from bench._backends.base import Buffer, EventSpan, Memory
 from bench._measure import host_cache
-from bench._measure.opened import OpenedDevice
+from bench._measure.device_context import DeviceContext
 from bench._measure.probes import (
     FMAS_PER_BYTE,
     Target,
@@ -29,15 +29,15 @@ _SIZELESS = Target(0, "warm")
 
 
 class Prober:
-    def __init__(self, opened: OpenedDevice, targets: Sequence[Target], rule: StopRule) -> None:
-        self._opened = opened
-        self._backend = opened.backend
-        self._device = opened.device
+    def __init__(self, context: DeviceContext, targets: Sequence[Target], rule: StopRule) -> None:
+        self._context = context
+        self._backend = context.backend
+        self._device = context.device
         self._stream = self._backend.stream()
         self._targets = targets
         self._rule = rule
         # A size that the device cannot hold is bounded by the largest that it can.
-        room = min(self._device.largest_buffer, self._device.info.memory_bytes // 4)
+        room = min(self._device.features.largest_buffer, self._device.info.memory_bytes // 4)
         self._room = room // MIB * MIB
         self._nbytes = min(self._room, probe_problem(max(target.size for target in targets)).size)
 
@@ -46,7 +46,7 @@ class Prober:
         probes: list[Probe] = []
         if self._device.info.kind != "cpu":
             probes += self._in_device_memory()
-        if self._device.zero_copy.starts_in and not self._opened.false_zero_copy:
+        if self._device.features.zero_copy.starts_in and not self._context.false_zero_copy:
             probes += self._in_host_memory()
         if with_sizeless:
             probes += self._launch_and_arithmetic()
@@ -59,14 +59,17 @@ class Prober:
             self._stream.upload(buffer, source)
         self._stream.wait()
         yield from self._memory_kernels(buffers, (), over_link=False)
-        for each in self._targets if self._device.info.kind == "gpu" else ():
-            if not each.kernels_only:
-                yield from self._transfers(each, buffers, source[: each.size], target[: each.size])
+        if self._device.info.kind == "gpu":
+            for each in self._targets:
+                if not each.kernels_only:
+                    yield from self._transfers(
+                        each, buffers, source[: each.size], target[: each.size]
+                    )
 
     def _in_host_memory(self) -> Iterator[Probe]:
         shared = {name: self._backend.share(self._nbytes) for name in ("source", "target")}
         # Only memory that is ours stays where it is while the device has it.
-        stays = self._device.zero_copy.starts_in == "ordinary"
+        stays = self._device.features.zero_copy.starts_in == "ordinary"
         memories = [filled(side.memory) for side in shared.values()]
         for side in shared.values():
             self._stream.unmap(side)
@@ -79,7 +82,7 @@ class Prober:
     ) -> Iterator[Probe]:
         targets = [each for each in self._targets if not (over_link and each.kernels_only)]
         for ceiling, method, spec in memory_probes(self._device):
-            kernel = self._opened.kernel(spec)
+            kernel = self._context.kernel(spec)
             touched = {"read": memories[:1], "write": memories[1:], "copy": memories}[ceiling]
             if over_link:
                 ceiling, method = _LINK_CEILINGS[ceiling], f"kernel, {method}"
@@ -97,9 +100,9 @@ class Prober:
         def both_ways() -> float:
             self._cool(target, [up, down])
             start = perf_counter()
-            marks = [self._stream.upload(buffers["source"], up)]
+            events = [self._stream.upload(buffers["source"], up)]
             self._stream.flush()
-            marks.append(other.download(down, buffers["target"]))
+            events.append(other.download(down, buffers["target"]))
             other.wait()
             self._stream.wait()
             return perf_counter() - start
@@ -134,14 +137,14 @@ class Prober:
             operations = 2 * FMAS_PER_BYTE * problem.size
             yield self._probe(ceiling, "multiply-add", _SIZELESS, operations, run)
 
-    def _by_wall_clock(self, command: Callable[[], Mark]) -> float:
+    def _by_wall_clock(self, command: Callable[[], EventSpan]) -> float:
         start = perf_counter()
         command()
         self._stream.wait()
         return perf_counter() - start
 
     def _by_events(
-        self, command: Callable[[], Mark], target: Target, memories: Sequence[Memory]
+        self, command: Callable[[], EventSpan], target: Target, memories: Sequence[Memory]
     ) -> Callable[[], float]:
         """Time a command on the device's clock, as far as that can be believed.
 
@@ -153,27 +156,27 @@ class Prober:
 
         def run(queued: bool) -> float:
             self._cool(target, memories)
-            if self._opened.clock_fault:
+            if self._context.clock_fault:
                 return self._by_wall_clock(command)
             began = perf_counter()
-            # OpenCL waits for a copy whose mark is dropped, so the marks are kept.
+            # OpenCL waits for a copy whose event is dropped, so the events are kept.
             ahead = [self._hold_stream()] if queued else []
             if queued and target.cache == "warm":
                 ahead.append(command())
-            mark = command()
+            event = command()
             self._stream.wait()
             wall_s = perf_counter() - began
-            start, end = mark.since(mark)
+            start, end = event.since(event)
             return end - start if 0 < end - start <= wall_s else self._by_wall_clock(command)
 
         self._by_wall_clock(command)  # The first launch may compile.
-        is_queued = self._device.has_buffers
+        is_queued = self._device.runs_kernels
         return partial(run, is_queued and self._by_wall_clock(command) < _QUEUE_AHEAD_BELOW_S)
 
     def _cool(self, target: Target, memories: Sequence[Memory]) -> None:
         if target.cache == "cold":
             host_cache.evict(memories)
-            self._opened.sweep()
+            self._context.sweep()
 
     @cached_property
     def _hold_stream(self) -> Callable[[], object]:

@@ -15,6 +15,8 @@ from bench._results.model import Accuracy
 from bench._units import MIB
 
 T = TypeVar("T")
+Scale = int | NDArray[np.float64] | tuple[float, float]
+"""The terms of each sum; what `Task.error_scales` gives; or a relative and an absolute error."""
 
 # A sum of n terms in any order strays by about √n roundings. This many times that is allowed.
 ROUNDINGS = 8
@@ -25,9 +27,13 @@ _ELEMENTS_FOR_MEDIAN = 1 << 16
 
 def poison(expected: NDArray[Any], actual: NDArray[Any]) -> None:
     """Any integer could be a right answer somewhere; the inverse of the right answer cannot."""
-    if actual.dtype.kind == "f":
+    if actual.dtype.kind in "fc":
         in_pieces(lambda piece: piece.fill(np.nan), actual)
-    else:
+    elif actual.shape == expected.shape and expected.dtype.kind in "biuf":
+        with np.errstate(all="ignore"):
+            expected = expected.astype(actual.dtype, copy=False)
+        in_pieces(np.invert, expected.view(np.uint8), actual.view(np.uint8))
+    elif actual.shape == expected.shape and actual.dtype == expected.dtype:
         in_pieces(np.invert, expected.view(np.uint8), actual.view(np.uint8))
 
 
@@ -37,9 +43,8 @@ def compare(
     actual: NDArray[Any],
     where: str,
     offset: int = 0,
-    scale: int | NDArray[np.float64] = 1,
+    scale: Scale = 1,
 ) -> Accuracy | None:
-    """For floating point, `scale` is the terms of each sum, or as `Task.error_scales` gives it."""
     if expected.shape != actual.shape:
         raise WrongOutputError(f"{name} has {len(actual)} elements, not {len(expected)} ({where})")
     is_real = actual.dtype.kind == "f"
@@ -48,14 +53,20 @@ def compare(
         number, piece = next(pair for pair in enumerate(pieces) if pair[1].wrong)
         first = number * (_REAL_PIECE if is_real else _PIECE) + piece.first_wrong
         if is_real:
-            unwritten = " (or never written)" * bool(np.isnan(actual[first]))
-            wanted = f"{expected[first]:.10g} within {piece.allowed:.2g}"
+            unwritten = " (or never written)" if np.isnan(actual[first]) else ""
+            wanted = f"{expected[first]!s} within {piece.allowed:.2g}"
         else:
-            unwritten = " (never written)" * bool(actual[first] == ~expected[first])
+            unwritten = " (never written)" if actual[first] == ~expected[first] else ""
             wanted = str(expected[first])
+        is_close = (
+            is_real
+            and isinstance(scale, tuple)
+            and np.isclose(actual[first], expected[first], 0.01, 0)
+        )
+        cure = "; if that is only rounding, give tolerance=(relative, absolute)" if is_close else ""
         raise WrongOutputError(
-            f"{name}[{offset + first}] is {actual[first]}{unwritten}, expected {wanted}; "
-            f"{wrong:,} of {len(expected):,} elements wrong ({where})"
+            f"{name}[{offset + first}] is {actual[first]!s}{unwritten}, expected {wanted}; "
+            f"{wrong:,} of {len(expected):,} elements wrong ({where}){cure}"
         )
     if not (is_real and len(actual)):
         return None
@@ -89,9 +100,7 @@ def _judge(expected: NDArray[Any], actual: NDArray[Any]) -> list[_Piece]:
     return in_pieces(judge, expected, actual)
 
 
-def _judge_reals(
-    expected: NDArray[Any], actual: NDArray[Any], scale: int | NDArray[np.float64]
-) -> list[_Piece]:
+def _judge_reals(expected: NDArray[Any], actual: NDArray[Any], scale: Scale) -> list[_Piece]:
     limits = np.finfo(actual.dtype)
     rounding = ROUNDINGS * float(limits.eps)
     # Terms of both signs cancel, so a small sum has the error of a typical one.
@@ -99,8 +108,13 @@ def _judge_reals(
 
     def judge(right: NDArray[Any], found: NDArray[Any], own: NDArray[Any] | None = None) -> _Piece:
         with np.errstate(all="ignore"):
+            if isinstance(scale, tuple):  # Infinities and NaNs match their like.
+                alike = ~np.isfinite(right) & ((right == found) | np.isnan(right) & np.isnan(found))
+                right, found = (np.where(alike, 0, each.astype("f8")) for each in (right, found))
             error = np.abs(found - right)
-            if own is None:
+            if isinstance(scale, tuple):
+                allowed = scale[0] * np.abs(right) + scale[1]
+            elif own is None:
                 allowed = rounding * sqrt(scale) * np.maximum(np.abs(right), typical)
             else:
                 allowed = rounding * own
@@ -112,7 +126,7 @@ def _judge_reals(
                 return _Piece(int(failed.sum()), first, float(allowed[first]))
             return _Piece(0, 0, 0, _squares(error), _squares(right), float(error.max()), most)
 
-    scales = () if isinstance(scale, int) else (scale,)
+    scales = (scale,) if isinstance(scale, np.ndarray) else ()
     return in_pieces(judge, expected, actual, *scales, length=_REAL_PIECE)
 
 

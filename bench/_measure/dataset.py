@@ -29,7 +29,10 @@ def scale_name(output: str) -> str:
 
 
 def layout(problem: Problem) -> list[Array]:
-    """Floating-point outputs are held in float64, and so is the scale of their errors."""
+    """Tiled work has its floating-point outputs in float64, and the scale of their errors too."""
+    if problem.call:
+        after = [replace(a, name=a.expected_name) for a in problem.inputs if a.updated]
+        return [*problem.arrays, *after]
     outputs = [replace(a, dtype="float64") if a.is_real else a for a in problem.outputs]
     scales = [replace(a, name=scale_name(a.name)) for a in outputs if a.terms is None]
     return [*problem.inputs, *outputs, *scales]

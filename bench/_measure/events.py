@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
-from bench._backends.base import Backend, Mark
+from bench._backends.base import Backend, EventSpan
 from bench._measure.timeline import Sample
 from bench._results.intervals import busy_s
 from bench._units import KIB, format_ratio
@@ -25,10 +25,10 @@ def time_base_fault(
     """
     stream, memory, buffer = backend.stream(), backend.pin(4 * KIB), backend.allocate(4 * KIB)
 
-    def command() -> tuple[float, Mark, float]:
-        before, mark = clock(), stream.upload(buffer, memory)
+    def command() -> tuple[float, EventSpan, float]:
+        before, span = clock(), stream.upload(buffer, memory)
         stream.wait()
-        return before, mark, clock()
+        return before, span, clock()
 
     command()
     outer_start, first, inner_start = command()

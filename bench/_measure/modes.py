@@ -2,76 +2,90 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
-from bench._backends.device import Device
+from bench._backends.device import AnyDevice, Device, DeviceSet
 from bench._measure.routes.call import Call
 from bench._measure.routes.chunked import Overlap, Staged
 from bench._measure.routes.copied import Pageable, Pinned, Resident
 from bench._measure.routes.in_place import Host, Managed, ZeroCopy
+from bench._measure.routes.ring import StagedWhole
 from bench._measure.routes.route import Job, Route
 from bench._measure.routes.split import Split, works_in_place
 
 
-def _runs_kernels(device: Device) -> bool:
-    return device.has_buffers and not device.members
-
-
 @dataclass(frozen=True)
 class Mode:
+    """The planner and the limits go by these fields, and never by a mode's name."""
+
     route: Callable[[Job], Route]
     starts_in: Callable[[Device], str]
-    suits: Callable[[Device], bool] = _runs_kernels
+    holds: Literal["nothing", "arrays", "chunks", "pages"]
+    """What the device's own memory holds. Of tiled work, only a few chunks are there at a time."""
+    suits: Callable[[AnyDevice], bool] = lambda each: isinstance(each, Device) and each.runs_kernels
     why_not: Callable[[Device], str] = lambda device: ""
-    """Why a device that it suits does not support it."""
+    """It says why a device that the mode suits does not support it."""
     whole_buffers: Callable[[Device], bool] = lambda device: True
-    """Whether each array has to fit in one of the device's buffers."""
-    streams: bool = False
-    """Whether the device's own memory holds only a few chunks at a time."""
+    """It says whether each array has to fit in one of the device's buffers."""
+    needs_tiles: bool = False
+
+    @property
+    def streams(self) -> bool:
+        return self.holds == "chunks"
 
 
 MODES = {
     "host": Mode(
-        lambda job: Call(job) if job.peer else Host(job),
+        lambda job: Call(job) if job.function else Host(job),
         lambda device: "ordinary",
-        suits=lambda device: not device.has_buffers,
+        "nothing",
+        suits=lambda device: isinstance(device, Device) and not device.runs_kernels,
     ),
-    "pageable": Mode(Pageable, lambda device: "ordinary"),
+    "pageable": Mode(Pageable, lambda device: "ordinary", "arrays"),
     "staged": Mode(
-        Staged,
+        lambda job: Staged(job) if job.takes_tiles else StagedWhole(job),
         lambda device: "ordinary",
+        "chunks",
         whole_buffers=lambda device: False,
-        streams=True,
     ),
-    "pinned": Mode(Pinned, lambda device: "pinned"),
+    "pinned": Mode(Pinned, lambda device: "pinned", "arrays"),
     "overlap": Mode(
         Overlap,
         lambda device: "pinned",
-        whole_buffers=lambda device: device.pins_by_buffer,
-        streams=True,
+        "chunks",
+        whole_buffers=lambda device: device.features.pins_by_buffer,
+        needs_tiles=True,
     ),
     "zero-copy": Mode(
         ZeroCopy,
-        lambda device: device.zero_copy.starts_in or "",
-        why_not=lambda device: device.zero_copy.why_not,
+        lambda device: device.features.zero_copy.starts_in or "",
+        "nothing",
+        why_not=lambda device: device.features.zero_copy.why_not,
     ),
-    "managed": Mode(Managed, lambda device: "managed", why_not=lambda d: d.why_not_managed),
-    "resident": Mode(Resident, lambda device: "device"),
+    "managed": Mode(
+        Managed,
+        lambda device: "managed",
+        "pages",
+        why_not=lambda device: device.features.why_not_managed,
+    ),
+    "resident": Mode(Resident, lambda device: "device", "arrays"),
     "split": Mode(
         Split,
         lambda device: "pinned",
-        suits=lambda device: bool(device.members),
-        whole_buffers=lambda device: device.pins_by_buffer or works_in_place(device),
-        streams=True,
+        "chunks",
+        suits=lambda device: isinstance(device, DeviceSet),
+        whole_buffers=lambda device: device.features.pins_by_buffer or works_in_place(device),
+        needs_tiles=True,
     ),
 }
 
 
-def native_mode(device: Device) -> str:
-    """The plainest mode in which a device's kernel shows its own rate."""
-    if device.members:
+def native_mode(device: AnyDevice) -> str:
+    """Name the plainest mode in which a device's kernel shows its own rate."""
+    if isinstance(device, DeviceSet):
         return "split"
-    if not device.has_buffers:
+    if not device.runs_kernels:
         return "host"
-    if device.info.kind != "gpu" and device.zero_copy.starts_in:
+    if device.info.kind != "gpu" and device.features.zero_copy.starts_in:
         return "zero-copy"
     return "pinned"

@@ -8,14 +8,13 @@ import numpy as np
 
 from bench._backends.base import KernelSpec, Memory
 from bench._backends.device import Device
-from bench._backends.fitting import halvings
 from bench._inputs.rows import generate_row, repeat_into
 from bench._results.model import Cache
 from bench._units import KIB, MIB
-from bench._workloads.geometry import Geometry
+from bench._workloads.launch_config import LaunchConfig, defines, halvings
 from bench._workloads.problem import TILE_BYTES, Array, Problem, count_tiles
 from bench._workloads.reference import HostFunction, compile_function
-from bench._workloads.sources import shipped
+from bench._workloads.sources import probe_sources
 
 FMAS_PER_BYTE = 768
 
@@ -38,7 +37,7 @@ def probe_problem(size: int) -> Problem:
 
 
 def filled(memory: Memory) -> Memory:
-    """With realistic text: a card may compress zeros, and untouched pages read far too fast."""
+    """Fill it with realistic text: a card may compress zeros, and untouched pages read too fast."""
     repeat_into(memory, _pattern())
     return memory
 
@@ -49,8 +48,8 @@ def _pattern() -> Memory:
 
 
 def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
-    """The ceiling, the method's name and the kernel of each probe that suits the device."""
-    if not device.has_buffers:
+    """Give the ceiling, the method's name and the kernel of each probe that suits the device."""
+    if not device.runs_kernels:
         functions = [
             ("read", "loop", compile_function(_read_loop)),
             ("read", "numpy max", _read_by_max),
@@ -76,7 +75,7 @@ def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
             ),
         ]
     else:
-        narrow, wide = Geometry(256, 16), Geometry(256, 64)
+        narrow, wide = LaunchConfig(256, 16), LaunchConfig(256, 64)
         geometries = [
             ("read", "16 bytes an item", narrow),
             ("read", "64 bytes an item", wide),
@@ -85,42 +84,42 @@ def memory_probes(device: Device) -> list[tuple[str, str, KernelSpec]]:
             ("copy", "64 bytes an item", wide),
         ]
     return [
-        (ceiling, method, _on_device(f"probe_{ceiling}", geometry))
-        for ceiling, method, geometry in geometries
+        (ceiling, method, _on_device(f"probe_{ceiling}", config))
+        for ceiling, method, config in geometries
     ]
 
 
 def arithmetic_probes(device: Device) -> list[tuple[str, KernelSpec]]:
-    if not device.has_buffers:
+    if not device.runs_kernels:
         return []
-    shape = _cpu() if device.info.kind == "cpu" else Geometry(256, 16)
+    shape = _cpu() if device.info.kind == "cpu" else LaunchConfig(256, 16)
     probes = []
-    for real_bytes in (4, 8) if device.has_fp64 else (4,):
-        macros = (*shape.macros, ("REAL_BYTES", real_bytes), ("FMAS_PER_BYTE", FMAS_PER_BYTE))
-        geometry = Geometry(shape.group_size, shape.per_item, macros)
-        probes.append((f"fp{8 * real_bytes}", _on_device("probe_fma", geometry)))
+    for real_bytes in (4, 8) if device.features.has_fp64 else (4,):
+        flags = defines(REAL_BYTES=real_bytes, FMAS_PER_BYTE=FMAS_PER_BYTE)
+        config = replace(shape, flags=shape.flags + flags)
+        probes.append((f"fp{8 * real_bytes}", _on_device("probe_fma", config)))
     return probes
 
 
 def _cpu(
     streams: int = 1, prefetch_lines: int = 0, streaming: bool = False, mirrored: bool = False
-) -> Geometry:
+) -> LaunchConfig:
     macros = {
         "STREAMS": streams,
         "PREFETCH_LINES": prefetch_lines,
         "STREAMING_STORES": +streaming,
         "MIRRORED": +mirrored,
     }
-    return Geometry(1, 64 * KIB, tuple(macros.items()))
+    return LaunchConfig(1, 64 * KIB, defines(**macros))
 
 
-def _on_device(function: str, geometry: Geometry) -> KernelSpec:
-    smaller = halvings(geometry.group_size)
-    return KernelSpec(shipped("ceilings"), function, geometry, smaller_groups=smaller)
+def _on_device(function: str, config: LaunchConfig) -> KernelSpec:
+    config = replace(config, smaller_groups=halvings(config.group_size))
+    return KernelSpec(probe_sources(), function, config)
 
 
 def _on_host(function: Callable[..., object]) -> KernelSpec:
-    return KernelSpec({}, "", Geometry(1, TILE_BYTES), HostFunction(function))
+    return KernelSpec.of_function(HostFunction(function))
 
 
 def _read_loop(source: Memory, target: Memory) -> None:

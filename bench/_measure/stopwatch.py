@@ -6,12 +6,12 @@ from functools import partial
 from typing import get_args
 
 from bench._measure import events
-from bench._measure.opened import OpenedDevice
+from bench._measure.device_context import DeviceContext
 from bench._measure.routes.route import Route
 from bench._measure.sampling import StopRule, take_samples, to_nanosecond
 from bench._measure.sensors.energy import measure_energy
 from bench._measure.sensors.watch import Watch
-from bench._measure.timeline import Log, Sample, StepwiseLog
+from bench._measure.timeline import PhaseTimer, Sample, StepwiseTimer
 from bench._results.model import Cache, Lane, Measurement, Phase, Samples, Seconds
 
 
@@ -25,33 +25,35 @@ class Method:
 def time_route(
     blank: Measurement,
     route: Route,
-    devices: Sequence[OpenedDevice],
+    devices: Sequence[DeviceContext],
     method: Method,
     watch: Watch,
     warmed_s: float,
 ) -> Measurement:
     from bench._measure import host_cache  # It imports Numba, which is slow.
 
-    def run(new_log: type[Log]) -> Sample:
+    def run(new_timer: type[PhaseTimer]) -> Sample:
+        route.restore()
         watch.look()
         if method.cache == "cold":
             host_cache.evict(route.host_memory())
             for device in devices:
                 device.sweep()
-        return route.run(new_log)
+        return route.run(new_timer)
 
-    def sample(new_log: type[Log]) -> list[Sample]:
-        return take_samples(partial(run, new_log), method.rule, _figures, warmed_s=warmed_s)
+    def sample(new_timer: type[PhaseTimer]) -> list[Sample]:
+        return take_samples(partial(run, new_timer), method.rule, _figures, warmed_s=warmed_s)
 
     watch.begin()
-    samples = sample(Log)
+    samples = sample(PhaseTimer)
     conditions = watch.end()
     # Totals never rest on events, so they stay. Waiting after each command would lengthen them.
     fault = clock_fault(devices) or events.sample_fault(samples)
-    phased = sample(StepwiseLog) if fault else samples
+    phased = sample(StepwiseTimer) if fault else samples
     if fault and not clock_fault(devices) and events.stopped_early(samples, phased):
         raise RuntimeError("the clock stopped before the device had finished")
-    counters = watch.energy_counters() if method.with_energy else []
+    # Energy takes runs back to back, which leaves no time to restore their inputs.
+    counters = watch.energy_counters() if method.with_energy and not route.overwritten else []
     typical = sorted(samples, key=lambda each: each.total)[len(samples) // 2]
     return replace(
         blank,
@@ -67,7 +69,7 @@ def time_route(
     )
 
 
-def clock_fault(devices: Sequence[OpenedDevice]) -> str:
+def clock_fault(devices: Sequence[DeviceContext]) -> str:
     return next((device.clock_fault for device in devices if device.clock_fault), "")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 
-from bench._backends.base import Mark
+from bench._backends.base import EventSpan
 from bench._results.intervals import busy_s
 from bench._results.model import Lane, Phase
 
@@ -22,19 +22,33 @@ class Sample:
         return busy_s(lanes) if lanes else None
 
 
-class Log:
+class Commands(list[tuple[Phase, EventSpan]]):
+    """The events of a user's `launch`. Each keeps its own phase, and the gaps count in none."""
+
+    def wait(self) -> None:
+        if self:
+            self[-1][1].wait()
+
+    def since(self, origin: EventSpan) -> tuple[float, float]:
+        return self[0][1].since(origin)[0], self[-1][1].since(origin)[1]
+
+    def through(self, last: EventSpan) -> EventSpan:
+        return self[0][1].through(last)
+
+
+class PhaseTimer:
     """Its clock starts when it is made. Events are read only after the clock has stopped."""
 
     def __init__(self) -> None:
-        self._commands: list[tuple[int, Phase, Mark, float]] = []
+        self._commands: list[tuple[int, Phase, EventSpan, float]] = []
         self._spans: list[tuple[int, Phase, float, float]] = []
         self._start = self._last = perf_counter()
 
-    def add(self, phase: Phase, mark: Mark, member: int = 0) -> Mark:
+    def add(self, phase: Phase, event: EventSpan, member: int = 0) -> EventSpan:
         """A command that has just been queued."""
-        self._commands.append((member, phase, mark, self._last))
+        self._commands.append((member, phase, event, self._last))
         self._last = perf_counter()
-        return mark
+        return event
 
     def on_host(self, phase: Phase, call: Callable[[], object]) -> None:
         start = perf_counter()
@@ -45,11 +59,16 @@ class Log:
     def stop(self) -> Sample:
         total = perf_counter() - self._start
         spans: dict[tuple[int, Phase], list[tuple[float, float]]] = defaultdict(list)
-        origins: dict[int, tuple[Mark, float]] = {}
-        for member, phase, mark, queued in self._commands:
+        origins: dict[int, tuple[EventSpan, float]] = {}
+        commands = (
+            (member, *part, queued)
+            for member, phase, event, queued in self._commands
+            for part in (event if isinstance(event, Commands) else [(phase, event)])
+        )
+        for member, phase, event, queued in commands:
             # A device's clock is tied to the host's where its first command was queued.
-            origin, offset = origins.setdefault(member, (mark, queued - self._start))
-            start, end = mark.since(origin)
+            origin, offset = origins.setdefault(member, (event, queued - self._start))
+            start, end = event.since(origin)
             spans[member, phase].append((offset + start, offset + end))
         for member, phase, start, end in self._spans:
             spans[member, phase].append((start - self._start, end - self._start))
@@ -57,11 +76,11 @@ class Log:
         return Sample(total, tuple(lanes))
 
 
-class StepwiseLog(Log):
+class StepwiseTimer(PhaseTimer):
     """Waits for each command and times it by the wall clock, so nothing overlaps."""
 
-    def add(self, phase: Phase, mark: Mark, member: int = 0) -> Mark:
-        mark.wait()
+    def add(self, phase: Phase, event: EventSpan, member: int = 0) -> EventSpan:
+        event.wait()
         start, self._last = self._last, perf_counter()
         self._spans.append((member, phase, start, self._last))
-        return mark
+        return event

@@ -15,7 +15,6 @@ from bench._report.plots.catalogue import plots_across, plots_of
 from bench._report.plots.charts import Plot
 from bench._report.plots.subject import Subject
 from bench._report.tables import Table
-from bench._results.device_ids import whole_ids
 from bench._results.model import DeviceInfo
 from bench._units import format_size, listed, plural
 
@@ -139,12 +138,11 @@ def _winners_table(sections: Sequence[Section], workloads: Sequence[str]) -> Tab
 
 
 def missing_gpu(
-    found: Sequence[DeviceInfo], selected: Sequence[str], done: str = "measured"
+    found: Sequence[DeviceInfo], selected: Sequence[DeviceInfo], done: str = "measured"
 ) -> str | None:
-    cards = [device.id for device in found if device.kind != "cpu"]
-    if not cards:
+    if all(device.kind == "cpu" for device in found):
         return f"No GPU or APU was found, so only the CPU is {done}."
-    if not set(cards) & {whole for device_id in selected for whole in whole_ids(device_id)}:
+    if all(device.kind == "cpu" for device in selected):
         return f"No GPU or APU was selected, so only the CPU is {done}."
     return None
 
@@ -176,7 +174,8 @@ def _section(subject: Subject, what_ifs: Sequence[WhatIf], detailed: bool) -> Se
 
 def _warnings(run: Run) -> Iterator[str]:
     # An unfinished run may not have reached its GPU yet.
-    selected = list(run.devices) if run.shortfall else [m.case.device for m in run.measurements]
+    used = [run.device(measurement.case.device) for measurement in run.measurements]
+    selected = run.results.devices if run.shortfall else used
     yield from filter(None, [missing_gpu(run.results.devices, selected), run.shortfall])
 
 
@@ -192,7 +191,9 @@ def _facts(run: Run) -> Iterator[tuple[str, str]]:
     )
     if file := results.input:
         size = f"{plural(file.records, 'record')}, {format_size(file.size_bytes)}"
-        others = dict.fromkeys(task.split()[0] for task in run.workloads if not run.input_of(task))
+        others = dict.fromkeys(
+            c.workload for task, c in run.tasks.items() if not run.input_of(task)
+        )
         rest = f"; generated data for {listed(others)}" if others else ""
         yield "Input", f"{file.name} ({size}), joined, then repeated or cut to each size{rest}"
     else:

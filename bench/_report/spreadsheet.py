@@ -9,7 +9,7 @@ from bench._analysis.prices import Prices
 from bench._analysis.run import Run
 from bench._analysis.speedups import speedups
 from bench._report.text import plain
-from bench._results.model import Measurement, Tuning
+from bench._results.model import Measurement, Tuning, settings
 from bench._results.privacy import in_full
 
 Cell = str | float | None
@@ -22,7 +22,7 @@ COLUMNS = """
     bytes_per_s price bytes_per_s_per_price staging_s hidden_share chunk_bytes shares
     joules_per_byte energy_covers cpu_mhz gpu_mhz gpu_memory_mhz other_cores throttled_by
     clock_fault operations operations_per_byte_moved rmse nrmse max_error share_of_tolerance
-    checked_against tuning
+    checked_against tuning n peer
 """.split()
 
 
@@ -63,7 +63,7 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
     row: dict[str, Cell] = {
         "machine": run.label,
         "workload": case.workload,
-        "parameters": case.parameters,
+        "parameters": " ".join(settings(case.parameters)),
         "size_bytes": case.size_bytes,
         "device": device.id,
         "device_name": device.name,
@@ -73,6 +73,8 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "mode": case.mode,
         "starts_in": measurement.starts_in,
         "variant": case.variant,
+        "n": measurement.work.n or None,
+        "peer": measurement.peer,
         "status": measurement.status,
         "reason": str(measurement.reason),
     }

@@ -100,8 +100,9 @@ def _portability_finding(scores: Sequence[Portability]) -> str:
 def _opening(report: Report) -> Slide:
     rows = []
     is_crowded = len(report.verdicts) > _MOST_IN_FULL
-    for verdict in report.verdicts[:_MOST_HEADLINES] if is_crowded else ():
-        rows.append((verdict.workload, verdict.headline))
+    if is_crowded:
+        for verdict in report.verdicts[:_MOST_HEADLINES]:
+            rows.append((verdict.workload, verdict.headline))
     if left_out := report.verdicts[_MOST_HEADLINES:]:
         rows.append(("More", f"The notes have the other {len(left_out)}."))
     for verdict in () if is_crowded else report.verdicts:

@@ -88,7 +88,8 @@ def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
         *(format_time(seconds) if seconds else "" for seconds in times),
         format_share(timing.hidden_share) if timing.hidden_share is not None else "",
         *(format_ratio(ratio) if ratio else "" for ratio in (gains.best_cpu, gains.serial)),
-        "≈" * bool(gains.python_scaled_from) + (format_ratio(gains.python) if gains.python else ""),
+        ("≈" if gains.python_scaled_from else "")
+        + (format_ratio(gains.python) if gains.python else ""),
         *(format_share(share) if share else "" for share in shares),
         ", ".join(timing.flags),
     )

@@ -1,16 +1,17 @@
 """The content of ``results.json``.
 
-Stored results must open in every later release: give a new field a default, and never change what
-an existing one means. docs/results.md describes the file.
+Stored results must open in every later release: give a new field a default, or a step in
+`migration`. docs/results.md describes the file.
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-FORMAT = 2
+FORMAT = 3
 
 Kind = Literal["cpu", "apu", "gpu"]
 Status = Literal["ok", "wrong", "failed", "unsupported", "skipped"]
@@ -19,6 +20,7 @@ Duration = Annotated[float, Meta(ge=0, lt=1e6)]
 Seconds = tuple[Duration, ...]
 Cache = Literal["cold", "warm"]
 Phase = Literal["staging", "upload", "kernel", "download", "host"]
+Value = int | str
 
 HOST = "host"
 """The hardware of every CPU device."""
@@ -46,8 +48,14 @@ class DeviceInfo:
     """0 if unknown."""
     hardware: str
     """Equal for devices that are the same silicon: `HOST`, or the id of a card's first device."""
-    peer_of: str = ""
-    """For a library or a user's own code: the id of the device whose hardware it runs on."""
+    part_of: str = ""
+    """The id of the CPU device that this is some cores of."""
+    members: tuple[str, ...] = ()
+    """The ids of the devices in a set, which share one input."""
+
+    @property
+    def whole(self) -> str:
+        return self.part_of or self.id
 
     @property
     def backend(self) -> str:
@@ -59,22 +67,24 @@ class Case:
     workload: str
     size_bytes: Positive
     device: str
-    """An id. `device_ids` reads those of narrowed devices and of sets."""
     mode: str
     variant: str
-    """Empty on the devices that run the reference itself."""
-    parameters: str = ""
-    """As in ``k=21``, separated by spaces."""
-
-    @classmethod
-    def of(cls, task: str, size_bytes: int, device: str, mode: str, variant: str) -> "Case":
-        workload, _, parameters = task.partition(" ")
-        return cls(workload, size_bytes, device, mode, variant, parameters)
+    """The implementation. The reference's name is empty."""
+    parameters: dict[str, Value] = field(default_factory=dict, hash=False)
 
     @property
     def task(self) -> str:
         """The workload with its parameters. Each task has its own verdict."""
-        return f"{self.workload} {self.parameters}".strip()
+        return task_name(self.workload, self.parameters)
+
+
+def task_name(workload: str, parameters: Mapping[str, Value]) -> str:
+    """Name a workload with its parameters, as in ``kmers k=21``."""
+    return " ".join([workload, *settings(parameters)])
+
+
+def settings(parameters: Mapping[str, Value]) -> list[str]:
+    return [f"{name}={value}" for name, value in parameters.items()]
 
 
 @dataclass(frozen=True)
@@ -83,16 +93,26 @@ class Work:
 
     bytes_read: int
     bytes_written: int
-    """With `bytes_read`, by the kernel in one round."""
+    """This and `bytes_read` are the kernel's traffic in one round."""
     operations: Positive
-    """In all rounds."""
+    """The operations of all rounds together."""
     precision: str = ""
     """The arithmetic ceiling that bounds the operations, if one does."""
     ceiling_bytes: int = 0
     """The size that its ceilings are probed at; 0 for the case's own."""
     rounds: Positive = 1
     bytes_kept: int = 0
-    """Of `bytes_read`, those that may stay on the device from round to round."""
+    """The part of `bytes_read` that may stay on the device from round to round."""
+    bytes_resident: int = 0
+    """The part of `bytes_read` that is on the device before the clock starts."""
+    is_tiled: bool = True
+    n: int = 0
+    """What the user's `make` was given; 0 where there is none."""
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether its traffic or its arithmetic is known. A function may make any passes."""
+        return self.is_tiled or bool(self.precision)
 
     @property
     def in_memory(self) -> tuple[int, int]:
@@ -103,7 +123,7 @@ class Work:
     def over_link(self) -> tuple[int, int]:
         """The bytes that must go up and come down in all rounds."""
         read, written = self.in_memory
-        return read - (self.rounds - 1) * self.bytes_kept, written
+        return read - (self.rounds - 1) * self.bytes_kept - self.bytes_resident, written
 
     @property
     def per_byte_moved(self) -> float:
@@ -113,7 +133,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Of the least accurate floating-point output, against a reference in float64."""
+    """The errors of the least accurate floating-point output, against a reference in float64."""
 
     rmse: float
     nrmse: float
@@ -138,6 +158,8 @@ class Setup:
     open_s: Duration
     compile_s: Duration
     allocate_s: Duration
+    resident_s: Duration = 0
+    """The time to send the arguments that then stay on the device."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +172,9 @@ class Samples:
     download: Seconds = ()
     host: Seconds = ()
     staging: Seconds = ()
+
+    def followed_by(self, later: "Samples") -> "Samples":
+        return Samples(*(getattr(self, f.name) + getattr(later, f.name) for f in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -171,10 +196,10 @@ class Conditions:
     gpu_mhz: float | None = None
     gpu_memory_mhz: float | None = None
     other_cores: float | None = None
-    """Of the cores that the run may use, how many others kept busy on average."""
+    """How many of the run's cores other programs kept busy, on average."""
     other_gpu_programs: int | None = None
     throttling: tuple[str, ...] = ()
-    """The causes."""
+    """The causes of any throttling."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +207,7 @@ class Energy:
     part: str
     """What the counter covers."""
     joules: float
-    """For one run."""
+    """The energy of one run."""
     window_s: float
 
 
@@ -193,17 +218,19 @@ class Measurement:
     starts_in: str
     status: Status
     reason: str = ""
-    cache: str = "warm"
+    peer: str = ""
+    """Whose code the variant is, such as a library's name; empty for the workload's own."""
+    cache: str = "cold"
     setup: Setup | None = None
     samples: Samples = Samples()
     clock_fault: str = ""
     """Why the phases are timed by the wall clock, and not by the device's events."""
     timeline: tuple[Lane, ...] = ()
-    """Of the sample with the median total."""
+    """The phases of the sample with the median total."""
     chunk_bytes: int = 0
-    """Of input, where it went through the device in chunks."""
+    """The bytes of input in one chunk, where it went through the device in chunks."""
     shares: tuple[float, ...] = ()
-    """Of the input, for each member of a set."""
+    """The share of the input that each member of a set took."""
     conditions: Conditions | None = None
     energy: tuple[Energy, ...] = ()
     accuracy: Accuracy | None = None
@@ -234,23 +261,20 @@ class Probe:
     amount: int
     """Bytes, operations or launches in each sample."""
     seconds: Seconds
-    cache: str = "warm"
+    cache: str = "cold"
 
 
 @dataclass(frozen=True)
 class InputFile:
     name: str
     sha256: str
-    """Of the joined sequence or the matrix, whatever its compression and line width."""
+    """It covers the joined sequence or the matrix, whatever its compression and line width."""
     size_bytes: int
     records: int
-    """Or the rows of a matrix."""
+    """The number of sequences, or of a matrix's rows."""
     read_s: Duration
-    sizes_by_task: dict[str, int] | None = None
-    """The tasks that read it, and the size at which each takes it whole. Format 1 has none."""
-
-    def size_for(self, task: str) -> int | None:
-        return self.size_bytes if self.sizes_by_task is None else self.sizes_by_task.get(task)
+    sizes_by_task: dict[str, int] = field(default_factory=dict)
+    """The tasks that read it, and the size at which each takes it whole."""
 
 
 @dataclass(frozen=True)
@@ -266,8 +290,7 @@ class Selection:
     full: bool = False
     settings: tuple[str, ...] = ()
     """As in ``k=21,31``."""
-    cache: Cache = "warm"
-    """Format 1 knew no other."""
+    cache: Cache = "cold"
 
 
 @dataclass(frozen=True)
@@ -289,15 +312,35 @@ class Results:
     notes: tuple[str, ...] = ()
     ceilings: tuple[Probe, ...] = ()
     measurements: tuple[Measurement, ...] = ()
+    """One for each round of samples. A case that was timed again is there again."""
+    derived_devices: tuple[DeviceInfo, ...] = ()
+    """The narrowed devices and the sets that the plan has."""
     plan_sha256: str = ""
-    """Of the cases and how each is sampled. Without it, a run cannot be resumed."""
+    """It covers the cases and how each is sampled. Without it, a run cannot be resumed."""
     free_memory_bytes: int = 0
-    """When the plan was made, which decided its sizes."""
+    """The memory that was free when the plan was made, which decided its sizes."""
     like_sizes: tuple[Positive, ...] = ()
-    """Those of the run that ``--like`` named."""
+    """The sizes of the run that ``--like`` named."""
     ceilings_pending: bool = False
     """True until the run's very end, since ceilings are still probed after the last case."""
 
     @property
+    def by_case(self) -> dict[Case, Measurement]:
+        """Pool the rounds of each case. A fault in any round leaves it with no time."""
+        pooled: dict[Case, Measurement] = {}
+        for each in self.measurements:
+            earlier = pooled.get(each.case)
+            if earlier is None or (each.is_fault and not earlier.is_fault):
+                pooled[each.case] = each
+            elif earlier.status == each.status == "ok":
+                samples = earlier.samples.followed_by(each.samples)
+                pooled[each.case] = replace(earlier, samples=samples)
+        return pooled
+
+    @property
+    def cases_done(self) -> int:
+        return len({measurement.case for measurement in self.measurements})
+
+    @property
     def is_finished(self) -> bool:
-        return len(self.measurements) >= self.planned_cases
+        return self.cases_done >= self.planned_cases

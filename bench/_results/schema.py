@@ -12,12 +12,11 @@ PUBLISHED = Path(__file__).parents[2] / "docs" / "results.schema.json"
 
 
 def json_schema() -> dict[str, Any]:
-    """One schema serves every format, since a format only adds fields that have a default."""
     schema = msgspec.json.schema(Results)
-    schema["$defs"]["Results"]["properties"]["format"].update(minimum=1, maximum=FORMAT)
+    schema["$defs"]["Results"]["properties"]["format"].update(const=FORMAT)
     heading = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": f"results.json of hetero-bench, up to format {FORMAT}",
+        "title": f"results.json of hetero-bench, format {FORMAT}",
         "description": "docs/results.md says what the fields mean.",
     }
     return heading | msgspec.json.decode(msgspec.json.encode(schema), type=dict[str, Any])

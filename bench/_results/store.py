@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from bench._errors import UsageError
-from bench._results.device_ids import members_of, whole_ids
+from bench._results.migration import migrated
 from bench._results.model import FORMAT, Measurement, Results
 from bench._results.privacy import Redacted
 from bench._results.whole_files import write_whole as write_whole
@@ -27,7 +27,7 @@ class NotResultsError(UsageError):
 
 
 def encode(value: object) -> bytes:
-    """Of text that is `Redacted`, only the suite's own words are written."""
+    """Give JSON in which text that is `Redacted` has only the suite's own words."""
     return msgspec.json.encode(value, enc_hook=_own_words)
 
 
@@ -61,31 +61,38 @@ def load(path: Path) -> Results:
             f"this one reads up to format {FORMAT}, so upgrade it"
         )
     try:
-        results = msgspec.convert(stored, Results)
+        results = msgspec.convert(migrated(stored), Results)
         encode(results)  # Half of a surrogate pair is valid JSON, and no text.
     except ValueError as error:
         raise UsageError(f"{path} is damaged ({error})") from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UsageError(
+            f"{path} is damaged (it lacks a part of format {header.format})"
+        ) from error
     if fault := _find_fault(results):
         raise UsageError(f"{path} is damaged ({fault})")
     return results
 
 
 def _find_fault(results: Results) -> str | None:
-    listed = {device.id for device in results.devices}
-    ids = {m.case.device for m in results.measurements} | {p.device for p in results.ceilings}
-    used = {whole for device_id in ids for whole in whole_ids(device_id)}
-    if unknown := used - listed:
+    found = {device.id for device in results.devices}
+    listed = {device.id: device for device in (*results.devices, *results.derived_devices)}
+    singles = {name for name, device in listed.items() if not device.members}
+    unknown = {measurement.case.device for measurement in results.measurements} - listed.keys()
+    unknown |= {probe.device for probe in results.ceilings} - found
+    unknown |= {member for device in listed.values() for member in device.members} - singles
+    unknown |= {listed[name].whole for name in singles} - found
+    if unknown:
         return f"device {min(unknown)!r} is measured but not listed"
     for measurement in results.measurements:
         if measurement.status == "ok" and min(measurement.samples.total, default=0) <= 0:
             return f"a case on {measurement.case.device} is ok but has no valid times"
-        if part := _broken_part(measurement):
+        if part := _broken_part(measurement, len(listed[measurement.case.device].members) or 1):
             return f"a case on {measurement.case.device} has impossible {part}"
     return None
 
 
-def _broken_part(measurement: Measurement) -> str | None:
-    members = len(members_of(measurement.case.device))
+def _broken_part(measurement: Measurement, members: int) -> str | None:
     for lane in measurement.timeline:
         fits = 0 <= lane.member < members and len(lane.starts) == len(lane.ends) > 0
         if not fits or not all(

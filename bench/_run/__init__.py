@@ -1,1 +1,1 @@
-"""What happens in the parent process: finding devices, planning, and directing workers."""
+"""Carrying out a plan in the parent process: making data, directing workers, storing results."""

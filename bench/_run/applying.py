@@ -4,57 +4,56 @@ from contextlib import closing
 from dataclasses import replace
 
 from bench._backends import host
-from bench._backends.device import Device
+from bench._backends.device import AnyDevice, cure_for
 from bench._errors import DeviceError, UsageError
-from bench._inputs.records import Row
-from bench._measure.dataset import SharedDataset
+from bench._inputs.records import Records, Row
+from bench._measure.device_worker import DeviceWorker
+from bench._measure.feasibility import blank_measurement
 from bench._measure.modes import MODES
-from bench._measure.station import Station
+from bench._plan.cases import native_case
+from bench._plan.discovery import Inventory, discover
+from bench._plan.selection import select_devices
 from bench._processes.worker import FINDINGS, WorkerError
 from bench._results.privacy import in_full
 from bench._run import datasets
-from bench._run.discovery import Inventory, discover
-from bench._run.obstacles import blank_measurement
-from bench._run.plan import native_case
-from bench._run.remote import RemoteStation
-from bench._run.runner import SEED, describe_fault
-from bench._run.selection import select_devices
+from bench._run.remote_worker import RemoteWorker
+from bench._run.runner import describe_fault
 from bench._workloads.problem import Arrays
-from bench._workloads.registry import task_named
-from bench._workloads.row_task import RowTask
+from bench._workloads.task import SEED, Task
 
 
-def find_device(word: str) -> Device:
-    """The first match. The drivers are left alone if the word names a device that needs none."""
+def find_device(word: str) -> AnyDevice:
+    """Give the first match. The drivers are left alone if the word names a device without one."""
     on_host = tuple(host.list_devices())
     needs_driver = word not in [device.info.id for device in on_host]
     matches = select_devices([word], discover() if needs_driver else Inventory(on_host, ()))
     return min(matches, key=lambda device: device.info.id == "python")
 
 
-def transform(task: str, row: Row, device: Device) -> Arrays:
-    workload = task_named(task)
-    assert isinstance(workload, RowTask)
-    problem = workload.describe(len(row))
-    case = native_case(task, len(row), device)
-    blank = blank_measurement(case, workload, device)
-    if blank.status == "skipped" and MODES["staged"].suits(device):
-        case = replace(case, mode="staged")
-    elif blank.status != "ok" and device.has_buffers:
-        raise UsageError(f"{device.info.id}: {blank.reason}")
-    if not device.has_buffers:
-        route = Station(device, {}).route(case, workload, problem)
-        workload.fill_from(row, route.arrays, SEED)
+def needs_worker(device: AnyDevice) -> bool:
+    return any(member.runs_kernels for member in device.members)
+
+
+def transform(task: Task, row: Row, device: AnyDevice) -> Arrays:
+    task = task.configured(task.values, Records.of(row))
+    problem, case = task.describe(len(row)), native_case(task, len(row), device)
+    if not needs_worker(device):
+        route = DeviceWorker(device, {}).route(case, task, problem)
+        task.fill(problem, route.arrays, SEED)
         route.run()
         return route.arrays
 
-    shared = SharedDataset.allocate(workload, problem)
-    workload.fill_from(row, shared.open().arrays, SEED)
+    blank = blank_measurement(case, task, device)
+    if blank.status == "skipped" and MODES["staged"].suits(device):
+        case = replace(case, mode="staged")
+    elif blank.status != "ok":
+        raise UsageError(f"{device.info.id}: {blank.reason}")
+    shared = datasets.shared_inputs(task, len(row), SEED)
     try:
-        with closing(RemoteStation(device, {(task, len(row)): shared})) as station:
-            station.call(Station.check_edges, case, datasets.edge_datasets(workload, SEED))
-            station.call(Station.transform, case, size=len(row))
+        with closing(RemoteWorker(device, {(task.name, len(row)): shared})) as worker:
+            worker.call(DeviceWorker.check_edges, case, datasets.edge_datasets(task, SEED))
+            worker.call(DeviceWorker.transform, case, size=len(row))
     except (*FINDINGS, WorkerError) as error:
-        fault = describe_fault(error, device.cure)
+        fault = describe_fault(error, cure_for(device))
         raise DeviceError(f"{device.info.id}, {fault.status}: {in_full(fault.reason)}") from error
     return shared.open().arrays

@@ -13,8 +13,8 @@ from bench._machine import usable_cores
 from bench._measure.checking import compare_outputs
 from bench._measure.comparing import compare, poison
 from bench._measure.dataset import Dataset, SharedDataset, dataset_bytes, layout, scale_name
+from bench._measure.device_worker import EDGE_CHUNK_TILES, DatasetKey
 from bench._measure.routes.pipeline import SLOTS
-from bench._measure.station import EDGE_CHUNK_TILES, DatasetKey
 from bench._units import MIB
 from bench._workloads.problem import TILE_BYTES, Array, Arrays, Problem
 from bench._workloads.reference import HostFunction, Reference
@@ -36,7 +36,7 @@ def interpreted_dataset(task: Task, example: Example) -> Dataset:
 
 
 def edge_datasets(task: Task, seed: int) -> list[Dataset]:
-    """Answered by the interpreter, with which the compiled reference and the oracle must agree."""
+    """Have the interpreter answer the edges. The compiled reference and the oracle must agree."""
     datasets = [interpreted_dataset(task, example) for example in task.edges(seed)]
     compiled = task.reference(interpreted=False)
     for dataset in datasets:
@@ -49,7 +49,7 @@ def edge_datasets(task: Task, seed: int) -> list[Dataset]:
 
 
 def at_chunk_edges(edges: Iterable[Dataset]) -> list[Dataset]:
-    """The first and last of those with as many tiles as matter to a ring of chunks."""
+    """Give the first and last of those with as many tiles as matter to a ring of chunks."""
     counts = {
         0,
         *(n + more for n in (1, EDGE_CHUNK_TILES, 2 * SLOTS * EDGE_CHUNK_TILES) for more in (0, 1)),
@@ -68,11 +68,13 @@ def shared_inputs(task: Task, size: int, seed: int) -> SharedDataset:
 
 
 def shared_dataset(task: Task, size: int, seed: int) -> SharedDataset:
-    """A real size, answered by the compiled reference or by the oracle."""
+    """Make the inputs at a real size, and have the compiled reference or the oracle answer."""
     shared, reference = shared_inputs(task, size, seed), task.reference(interpreted=False)
+    if not task.is_tiled:
+        return shared  # Its reference has written the answer beside the inputs.
     oracle = _oracle(task) if task.reference_s(size) > _LONGEST_WITHOUT_ORACLE_S else None
-    if oracle and task.oracle:
-        shared = replace(shared, checked_against=task.oracle.name)
+    if oracle and task.description.oracle:
+        shared = replace(shared, checked_against=task.description.oracle.name)
     dataset = shared.open()
     _answer(dataset, oracle or reference, cores=1 if oracle else usable_cores())
     _add_scales(dataset)
@@ -88,11 +90,12 @@ def explain_disagreement(error: WrongOutputError) -> str:
 
 
 def _oracle(task: Task) -> Reference | None:
-    return Reference(HostFunction(task.oracle.function)) if task.oracle else None
+    oracle = task.description.oracle
+    return Reference(HostFunction(oracle.function)) if oracle else None
 
 
 def _answer(dataset: Dataset, reference: Reference, cores: int) -> None:
-    """In pieces, so that the inputs need not be held in float64 all at once."""
+    """Answer in pieces, so that the inputs need not be held in float64 all at once."""
     problem, tiles = dataset.problem, dataset.problem.tiles
     arrays = _widened(problem, dataset.arrays, only=[a for a in problem.inputs if a.shared])
     step = max(1, min(_PIECE_BYTES // problem.tile_bytes, len(tiles) // cores // _PIECES_PER_CORE))

@@ -50,7 +50,7 @@ def _in_machine(stored: Results, label: str | None, devices: Sequence[DeviceInfo
             "the system": machine.system,
             **{d.id: f"{d.name} ({d.driver}, {plural(d.compute_units, 'unit')})" for d in found},
         }
-        for machine, found in ((old, [d for d in stored.devices if not d.peer_of]), (new, devices))
+        for machine, found in ((old, stored.devices), (new, devices))
     )
     return _changes("the machine", before, after)
 

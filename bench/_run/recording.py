@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from bench._inputs.files import read_input
 from bench._inputs.formats import Input
 from bench._inputs.records import Records
+from bench._plan.discovery import Inventory
+from bench._plan.plan import Plan
 from bench._results.model import (
     FORMAT,
     InputFile,
@@ -22,14 +24,12 @@ from bench._results.model import (
     Selection,
 )
 from bench._results.privacy import Redacted
-from bench._run.discovery import Inventory
 from bench._run.environment import installed_versions, storable, this_machine
-from bench._run.plan import Plan
-from bench._run.runner import SEED, Finding
+from bench._run.runner import Finding
 from bench._units import exact_size
 from bench._workloads.registry import WORKLOADS
-from bench._workloads.sources import shipped, source_hashes
-from bench._workloads.task import Task
+from bench._workloads.sources import probe_sources, source_hashes
+from bench._workloads.task import SEED, Task
 
 
 def load_input(path: Path | None) -> "tuple[Input | None, InputFile | None]":
@@ -59,8 +59,7 @@ def start_results(
     free_memory: int = 0,
     like_sizes: Sequence[int] = (),
 ) -> Results:
-    peers = (device for device in plan.devices if device.info.peer_of)
-    devices = tuple(device.info for device in (*inventory.devices, *peers))
+    devices = tuple(device.info for device in inventory.devices)
     whole = {name: size for name, task in plan.tasks.items() if (size := task.file_size)}
     selection = as_stored(selection, plan.tasks.values())
     missing = (Redacted(each.summary, str(each)) for each in inventory.missing)
@@ -74,6 +73,7 @@ def start_results(
         input=input_file and replace(input_file, sizes_by_task=whole),
         machine=this_machine(label, devices),
         devices=devices,
+        derived_devices=tuple(each.info for each in plan.devices if each.info not in devices),
         versions=installed_versions(),
         source_hashes=source_hashes_of(plan),
         planned_sizes=plan.sizes,
@@ -103,12 +103,12 @@ def timestamp() -> str:
 def plan_digest(plan: Plan) -> str:
     """The order in which the options named things makes no difference."""
     cases = sorted(repr((case, plan.method_for(case))) for case in plan.cases)
-    cases += sorted(repr((d.info.id, d.tunings)) for d in plan.devices if d.tunings)
+    cases += sorted(map(repr, plan.tunings.items()))
     return hashlib.sha256("\n".join(cases).encode()).hexdigest()
 
 
 def source_hashes_of(plan: Plan) -> dict[str, str]:
-    hashes = source_hashes([shipped("ceilings")])
+    hashes = source_hashes([probe_sources()])
     for task in plan.tasks.values():
         hashes |= task.source_hashes()
     return dict(sorted(hashes.items()))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bench._errors import UsageError
+from bench._plan.tasks import parameter_names
 from bench._results.model import Cache, Results, Selection
-from bench._run.tasks import parameter_names
 from bench._units import listed
 from bench._workloads.registry import WORKLOADS
 

@@ -1,39 +1,38 @@
 """Carrying out a plan, one worker at a time."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from bench._backends.device import cure_for
 from bench._errors import (
     CannotRunError,
     CodeError,
     CompileError,
+    SignatureError,
     UsageError,
     WrongOutputError,
 )
 from bench._measure.dataset import Dataset, SharedDataset
+from bench._measure.device_worker import DatasetKey, DeviceWorker
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
-from bench._measure.station import DatasetKey, Station
-from bench._processes.worker import FINDINGS, WorkerError
-from bench._results.device_ids import parse_narrowed
-from bench._results.model import Case, Measurement, Probe, Setup, Status
+from bench._plan.plan import Plan, next_cases
+from bench._plan.probing import Probing, lacking_probes, probe_schedule
+from bench._plan.sizes import is_heavy
+from bench._processes.worker import FINDINGS, HangError, WorkerError
+from bench._results.model import Case, Measurement, Probe, Results, Setup, Status
 from bench._results.privacy import Redacted, reworded
 from bench._run import datasets, differences
-from bench._run.obstacles import blank_measurement, runs_reference
-from bench._run.plan import Plan
-from bench._run.probing import Probing, probe_schedule
-from bench._run.remote import RemoteStation
-from bench._run.sizes import is_heavy
+from bench._run.remote_worker import SLOWEST_BYTES_PER_S, RemoteWorker
 from bench._units import format_size
-from bench._workloads.registry import WORKLOADS
+from bench._workloads.task import SEED
+from bench._workloads.variants import Variant
 
-SEED = 1
-_FLOPS_PER_BYTE = 20
+_FLOPS_PER_BYTE, _CALLS_IN_A_CASE = 20, 12
 _FAULTS = (*FINDINGS, WorkerError)
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
@@ -56,115 +55,150 @@ class Fault:
 
 
 class Runner:
-    def __init__(
-        self, plan: Plan, progress: Progress, hashes: Mapping[str, str] | None = None
-    ) -> None:
-        """`hashes` are those of the code that the run has measured so far."""
-        self._plan = plan
-        self._hashes = dict(hashes or {})
+    def __init__(self, plan: Plan, progress: Progress, earlier: Results | None = None) -> None:
+        self._plan, self._progress, self._earlier = plan, progress, earlier
+        self._found = list(earlier.measurements) if earlier else []
+        self._hashes = dict(earlier.source_hashes) if earlier else {}
         self._setups: dict[Case, Setup] = {}
-        self._progress = progress
         self._timed = plan.rule is not None
         self._edges: dict[str, list[Dataset]] = {}
         self._edge_faults: dict[Case, Fault | None] = {}
         self._sound_kernels: set[Case] = set()
+        self._hung: dict[Case, Fault] = {}
         self._probed: set[str] = set()
-        self._has_arithmetic = any(
-            plan.tasks[case.task].describe(case.size_bytes).flops
-            for case in {case.task: case for case in plan.cases}.values()
-        )
+        self._has_arithmetic = any(blank.work.precision for blank in plan.blanks)
 
     def run(self) -> Iterator[Finding]:
-        pending: dict[DatasetKey, list[Measurement]] = {}
-        for case in sorted(self._plan.cases, key=lambda case: (case.task, case.size_bytes)):
-            blank = blank_measurement(case, self._plan.tasks[case.task], self._plan.device_of(case))
-            if blank.status == "ok":
-                pending.setdefault((case.task, case.size_bytes), []).append(blank)
-                self._progress.expect(self._case_cost(case))
-            else:
-                yield blank
+        for finding in self._findings():
+            if isinstance(finding, Measurement):
+                self._found.append(finding)
+            yield finding
 
-        batches = list(datasets.batches(pending, self._plan.tasks))
-        schedule = list(probe_schedule(self._plan, batches))
-        for batch, probes in zip(batches, schedule, strict=True):
-            self._progress.expect(sum(_dataset_cost(size) for _, size in batch))
-            for each in probes.values():
-                self._progress.expect(_probe_cost(each.before) + _probe_cost(each.after))
-        for batch, probes in zip(batches, schedule, strict=True):
-            yield from self._run_batch({key: pending[key] for key in batch}, probes)
+    def _findings(self) -> Iterator[Finding]:
+        if self._earlier and self._earlier.ceilings_pending:
+            yield from self._run_batch([], lacking_probes(self._plan, self._earlier))
+        while ahead := next_cases(self._plan, self._found):
+            yield from (blank for blank in ahead if blank.status != "ok")
+            cases = [blank.case for blank in ahead if blank.status == "ok"]
+            batches = list(datasets.batches(map(_key_of, cases), self._plan.tasks))
+            schedule = list(probe_schedule(self._plan, batches))
+            probes = (each for by_worker in schedule for each in by_worker.values())
+            self._progress.expect(
+                sum(map(self._case_cost, cases))
+                + sum(_dataset_cost(size) for batch in batches for _, size in batch)
+                + sum(_probe_cost(each.before) + _probe_cost(each.after) for each in probes)
+            )
+            for batch, by_worker in zip(batches, schedule, strict=True):
+                yield from self._run_batch(batch, by_worker)
+
+    def _ahead(self, keys: Collection[DatasetKey], worker: str = "") -> list[Measurement]:
+        """Ask the planner anew, since each result may change what is left."""
+        return [
+            blank
+            for blank in next_cases(self._plan, self._found)
+            if _key_of(blank.case) in keys
+            and worker in ("", self._plan.device_of(blank.case).info.whole)
+        ]
 
     def _run_batch(
-        self, batch: Mapping[DatasetKey, list[Measurement]], probes: Mapping[str, Probing]
+        self, batch: Sequence[DatasetKey], probes: Mapping[str, Probing]
     ) -> Iterator[Finding]:
         shared: dict[DatasetKey, SharedDataset] = {}
-        for (name, size), blanks in batch.items():
-            self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
-            task = self._plan.tasks[name]
-            try:
-                with task.running(WrongOutputError):
-                    if name not in self._edges:
-                        self._edges[name] = datasets.edge_datasets(task, SEED)
-                    shared[name, size] = datasets.shared_dataset(task, size, SEED)
-                yield from self._new_hashes(task.source_hashes())
-            except WrongOutputError as error:
-                reason = datasets.explain_disagreement(error)
-                yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
-            except CodeError as error:
-                reason = describe_fault(error).reason
-                yield from (replace(blank, status="failed", reason=reason) for blank in blanks)
-
-        by_worker: dict[str, list[Measurement]] = defaultdict(list)
-        for blank in (blank for key in shared for blank in batch[key]):
-            by_worker[parse_narrowed(blank.case.device)[0]].append(blank)
-        stations = [
-            RemoteStation(device, shared)
-            for device in self._plan.workers
-            if by_worker[device.info.id] or probes[device.info.id].after
+        for key in batch:
+            yield from self._make_dataset(key, shared)
+        plan = self._plan
+        workers = [
+            RemoteWorker(device, shared, plan.tunings, plan.parts_of(device))
+            for device in plan.workers
+            if self._ahead(shared, device.info.id) or probes.get(device.info.id, Probing()).after
         ]
         with ExitStack() as stack:
-            with _starting(stations):
-                for station in stations:
-                    stack.enter_context(closing(station))
-            for station in stations:
-                device_id = station.device.info.id
-                yield from self._probe(station, probes[device_id].before)
-                for blank in by_worker[device_id]:
-                    yield from self._run_case(station, blank)
-                yield from self._probe(station, probes[device_id].after)
-                station.close()
+            with _starting(workers):
+                for worker in workers:
+                    stack.enter_context(closing(worker))
+            for worker in workers:
+                probing = probes.get(worker.device.info.id, Probing())
+                yield from self._probe(worker, probing.before)
+                while ahead := self._ahead(shared, worker.device.info.id):
+                    blank = ahead[0]
+                    yield from self._run_case(worker, blank) if blank.status == "ok" else [blank]
+                yield from self._probe(worker, probing.after)
+                worker.close()
 
-    def _run_case(self, station: RemoteStation, blank: Measurement) -> Iterator[Finding]:
+    def _make_dataset(
+        self, key: DatasetKey, shared: dict[DatasetKey, SharedDataset]
+    ) -> Iterator[Finding]:
+        """Where the reference fails, every case of that size fails with it."""
+        (name, size), task = key, self._plan.tasks[key[0]]
+        self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
+        try:
+            with task.running(WrongOutputError):
+                if name not in self._edges:
+                    self._edges[name] = datasets.edge_datasets(task, SEED)
+                shared[key] = datasets.shared_dataset(task, size, SEED)
+            yield from self._new_hashes(task.source_hashes())
+            return
+        except WrongOutputError as error:
+            reason = datasets.explain_disagreement(error)
+        except CodeError as error:
+            reason = describe_fault(error).reason
+        yield from (replace(b, status="failed", reason=reason) for b in self._ahead([key]))
+
+    def _run_case(self, worker: RemoteWorker, blank: Measurement) -> Iterator[Finding]:
         case = blank.case
         step = f"{case.task} {format_size(case.size_bytes)}: {case.device} {case.mode}"
         self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
         try:
-            fault = self._check_and_set_up(station, case)
+            fault = self._hung.get(_kernel_on(worker, case))
+            fault = fault or self._check_and_set_up(worker, blank)
             if fault is None:
-                blank = replace(blank, setup=self._setups.get(_kernel_on(station, case)))
+                blank = replace(blank, setup=self._setups.get(_kernel_on(worker, case)))
                 method = self._plan.method_for(case)
-                found = station.call(Station.measure, blank, method, size=weight(blank))
+                found = worker.call(DeviceWorker.measure, blank, method, size=self._weight(blank))
                 if self._plan.tasks[case.task].origin:
-                    yield from self._new_hashes(station.call(Station.source_hashes, case))
+                    yield from self._new_hashes(worker.call(DeviceWorker.source_hashes, case))
                 yield found
                 return
         except _FAULTS as error:
-            fault = describe_fault(error)
+            fault = self._fault(worker, case, error)
         starts_in = "" if fault.status == "unsupported" else blank.starts_in
         yield replace(
             blank, status=fault.status, reason=fault.reason, starts_in=starts_in, setup=None
         )
 
-    def _check_and_set_up(self, station: RemoteStation, case: Case) -> Fault | None:
+    def _fault(self, worker: RemoteWorker, case: Case, error: Exception, cure: str = "") -> Fault:
+        """A crash or a hang passes through no line of the user's, so their function is named."""
+        fault, place = describe_fault(error, cure), self._variant(case).place
+        if place and isinstance(error, WorkerError) and not re.match(r".*:\d+: ", error.summary):
+            fault = replace(fault, reason=reworded(f"in the call at {place}, {{}}", fault.reason))
+        if isinstance(error, HangError) and self._plan.tasks[case.task].origin:
+            self._hung[_kernel_on(worker, case)] = fault  # Each other mode would cost a minute.
+        return fault
+
+    def _variant(self, case: Case) -> Variant:
+        return self._plan.tasks[case.task].variants[case.variant]
+
+    def _weight(self, blank: Measurement) -> int:
+        """A function without tiles may be slow on few bytes, and its peers as slow."""
+        task = self._plan.tasks[blank.case.task]
+        own_s = 0 if task.is_tiled else _CALLS_IN_A_CASE * task.reference_s(blank.case.size_bytes)
+        return weight(blank) + int(own_s * SLOWEST_BYTES_PER_S)
+
+    def _check_and_set_up(self, worker: RemoteWorker, blank: Measurement) -> Fault | None:
         """Set-up is timed in a new process, once the check has left the caches on disk warm."""
-        kernel = _kernel_on(station, case)
+        kernel = _kernel_on(worker, case := blank.case)
         is_known = kernel in self._setups or self._edge_faults.get(replace(kernel, mode=case.mode))
         if is_known or not self._timed:
-            return self._check_edges(station, case)
-        with closing(station.fresh()) as fresh:
+            return self._check_edges(worker, case)
+        with closing(worker.fresh()) as fresh:
             with _starting([fresh]):
-                fault = self._check_edges(station, case)
+                fault = self._check_edges(worker, case)
+                if not (fault or self._edges[case.task]):
+                    worker.call(DeviceWorker.measure, blank, None, size=self._weight(blank))
             if fault is None:
-                self._setups[kernel] = fresh.call(Station.set_up, case)
+                self._setups[kernel] = fresh.call(
+                    DeviceWorker.set_up, case, size=self._weight(blank)
+                )
         return fault
 
     def _new_hashes(self, hashes: dict[str, str]) -> Iterator[Finding]:
@@ -175,28 +209,29 @@ class Runner:
             self._hashes |= new
             yield new
 
-    def _check_edges(self, station: RemoteStation, case: Case) -> Fault | None:
-        """Once for all sizes and numbers of cores: a kernel that fails here is timed at none."""
-        kernel = _kernel_on(station, case)
+    def _check_edges(self, worker: RemoteWorker, case: Case) -> Fault | None:
+        """Check once for all sizes and numbers of cores. A kernel that fails is timed at none."""
+        kernel = _kernel_on(worker, case)
         key = replace(kernel, mode=case.mode)
         if key not in self._edge_faults:
             edges = self._edges[case.task]
-            is_ours = self._plan.tasks[case.task].workload in WORKLOADS  # Else it is the suspect.
+            is_ours = not self._plan.tasks[case.task].origin  # Else it is the suspect.
             if kernel in self._sound_kernels:  # Only the route is still in doubt.
                 edges = datasets.at_chunk_edges(edges)
             try:
-                station.call(Station.check_edges, key, edges)
+                worker.call(DeviceWorker.check_edges, key, edges)
                 self._edge_faults[key] = None
                 if not MODES[case.mode].streams:  # Chunks would keep long rows from the kernel.
                     self._sound_kernels.add(kernel)
             except _FAULTS as error:
-                self._edge_faults[key] = describe_fault(error, station.device.cure * is_ours)
+                cure = cure_for(worker.device) if is_ours else ""
+                self._edge_faults[key] = self._fault(worker, case, error, cure)
         return self._edge_faults[key]
 
-    def _probe(self, station: RemoteStation, targets: Sequence[Target]) -> Iterator[Finding]:
+    def _probe(self, worker: RemoteWorker, targets: Sequence[Target]) -> Iterator[Finding]:
         if not (targets and self._plan.rule):
             return
-        info = station.device.info
+        info = worker.device.info
         self._progress.begin(f"ceilings: {info.id}", _probe_cost(targets))
         # A CPU's arithmetic rate halves for as long as two of its threads share a core.
         may_drift = info.kind != "gpu" and self._has_arithmetic
@@ -205,38 +240,44 @@ class Runner:
         budget_s = _PROBE_SHARE_OF_CASE_BUDGET * self._plan.rule.budget_s
         rule = replace(self._plan.rule, budget_s=budget_s, most=_MOST_PROBE_SAMPLES)
         try:
-            yield station.call(Station.probe, targets, rule, with_sizeless, size=_bytes_of(targets))
+            yield worker.call(
+                DeviceWorker.probe, targets, rule, with_sizeless, size=_bytes_of(targets)
+            )
         except _FAULTS as error:
             yield reworded(f"No ceilings from {info.id}: {{}}", describe_fault(error).reason)
 
     def _case_cost(self, case: Case) -> float:
         task, runs = self._plan.tasks[case.task], 10 if self._timed else 2
-        is_tuned = case.variant != "naive" and not runs_reference(self._plan.device_of(case))
+        is_tuned = case.variant not in ("", "naive")
         # Vector units gain far more on arithmetic than on a pass over memory.
         speedup = 50 if is_tuned and is_heavy(task, case.size_bytes) else 4
         return 0.1 + runs * task.reference_s(case.size_bytes) / speedup
 
 
 def weight(blank: Measurement) -> int:
-    """The bytes of plain work that would take as long, for a time limit."""
+    """Give the bytes of plain work that would take as long, for a time limit."""
     return max(blank.case.size_bytes * blank.work.rounds, blank.work.operations // _FLOPS_PER_BYTE)
 
 
-def _kernel_on(station: RemoteStation, case: Case) -> Case:
+def _key_of(case: Case) -> DatasetKey:
+    return case.task, case.size_bytes
+
+
+def _kernel_on(worker: RemoteWorker, case: Case) -> Case:
     """Give what the cases of one kernel have in common, at any size and on any number of cores."""
-    return replace(case, size_bytes=1, mode="", device=station.device.info.id)
+    return replace(case, size_bytes=1, mode="", device=worker.device.info.id)
 
 
 @contextmanager
-def _starting(stations: Sequence[RemoteStation]) -> Iterator[None]:
+def _starting(workers: Sequence[RemoteWorker]) -> Iterator[None]:
     """Let the workers load their libraries together, beside work that is not timed."""
 
-    def start(station: RemoteStation) -> None:
+    def start(worker: RemoteWorker) -> None:
         with suppress(WorkerError):  # Its first case will meet the same fault, and report it.
-            station.call(Station.load_libraries)
+            worker.call(DeviceWorker.load_libraries)
 
     with ThreadPoolExecutor() as pool:
-        started = pool.map(start, stations)
+        started = pool.map(start, workers)
         yield
         list(started)
 
@@ -258,6 +299,8 @@ def describe_fault(error: Exception, cure: str = "") -> Fault:
         return Fault("wrong", str(error))
     if isinstance(error, CannotRunError):
         return Fault(error.status, error.reason)
+    if isinstance(error, SignatureError):
+        return Fault("failed", str(error))
     message = str(error)
     if isinstance(error, CompileError):
         errors = [line for line in message.splitlines() if re.search(r"\berror\b", line)]

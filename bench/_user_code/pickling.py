@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import io
+import marshal
 import pickle
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
@@ -38,6 +39,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """ctypes' libraries and functions are loaded again by name, with the types set on them."""
 
     def reducer_override(self, value: Any) -> Any:
+        if inspect.iscode(value):  # cloudpickle would drop its file, which messages must name.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ctypes.CDLL):
             known = {name: f for name, f in vars(value).items() if isinstance(f, _FUNCTION)}
             types = {name: (f.argtypes, f.restype) for name, f in known.items()}

@@ -1,1 +1,1 @@
-"""The algorithms: where their sources are, and which elements each tile touches."""
+"""Workloads, from their descriptions to tasks: arguments, tiles, variants and sources."""

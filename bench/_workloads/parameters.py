@@ -1,31 +1,31 @@
-"""A workload's own settings."""
+"""The values of a workload's parameters."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from bench._errors import UsageError
-
-Value = int | str
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    summary: str
-    usual: tuple[Value, ...]
-    """The values that a run takes unless it is told otherwise. Without any, it stays unset."""
-    allowed: range | tuple[str, ...]
-
-    def parse(self, text: str) -> Value:
-        if isinstance(self.allowed, tuple):
-            if text in self.allowed:
-                return text
-            raise UsageError(f"{self.name} must be {' or '.join(self.allowed)}, not {text!r}")
-        digits = text.removeprefix("-")
-        if text.isascii() and digits.isdecimal() and len(text) < 21 and int(text) in self.allowed:
-            return int(text)
-        first, last = self.allowed[0], self.allowed[-1]
-        raise UsageError(f"{self.name} must be a whole number from {first} to {last}, not {text!r}")
+from bench._results.model import Value
+from bench._workloads.description import Parameter, Workload
 
 
-C_TYPES = {"float32": "float", "float64": "double"}
-DTYPE = Parameter("dtype", "the floating-point type", ("float32",), tuple(C_TYPES))
+def parameters_of(workload: Workload) -> dict[str, Parameter]:
+    return {
+        name: given if isinstance(given, Parameter) else Parameter(as_tuple(given))
+        for name, given in workload.parameters.items()
+    }
+
+
+def as_tuple(values: int | Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(int, values)) if isinstance(values, Sequence) else (int(values),)
+
+
+def parse_value(name: str, parameter: Parameter, text: str) -> Value:
+    allowed = parameter.allowed
+    if not isinstance(allowed, range):
+        if text in allowed:
+            return text
+        raise UsageError(f"{name} must be {' or '.join(allowed)}, not {text!r}")
+    digits = text.removeprefix("-")
+    if text.isascii() and digits.isdecimal() and len(text) < 21 and int(text) in allowed:
+        return int(text)
+    limits = f"from {allowed[0]} to {allowed[-1]}"
+    raise UsageError(f"{name} must be a whole number {limits}, not {text!r}")

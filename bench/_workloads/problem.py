@@ -4,6 +4,7 @@ The slices that a range of tiles touches are themselves a whole, smaller instanc
 job. That is all the harness needs in order to run any range of tiles anywhere.
 """
 
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import log2
@@ -12,8 +13,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._workloads.arguments import Call, Slot
+
 TILE_BYTES = 4096
-"""Of a sequence."""
+"""The length of a sequence's tiles."""
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -24,7 +27,7 @@ class Array:
 
     name: str
     role: Literal["input", "output"]
-    dtype: str
+    dtype: str | np.dtype[Any]
     length: int
     per_tile: int = 0
     """Elements in each tile."""
@@ -35,11 +38,30 @@ class Array:
     starts: tuple[int, ...] = ()
     """Where each tile starts and the last one ends, if the data decides that."""
     shared: bool = False
-    """Every tile reads all of it."""
+    """Every tile reads all of it. Where there are no tiles, this holds for every array."""
     kept: bool = False
     """It is the same in every round, and so may stay on the device."""
     terms: int | None = 1
-    """Of the sum behind a floating-point output; None where each element has its own."""
+    """The length of the sum behind a floating-point output; None where each element differs."""
+    tolerance: tuple[float, float] | None = None
+    """The relative and the absolute error that are allowed, in place of what `terms` gives."""
+    updated: bool = False
+    """The reference changes this input in place, so it is a part of the answer."""
+    scratch: bool = False
+    """Any variant may overwrite this input."""
+    resident: bool = False
+    """This input is on the device before the clock starts."""
+    spare_bytes: int = 0
+    """Room on the device past this output's end, which a kernel may fill with anything."""
+
+    @property
+    def comes_back(self) -> bool:
+        return self.role == "output" or self.updated
+
+    @property
+    def expected_name(self) -> str:
+        """Name its right content after a call, among a dataset's arrays."""
+        return f"{self.name} afterwards" if self.updated else self.name
 
     @property
     def itemsize(self) -> int:
@@ -59,7 +81,7 @@ class Array:
 
     @property
     def tile_bytes(self) -> int:
-        """Of an average tile."""
+        """Give the bytes of an average tile."""
         return self.per_tile * self.itemsize or self.nbytes // max(1, len(self.starts) - 1)
 
     def span(self, tiles: range) -> slice:
@@ -88,19 +110,23 @@ class Problem:
     size: int
     """Bytes of input."""
     arrays: tuple[Array, ...]
-    """In the order of the arguments. The finishing step takes them all."""
+    """The arrays in the order of the arguments. The finishing step takes them all."""
     tile_units: int = TILE_BYTES
-    """How much work a tile is, in the unit of `Geometry.per_item`."""
+    """How much work a tile is, in the unit of `LaunchConfig.per_item`."""
     scalars: tuple[int, ...] = ()
     """What the kernels and the reference take after their arrays."""
     constants: tuple[int, ...] = ()
     """What the reference takes last. The kernels have these as macros."""
     flops: int = 0
-    """In one round; 0 for work that arithmetic does not bound."""
+    """The arithmetic of one round; 0 for work that arithmetic does not bound."""
     rounds: int = 1
     """How often the host sends the inputs that are not kept, and waits for the outputs."""
     least_chunk_tiles: int = 1
-    """Fewer would leave much of a card idle."""
+    """A chunk of fewer tiles would leave much of a card idle."""
+    call: Call | None = None
+    """Where the arrays lie in a function's arguments and answer, if the work has no tiles."""
+    n: int = 0
+    """What made those arguments; 0 if they were given."""
 
     @property
     def tiles(self) -> range:
@@ -121,7 +147,9 @@ class Problem:
 
     @property
     def answers(self) -> tuple[Array, ...]:
-        """The finishing step's outputs, or else the kernel's."""
+        """What a peer must give: the finishing step's outputs, or else the kernel's."""
+        if self.call:
+            return tuple(array for array in self.arrays if array.comes_back)
         finished = tuple(array for array in self.outputs if array.length and not array.is_cut)
         return finished or tuple(array for array in self.outputs if array.is_cut)
 
@@ -137,17 +165,17 @@ class Problem:
 
     @property
     def operations(self) -> int:
-        """Without arithmetic, one for each byte of input."""
+        """Count the arithmetic of all rounds, or else one operation for each byte of input."""
         return self.rounds * (self.flops or self.size)
 
     @property
     def real_bytes(self) -> int:
-        """Of the kernel's widest floating-point type; 0 if it has none."""
+        """Give the width of the kernel's widest floating-point type; 0 if it has none."""
         return max((array.itemsize for array in self.kernel_arrays if array.is_real), default=0)
 
     @property
     def tile_bytes(self) -> int:
-        """Of input."""
+        """Give the bytes of input in one tile."""
         return max(1, sum(array.tile_bytes for array in self.inputs if array.is_cut))
 
     @property
@@ -162,6 +190,19 @@ class Problem:
         if any(array.nbytes == self.size for array in self.inputs):
             return self.growth * self.size
         return 1 << round(log2(self.growth * self.size))
+
+    def as_call(self, fills_answers: bool = False) -> Call:
+        """A peer of tiled work takes the inputs, perhaps the answers to fill, and the scalars."""
+        if self.call:
+            return self.call
+        inputs, answers = (
+            tuple(Slot(array.name, (array.length,)) for array in arrays)
+            for arrays in (self.inputs, self.answers)
+        )
+        if fills_answers:
+            return Call(pickle.dumps(((*inputs, *answers, *self.scalars), {})), pickle.dumps(None))
+        returned = answers if answers[1:] else answers[0]
+        return Call(pickle.dumps(((*inputs, *self.scalars), {})), pickle.dumps(returned))
 
     def part(self, tiles: range) -> "Problem":
         """The kernel's job on a range of tiles, as a problem of its own."""
@@ -180,7 +221,3 @@ class Problem:
 
 def count_tiles(size: int) -> int:
     return -(-size // TILE_BYTES)
-
-
-def bytes_of_input(arrays: tuple[Array, ...]) -> int:
-    return sum(array.nbytes for array in arrays if array.role == "input")

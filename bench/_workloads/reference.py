@@ -1,25 +1,23 @@
-"""A workload's reference, interpreted or compiled from the same source."""
+"""A tiled workload's reference, interpreted or compiled from the same source."""
 
-import importlib.util
 import inspect
-import sys
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
-from types import ModuleType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench._shipped import ROOT
+from bench._results.privacy import Redacted
 from bench._workloads.problem import Arrays, Problem
-from bench._workloads.sources import shipped
 
 
 @dataclass(frozen=True)
 class HostFunction:
-    """Does a kernel's work on slices of its arrays, or the finishing step's on all of them."""
+    """It does a kernel's work on slices of its arrays, or the finishing step's on all of them."""
 
     call: Callable[..., object]
     takes_views: bool = False
@@ -47,51 +45,27 @@ class Reference:
             finish()
 
 
-def interpreted(workload: str) -> Reference:
-    return _reference_in(interpreted_module(workload), workload, takes_views=True)
-
-
-def compiled(workload: str) -> Reference:
-    return _reference_in(compiled_module(workload), workload, takes_views=False)
-
-
-def _reference_in(module: ModuleType, workload: str, takes_views: bool) -> Reference:
-    names = (name for name in (workload, "finish") if hasattr(module, name))
-    return Reference(*(HostFunction(getattr(module, name), takes_views) for name in names))
+def interpreted(function: Callable[..., object]) -> HostFunction:
+    """It gets NumPy's arrays, unless it asks for a memoryview first."""
+    plain = _plain(function)
+    first = next(iter(getattr(plain, "__annotations__", {}).values()), None)
+    return HostFunction(plain, first is memoryview or str(first).startswith("memoryview"))
 
 
 @cache
-def interpreted_module(workload: str) -> ModuleType:
-    return _load(workload, "interpreted")
+def compiled(function: Callable[..., object], on_disk: bool) -> HostFunction:
+    """Numba's cache on disk misses an edit to a helper in another file, so users' has none."""
+    return HostFunction(_with_helpers(_plain(function), on_disk, {}))
 
 
-@cache
-def compiled_module(workload: str) -> ModuleType:
-    module = _load(workload, "compiled")
-    options = numba_options(vars(module))
-    for name, function in inspect.getmembers(module, inspect.isfunction):
-        setattr(module, name, compile_function(function, **options))
-    return module
-
-
-def numba_options(namespace: Mapping[str, Any]) -> dict[str, Any]:
-    """What a reference's module declares, as a C programmer would in types and flags."""
+def compile_function(
+    function: Callable[..., Any], on_disk: bool = True, **options: object
+) -> Callable[..., Any]:
     import numba  # Slow to import, and not every command needs it.
-
-    declared = namespace.get("LOCAL_TYPES", {})
-    return {
-        "locals": {variable: getattr(numba, name) for variable, name in declared.items()},
-        "fastmath": {"reassoc", "contract"} if namespace.get("SUMS_IN_ANY_ORDER") else False,
-        "error_model": "numpy",  # A test for zero before each division would stop vectorising.
-    }
-
-
-def compile_function(function: Callable[..., Any], **options: object) -> Callable[..., Any]:
-    import numba
 
     result: Callable[..., Any]
     try:
-        result = numba.njit(nogil=True, cache=True, **options)(function)
+        result = numba.njit(nogil=True, cache=on_disk, **options)(function)
     except RuntimeError:  # No folder for the cache can be written.
         result = numba.njit(nogil=True, **options)(function)
     return result
@@ -103,16 +77,49 @@ def start_numba() -> None:
     compile_function(_nothing)(np.zeros(1))
 
 
+def why_numba_failed(error: Exception) -> str:
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    cause = next((line for line in lines if not line.startswith("Failed in")), type(error).__name__)
+    place = re.search(r'File "(?:[^"]*[\\/])?([^"]*)", line (\d+)', text)
+    at = f"{place[1]}:{place[2]}: " if place else ""
+    return Redacted(type(error).__name__, f"{at}{cause}"[:300].rstrip("."))
+
+
 def _nothing(array: NDArray[Any]) -> None:
     pass
 
 
-def _load(workload: str, semantics: str) -> ModuleType:
-    name = f"_bench_{semantics}_{workload}"
-    spec = importlib.util.spec_from_file_location(name, ROOT / shipped(workload)["reference"].path)
-    assert spec is not None
-    assert spec.loader is not None
-    # Numba's cache finds a function's module by name.
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _plain(function: Callable[..., object]) -> Any:
+    return getattr(function, "py_func", function)
+
+
+def _with_helpers(function: FunctionType, on_disk: bool, done: dict[FunctionType, Any]) -> Any:
+    """Compile a copy, so that the interpreted function goes on calling interpreted helpers."""
+    if function not in done:
+        names = dict(function.__globals__)
+        copy = FunctionType(
+            function.__code__, names, None, function.__defaults__, function.__closure__
+        )
+        done[function] = compile_function(copy, on_disk, **_declared_options(names))
+        for name in function.__code__.co_names:
+            helper = names.get(name)
+            if inspect.isfunction(helper) and not _is_known_to_numba(helper):
+                names[name] = _with_helpers(helper, on_disk, done)
+    return done[function]
+
+
+def _declared_options(namespace: dict[str, Any]) -> dict[str, Any]:
+    """Give what a reference's module declares, as a C programmer would in types and flags."""
+    import numba
+
+    declared = namespace.get("LOCAL_TYPES", {})
+    return {
+        "locals": {variable: getattr(numba, name) for variable, name in declared.items()},
+        "fastmath": {"reassoc", "contract"} if namespace.get("SUMS_IN_ANY_ORDER") else False,
+        "error_model": "numpy",  # A test for zero before each division would stop vectorising.
+    }
+
+
+def _is_known_to_numba(function: FunctionType) -> bool:
+    return (function.__module__ or "").partition(".")[0] in ("numpy", "numba", "random")

@@ -5,21 +5,24 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from bench._shipped import ROOT
+from bench._text import decode
 
-_PATTERNS = {
-    "reference": "reference/{}.py",
-    "cuda": "kernels/cuda/{}.cu",
-    "opencl": "kernels/opencl/{}.cl",
-}
+LANGUAGES = {"cuda": "cu", "opencl": "cl"}
+"""The suffix of each language's files. `Kernels` and `Workload` have a field of its name."""
+_COMMENT_OR_INCLUDE = re.compile(
+    r'//.*|/\*(?s:.*?)\*/|^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)[">].*', re.MULTILINE
+)
+_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
+_HEADER_SUFFIXES = (".h", ".hpp", ".cuh", ".cu", ".cl", ".inc")
 
 
 @dataclass(frozen=True)
 class Source:
     path: str
-    """Relative, since results hold it."""
+    """It is relative, since results hold it."""
     text: str
 
     @property
@@ -29,28 +32,65 @@ class Source:
     @property
     def numbered(self) -> str:
         """Its text, such that a compiler's message names the file and the line."""
-        name = re.sub(r'["\\\n\r]', "_", self.file_name)
-        return f'#line 1 "{name}"\n{self.text}'
+        return line_directive(1, self.file_name) + self.text
+
+    def place_of(self, function: str) -> str:
+        """Give the file and line at which a name is first followed by a bracket."""
+        found = re.search(rf"\b{re.escape(function)}\s*\(", text := self.numbered)
+        if not found:
+            return self.file_name
+        *_, start = re.finditer(r'^#line (\d+) "(.*)"\n', text[: found.start()], re.MULTILINE)
+        lines_below = text.count("\n", start.end(), found.start())
+        return f"{start[2]}:{int(start[1]) + lines_below}"
 
     @property
     def sha256(self) -> str:
-        """Of the text, so line ends make no difference."""
+        """Hash the text, so that line ends make no difference."""
         return hashlib.sha256(self.text.encode()).hexdigest()
 
 
 Sources = Mapping[str, Source]
-"""By language."""
+"""Sources by their language."""
+
+
+def line_directive(line: int, file_name: str) -> str:
+    name = re.sub(r'["\\\n\r]', "_", file_name)
+    return f'#line {line} "{name}"\n'
 
 
 @cache
-def shipped(stem: str) -> Sources:
-    paths = {language: pattern.format(stem) for language, pattern in _PATTERNS.items()}
-    return {
-        language: Source(path, (ROOT / path).read_text(encoding="utf-8"))
-        for language, path in paths.items()
-        if (ROOT / path).exists()
-    }
+def probe_sources() -> Sources:
+    """Read the kernels that probe the ceilings."""
+    sources = {}
+    for language, suffix in LANGUAGES.items():
+        file = ROOT / (path := f"kernels/{language}/ceilings.{suffix}")
+        text = with_headers(file.read_text(encoding="utf-8"), file.name, file.parent)
+        sources[language] = Source(path, text)
+    return sources
 
 
 def source_hashes(sources: Iterable[Sources]) -> dict[str, str]:
     return {source.path: source.sha256 for each in sources for source in each.values()}
+
+
+def with_headers(text: str, name: str, folder: Path, within: tuple[Path, ...] = ()) -> str:
+    """Put in the headers that lie beside it, so that hashes and drivers' caches cover them."""
+
+    def include(found: re.Match[str]) -> str:
+        header = (folder / (found[2] or "")).resolve()
+        is_own = found[1] == '"' or header.suffix in _HEADER_SUFFIXES
+        if not (is_own and header.is_file()):
+            return found[0]
+        if header in within:
+            return ""
+        content = with_headers(
+            decode(header.read_bytes()), header.name, header.parent, (*within, header)
+        )
+        body = line_directive(1, header.name) + _ONCE.sub("", content)
+        if _ONCE.search(content):
+            guard = "BENCH_ONCE_" + re.sub(r"\W", "_", "_".join(header.parts[-2:]), flags=re.ASCII)
+            body = f"#ifndef {guard}\n#define {guard}\n{body}\n#endif"
+        line = text.count("\n", 0, found.start()) + 2
+        return f"{body}\n{line_directive(line, name)}".removesuffix("\n")
+
+    return _COMMENT_OR_INCLUDE.sub(include, text)

@@ -1,164 +1,206 @@
-"""What the harness knows of an algorithm.
+"""A task: a workload that is loaded, with values for its parameters."""
 
-A subclass describes a workload. An instance is a task: the workload with values for its parameters.
-"""
-
-import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
-
-from bench._results.model import DeviceInfo
-from bench._workloads import reference
-from bench._workloads.geometry import Geometry, Macros, Variant
-from bench._workloads.parameters import C_TYPES, Parameter, Value
+from bench._results.model import Case, Value, task_name
+from bench._user_code.blame import blaming
+from bench._workloads import origins
+from bench._workloads.description import Kernels, Library, Peer, Workload
+from bench._workloads.parameters import parameters_of
 from bench._workloads.problem import Arrays, Problem
-from bench._workloads.sources import Sources, shipped, source_hashes
+from bench._workloads.reference import Reference
+from bench._workloads.sources import LANGUAGES, Sources, source_hashes
+from bench._workloads.variants import HostCall, LaunchedKernels, TileKernels, Variant
+
+SEED = 1
+YOUR_CODE = "your own code"
 
 Example = tuple[Problem, Arrays]
 """A problem with its inputs."""
 
 
 @dataclass(frozen=True)
-class Peer:
-    """Someone else's code for the same job. It competes as a device of its own."""
+class Files:
+    """What was read for a description."""
 
-    function: Callable[..., object]
-    """On the CPU, see `routes.call`. On CUDA, see `KernelSpec.library`."""
-    driver: str
-    backend: Literal["", "cuda"] = ""
-
-
-@dataclass(frozen=True)
-class Oracle:
-    """A library's answer, for sizes at which the compiled reference would take too long."""
-
-    name: str
-    function: Callable[..., object] = field(repr=False)
+    origin: origins.Origin
+    reference: origins.PythonFile | None
+    sources: Sources
+    absent: Mapping[str, str]
+    """The kernels' files that it names and that do not exist, by language."""
+    of_peers: Mapping[str, Sources]
+    why_not_compiled: str = ""
+    """What stopped Numba, if the reference can only be interpreted."""
 
 
 class Task(ABC):
-    workload: str
-    summary: str
-    parameters: tuple[Parameter, ...] = ()
-    reads: Literal["", "sequences", "a matrix"] = ""
-    """What it can take from an input file."""
-    reference_rate = 1e9
-    """Roughly, the operations a second of its compiled reference on one core."""
-    oracle: Oracle | None = None
-    origin: object = None
-    """Where a user's code comes from."""
-    why_not_compiled = ""
-    """What stopped Numba, if its reference can only be interpreted."""
+    """It crosses to a worker without its functions, which that loads again from their origin."""
 
-    def __init__(self, values: Mapping[str, Value] | None = None, file: Any = None) -> None:
-        self._configure(values or {}, file)
+    is_tiled: bool
 
-    def _configure(self, chosen: Mapping[str, Value], file: Any) -> None:
+    def __init__(
+        self, files: Files, chosen: Mapping[str, Value] | None = None, file: Any = None
+    ) -> None:
+        self.files, self.file, chosen = files, file, chosen or {}
+        self.origin = None if files.origin.is_shipped else files.origin
+        """Where a user's code comes from."""
+        self.workload = self.description.name
+        self.parameters = parameters_of(self.description)
         self.values: dict[str, Any] = {
-            each.name: chosen[each.name] if each.name in chosen else each.usual[0]
-            for each in self.parameters
-            if each.usual or each.name in chosen
+            name: chosen[name] if name in chosen else parameter.usual[0]
+            for name, parameter in self.parameters.items()
+            if parameter.usual or name in chosen
         }
-        self.file = file
 
     def configured(self, values: Mapping[str, Value], file: Any = None) -> Self:
-        task = copy.copy(self)
-        task._configure(values, file)
-        return task
+        return type(self)(self.files, values, file)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets its inputs from the parent, and needs no file."""
-        return {**vars(self), "file": None}
+        kept = ("files", "origin", "workload", "parameters", "values")
+        return {name: getattr(self, name) for name in kept} | {"file": None}
+
+    @property
+    def description(self) -> Workload:
+        return origins.description_in(self.files.origin)
 
     @property
     def name(self) -> str:
-        """As in ``kmers k=21``."""
-        return " ".join([self.workload, *(f"{key}={value}" for key, value in self.values.items())])
+        return task_name(self.workload, self.values)
+
+    def case(self, size: int, device: str, mode: str, variant: str) -> Case:
+        return Case(self.workload, size, device, mode, variant, self.values)
 
     @abstractmethod
     def describe(self, size: int) -> Problem:
-        """The nearest shape that it has. Its size, given again, gives the same shape."""
+        """Give the nearest shape that it has. That shape's size, given again, gives the same."""
 
     @abstractmethod
     def fill(self, problem: Problem, arrays: Arrays, seed: int) -> None:
         """Write the inputs."""
 
     @abstractmethod
+    def own_sizes(self, named: Sequence[int], usual: Sequence[int], free_memory: int) -> list[int]:
+        """Give the sizes to run at, where it cannot take just any."""
+
+    @abstractmethod
+    def reference(self, interpreted: bool) -> Reference: ...
+
+    @abstractmethod
+    def reference_s(self, size: int) -> float:
+        """Estimate how long the reference takes on one core."""
+
+    @abstractmethod
+    def _reference_variant(self) -> Variant: ...
+
     def edges(self, seed: int) -> Iterator[Example]:
-        """Small and awkward problems for the same kernels, the smallest first."""
+        """Yield small and awkward problems for the same kernels, the smallest first."""
+        return iter(())
+
+    def error_scales(self, problem: Problem, arrays: Arrays) -> Arrays:
+        """Give √terms × the size of the partial sums, for each output without `terms`."""
+        return {}
 
     @property
-    @abstractmethod
-    def variants(self) -> Mapping[str, Variant]: ...
+    def reads(self) -> str:
+        """Name what it can take from an input file."""
+        return ""
 
     @property
     def fixed_size(self) -> int | None:
-        """Where its parameters leave no choice."""
+        """Give the size that its parameters decide, if they leave no choice."""
         return None
 
     @property
     def file_size(self) -> int | None:
-        """The size at which it takes its whole file, once."""
+        """Give the size at which it takes its whole file, once."""
         return None
 
     @property
+    def is_swept(self) -> bool:
+        """Tell whether it leaves its sizes to the suite."""
+        return not (self.fixed_size or self.file_size or self.description.n)
+
+    @property
     def notes(self) -> list[str]:
-        """For the reader of a run."""
         return []
 
     @property
-    def peers(self) -> Mapping[str, Peer]:
-        """By name."""
+    def kernels(self) -> Mapping[str, TileKernels]:
+        """Give its own kernels, by name."""
         return {}
 
-    def peer_on(self, device: DeviceInfo) -> Callable[..., object] | None:
-        peer = self.peers.get(device.id.partition(":")[0]) if device.peer_of else None
-        return peer.function if peer else None
+    @cached_property
+    def peers(self) -> Mapping[str, Variant]:
+        return {name: self._peer(name, peer) for name, peer in self.description.peers.items()}
+
+    @cached_property
+    def variants(self) -> Mapping[str, Variant]:
+        """Give every implementation by name. The reference's name is empty."""
+        return {"": self._reference_variant(), **self.kernels, **self.peers}
+
+    def variants_on(self, backend: str) -> list[str]:
+        return [name for name, variant in self.variants.items() if backend in variant.backends]
+
+    def variant_for(self, name: str, backend: str) -> Variant:
+        """In a set, a member that has no kernels runs the reference."""
+        return self.variants[name if backend in self.variants[name].backends else ""]
+
+    def _peer(self, name: str, peer: Peer) -> Variant:
+        if isinstance(peer, Library):
+            return HostCall(peer.function, peer=peer.name)
+        if not isinstance(peer, Kernels):
+            return HostCall(peer, peer=YOUR_CODE, place=_place_of(peer))
+        assert peer.launch is not None
+        sources = self.files.of_peers[name]
+        return LaunchedKernels(
+            peer.launch,
+            sources,
+            peer.options,
+            peer=YOUR_CODE,
+            place=_place_of(peer.launch),
+            lacks=missing_kernels(name, sources),
+        )
 
     @property
-    def sources(self) -> Sources:
-        return shipped(self.workload)
+    def functions(self) -> tuple[Callable[..., object], Callable[..., object] | None]:
+        """Give the reference and its finishing step."""
+        given = self.description
+        if callable(given.reference):
+            return given.reference, given.finish
+        names = self.names_beside_reference
+        return names[given.function or given.name], given.finish or names.get("finish")
 
     @property
-    def macros(self) -> Macros:
-        """Beyond a geometry's own."""
-        if dtype := self.values.get("dtype"):
-            return ("REAL", C_TYPES[dtype]), ("REAL_BYTES", np.dtype(dtype).itemsize)
-        return ()
+    def names_beside_reference(self) -> Mapping[str, Any]:
+        assert self.files.reference is not None
+        return origins.names_in(self.files.origin, self.files.reference)
 
-    def kernel_name(self, variant: str) -> str:
-        return f"{self.workload}_{variant}"
-
-    def why_no_kernel(self, language: str) -> str:
-        return "" if language in self.sources else f"{self.workload} has no kernel for {language}"
-
-    def geometry(self, variant: str, kind: str) -> Geometry:
-        shape = self.variants[variant].on(kind)
-        return replace(shape, macros=shape.macros + self.macros)
-
-    def reference(self, interpreted: bool) -> reference.Reference:
-        return (reference.interpreted if interpreted else reference.compiled)(self.workload)
-
-    def error_scales(self, problem: Problem, arrays: Arrays) -> Arrays:
-        """For each output without a number of `terms`: √terms × the size of its partial sums."""
-        return {}
-
-    def running(self, *passing: type[Exception]) -> AbstractContextManager[object]:
-        """Around calls of its code. A user's finds its modules, and fails with a `CodeError`."""
-        return nullcontext()
+    @contextmanager
+    def running(self, *passing: type[Exception]) -> Iterator[None]:
+        """Surround calls of its code. A user's finds its modules, and fails with a `CodeError`."""
+        if self.origin is None:
+            yield
+            return
+        with origins.with_modules(self.origin), blaming(*passing):
+            yield
 
     def source_hashes(self) -> dict[str, str]:
-        return source_hashes([self.sources])
+        modules = origins.module_hashes(self.origin) if self.origin else {}
+        hashes = {f"{self.workload}/{name}": sha for name, sha in modules.items()}
+        return hashes | source_hashes([self.files.sources, *self.files.of_peers.values()])
 
-    def example(self, problem: Problem, seed: int) -> Example:
-        inputs = problem.blank_inputs()
-        self.fill(problem, inputs, seed)
-        return problem, inputs
 
-    def reference_s(self, size: int) -> float:
-        return self.describe(size).operations / self.reference_rate
+def missing_kernels(owner: str, sources: Sources) -> dict[str, str]:
+    return {each: f"{owner} has no kernel for {each}" for each in LANGUAGES if each not in sources}
+
+
+def _place_of(function: Any) -> str:
+    code = getattr(function, "__code__", None)
+    return f"{Path(code.co_filename).name}:{code.co_firstlineno}" if code else ""

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bench._workloads import reference
+from bench._workloads.loading import shipped_task
 from benchmarks.peers import Array
 
-BLOCK = reference.interpreted_module("gapmap").BLOCK
-SEGMENT = reference.interpreted_module("chisq").SEGMENT
-COMPLEMENT = np.frombuffer(reference.interpreted_module("revcomp").COMPLEMENT, np.uint8).copy()
-BASE = np.frombuffer(reference.interpreted_module("kmers").BASE, np.uint8).copy()
+BLOCK = shipped_task("gapmap").names_beside_reference["BLOCK"]
+SEGMENT = shipped_task("chisq").names_beside_reference["SEGMENT"]
+COMPLEMENT = np.frombuffer(
+    shipped_task("revcomp").names_beside_reference["COMPLEMENT"], np.uint8
+).copy()
+BASE = np.frombuffer(shipped_task("kmers").names_beside_reference["BASE"], np.uint8).copy()
 
 
 def is_residue(row: Array) -> Array:

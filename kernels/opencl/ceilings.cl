@@ -31,12 +31,10 @@ typedef uint4 vector_t;
 
 #endif
 
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define HAS_CPU_BUILTINS 1
-#endif
+#include "prefetch.h"
 
-#if HAS_CPU_BUILTINS && PREFETCH_LINES
-#define PREFETCH(vector) __builtin_prefetch((const void *)(ulong)(vector + PREFETCH_LINES), 0, 2)
+#if PREFETCH_LINES
+#define PREFETCH(vector) PREFETCH_L2(vector + PREFETCH_LINES)
 #else
 #define PREFETCH(vector)
 #endif

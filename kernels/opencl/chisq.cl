@@ -34,12 +34,10 @@ CHISQ(chisq_naive) {
     sums[sums_offset + sum] = total;
 }
 
-// A CPU's own prefetcher stops at each page, and OpenCL's prefetch() does nothing on PoCL.
-#if CPU_SHAPE && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define FETCH_AHEAD(address) __builtin_prefetch((const void *)((ulong)(address) + 2048))
-#else
-#define FETCH_AHEAD(address)
-#endif
+#include "prefetch.h"
+
+// A CPU's own prefetcher stops at each page.
+#define FETCH_AHEAD(address) PREFETCH_L1((ulong)(address) + 2048)
 
 // Elements `first`, `first + step` and so on of a bundle of models, which share each reciprocal.
 #define ADD_SQUARES(type, totals, first, stop, step)                                             \

@@ -26,12 +26,7 @@ __kernel void gapmap_naive(__global const uchar *row, ulong row_offset, ulong ro
 #define STREAMS 4
 #define STRIDE (BLOCKS / STREAMS)
 
-// OpenCL's own prefetch() does nothing on PoCL.
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(address) __builtin_prefetch((const void *)(ulong)(address), 0, 2)
-#else
-#define PREFETCH(address)
-#endif
+#include "prefetch.h"
 
 // -1 in each lane that holds a gap. '-' and '.' are neighbours, so one compare finds both.
 char16 find_gaps(uchar16 bytes) { return (bytes - (uchar)'-' < (uchar)2) | (bytes == (uchar)'~'); }
@@ -75,7 +70,7 @@ __kernel void gapmap_tuned(__global const uchar *restrict row, ulong row_offset,
             for (int stream = 0; stream < STREAMS; stream++) {
                 __global const uchar16 *line =
                     (__global const uchar16 *)(row + (block + stream * STRIDE) * BLOCK + column);
-                PREFETCH(line + 64);
+                PREFETCH_L2(line + 64);
                 even[stream] += find_gaps(line[0]) + find_gaps(line[2]);
                 odd[stream] += find_gaps(line[1]) + find_gaps(line[3]);
             }

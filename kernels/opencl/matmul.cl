@@ -55,12 +55,7 @@ typedef vector_t unaligned_t __attribute__((aligned(REAL_BYTES)));
 #define WHOLE_VECTORS
 #endif
 
-// OpenCL's own prefetch() does nothing on PoCL.
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(address) __builtin_prefetch((const void *)(ulong)(address), 0, 2)
-#else
-#define PREFETCH(address)
-#endif
+#include "prefetch.h"
 
 // So many vectors of a row. Those that cross its end are filled with zeros.
 #define COPY(to, from, vectors, left_in_row)                                                     \
@@ -98,8 +93,8 @@ WHOLE_VECTORS __kernel void matmul_tuned(PARAMETERS) {
             for (uint row = 0; row < rows; row += HEIGHT) {
                 FOR(turn, (HEIGHT + STRIPS - 1) / STRIPS) {
                     ulong next_a = ahead * n + depth + DEPTH, next_b = (depth + DEPTH + ahead) * n;
-                    if (ahead < BLOCK) FOR(i, DEPTH / LINE) PREFETCH(a + next_a + i * LINE);
-                    if (ahead < DEPTH) FOR(i, BLOCK / LINE) PREFETCH(b + next_b + i * LINE);
+                    if (ahead < BLOCK) FOR(i, DEPTH / LINE) PREFETCH_L2(a + next_a + i * LINE);
+                    if (ahead < DEPTH) FOR(i, BLOCK / LINE) PREFETCH_L2(b + next_b + i * LINE);
                     ahead++;
                 }
                 vector_t sums[HEIGHT][VECTORS];

@@ -36,6 +36,8 @@ __kernel void revcomp_naive(__global const uchar *row, ulong row_offset, ulong r
 
 #if CPU_SHAPE
 
+#include "prefetch.h"
+
 #if defined(__clang__) && defined(__AVX2__)
 
 typedef uchar uchar32 __attribute__((ext_vector_type(32)));
@@ -69,7 +71,7 @@ uchar32 revcomp_32(__global const uchar *source) {
 // A streaming store does not first read the line that it overwrites, which saves a third of the
 // traffic. It also bypasses the cache, so it only pays for an output that would not stay there.
 void revcomp_line(__global const uchar *source, __global uchar *target, bool streaming) {
-    __builtin_prefetch((const void *)(ulong)(source - 2048), 0, 2);
+    PREFETCH_L2(source - 2048);
     uchar32 first = revcomp_32(source + 32), second = revcomp_32(source);
     __global uchar32 *vectors = (__global uchar32 *)target;
     if (streaming) {

@@ -54,13 +54,10 @@ typedef int16 mask16;
 #endif
 typedef real16 unaligned16 __attribute__((aligned(REAL_BYTES)));
 
-// The next chunk is fetched while this one is summed. OpenCL's prefetch() does nothing on PoCL.
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define FETCH(address) __builtin_prefetch((const void *)(ulong)(address))
-#define FETCH_NEXT(entry) FETCH(values + (entry) + CHUNK), FETCH(columns + (entry) + CHUNK)
-#else
-#define FETCH_NEXT(entry)
-#endif
+#include "prefetch.h"
+
+// The next chunk is fetched while this one is summed.
+#define FETCH_NEXT(entry) PREFETCH_L1(values + (entry) + CHUNK), PREFETCH_L1(columns + (entry) + CHUNK)
 
 // A loop over one short row ends where the processor does not expect it, which costs more than the
 // row. So a work-item multiplies a chunk of entries in one loop, and then sums each row under a mask.

@@ -8,7 +8,6 @@ from bench._analysis.run import fastest, fastest_kernel
 from bench._analysis.sentences.question import PLACES, Question
 from bench._analysis.sentences.winners import against
 from bench._analysis.timings import Timing
-from bench._results.device_ids import parse_narrowed
 from bench._results.model import HOST
 from bench._units import format_share, format_size, format_time, listed, plural
 
@@ -17,7 +16,7 @@ _SETUP_NOISE_S = 0.002
 
 
 def bounds(about: Question) -> Iterator[str]:
-    """Of each loser; of the best case where nothing lost."""
+    """Say what bounds each loser, or the best case where nothing lost."""
     bests = about.run.best_of_each_hardware(about.workload, about.size, about.place)
     for timing in bests[1:] or bests:
         bound = find_bound(timing)
@@ -31,21 +30,42 @@ def bounds(about: Question) -> Iterator[str]:
 def if_resident(about: Question) -> Iterator[str]:
     """A kernel's phase stands in for the mode `resident`, where that was not measured."""
     cpu = fastest_kernel(about.run.every(about.workload, about.size, hardware=HOST))
-    for hardware in about.accelerators if about.place != "device" else ():
-        timings = about.run.every(about.workload, about.size, hardware=hardware)
-        best = fastest(t for t in timings if t.is_resident) or fastest_kernel(timings)
-        if not (best and best.kernel and cpu and cpu.kernel):
+    if about.place != "device":
+        for hardware in about.accelerators:
+            timings = about.run.every(about.workload, about.size, hardware=hardware)
+            best = fastest(t for t in timings if t.is_resident) or fastest_kernel(timings)
+            if not (best and best.kernel and cpu and cpu.kernel):
+                continue
+            time = best.total if best.is_resident else best.kernel
+            result, name = outcome(time, cpu.kernel), about.noun(best)
+            standing = against(result, cpu.kernel.over(time).median, "the CPU's")
+            case = f" ({best.name})" if best.is_resident else ""
+            yield f"The {name}'s kernel alone {standing}, at {format_time(time.median)}{case}."
+            copied = [timing for timing in timings if timing.transfer_s]
+            if best.device.kind == "gpu" and result == "wins":
+                yield from _passes(copied, cpu.kernel.median - time.median, time.median)
+            elif best.device.kind == "gpu" and result == "loses":
+                yield "No number of passes over resident data repays the transfer."
+
+
+def resident_arguments(about: Question) -> Iterator[str]:
+    """They are in no total, so the verdict must say what they cost."""
+    for hardware in about.accelerators or [HOST]:
+        timings = about.run.select(
+            about.workload, about.size, hardware=hardware, starts_in=about.place
+        )
+        best = fastest(t for t in timings if t.measurement.setup and t.measurement.setup.resident_s)
+        if not (best and best.measurement.setup):
             continue
-        time = best.total if best.is_resident else best.kernel
-        result, name = outcome(time, cpu.kernel), about.noun(best)
-        standing = against(result, cpu.kernel.over(time).median, "the CPU's")
-        case = f" ({best.name})" if best.is_resident else ""
-        yield f"The {name}'s kernel alone {standing}, at {format_time(time.median)}{case}."
-        copied = [timing for timing in timings if timing.transfer_s]
-        if best.device.kind == "gpu" and result == "wins":
-            yield from _passes(copied, cpu.kernel.median - time.median, time.median)
-        elif best.device.kind == "gpu" and result == "loses":
-            yield "No number of passes over resident data repays the transfer."
+        cost_s, amount = best.measurement.setup.resident_s, format_size(best.work.bytes_resident)
+        yield f"Sending {amount} to {best.device.id} takes {format_time(cost_s)} once."
+        on_cpu = about.run.select(about.workload, about.size, hardware=HOST)
+        rival = fastest(t for t in on_cpu if t.device != best.device)
+        if rival and best.total.is_below(rival.total):
+            calls = repeats_to_repay(cost_s, rival.total.median - best.total.median)
+            yield f"Against {rival.name}, that is repaid after {plural(calls, 'call')}."
+        elif rival:
+            yield f"No number of calls repays that against {rival.name}."
 
 
 def run_once(about: Question) -> Iterator[str]:
@@ -53,7 +73,7 @@ def run_once(about: Question) -> Iterator[str]:
     timings = about.run.select(about.workload, size, starts_in=about.place)
     # A device on fewer cores is still that device, and stored runs may have spared it compiling.
     wholes = {timing.device.id for timing in timings}
-    timings = [t for t in timings if parse_narrowed(t.device.id)[0] not in wholes - {t.device.id}]
+    timings = [t for t in timings if t.device.part_of not in wholes]
     if not (repeated := fastest(timings)):
         return
     read_s = about.file.read_s if about.file else 0.0
@@ -65,7 +85,9 @@ def run_once(about: Question) -> Iterator[str]:
         own = [timing for timing in timings if timing.device.hardware == hardware]
         if own and hardware not in [timing.device.hardware for timing in shown]:
             shown.append(min(own, key=_once_s))
-    times = [f"{format_time(read_s + _once_s(t))} on {t.name}" for t in shown]
+    times = [
+        f"{format_time(read_s + _once_s(t))} {'by' if t.is_peer else 'on'} {t.name}" for t in shown
+    ]
     reading = f" and {format_time(read_s)} to read the file" if about.file else ""
     yield f"With set-up{reading}, {format_size(size)} takes {listed(dict.fromkeys(times))}."
     if (file := about.input) and not about.file:

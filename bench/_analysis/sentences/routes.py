@@ -8,16 +8,15 @@ from bench._analysis.run import fastest
 from bench._analysis.sentences.question import Question
 from bench._analysis.sentences.winners import against
 from bench._analysis.timings import Timing
-from bench._results.device_ids import members_of
 from bench._results.model import HOST
 from bench._units import format_number, format_share, format_size, format_time, listed
 
 
 def by_mode(about: Question) -> Iterator[str]:
-    """Of each card, or else of the CPU's kernels. Rates, at the size that most modes reached."""
+    """Give each card's rates, or else those of the CPU's kernels, at the size most modes have."""
     for hardware in about.accelerators or [HOST]:
         timings = about.run.every(about.workload, hardware=hardware)
-        usable = [t for t in timings if t.case.variant and t.case.size_bytes <= about.size]
+        usable = [t for t in timings if t.case.mode != "host" and t.case.size_bytes <= about.size]
         largest = _best_of_each_mode(usable, about.size)
         if len(largest) > 1:
             size = median_high(timing.case.size_bytes for timing in largest)
@@ -34,7 +33,7 @@ def together(about: Question) -> Iterator[str]:
         own = (timing for timing in splits if timing.device.id == device)
         split = min(own, key=lambda timing: (-timing.case.size_bytes, timing.total.median))
         size = split.case.size_bytes
-        shares = zip(members_of(device), split.measurement.shares, strict=True)
+        shares = zip(split.device.members, split.measurement.shares, strict=True)
         parts = listed(f"{format_share(share)} on {member}" for member, share in shares)
         at = f" of {format_size(size)}" if size != about.size else ""
         text = f"A split{at} from pinned memory, {parts}, takes {format_time(split.total.median)}"

@@ -7,8 +7,7 @@ from bench._analysis.bounds import HALF_OF_CEILING
 from bench._analysis.contest import Crossover, Duel, crossover, duel
 from bench._analysis.sentences.question import ALL_PLACES, PLACES, Question
 from bench._analysis.speedups import speedups
-from bench._analysis.timings import Timing
-from bench._results.device_ids import parse_narrowed
+from bench._analysis.timings import YOUR_FUNCTION, Timing
 from bench._results.model import HOST
 from bench._statistics import Estimate
 from bench._units import format_ratio, format_share, format_size, format_time, listed
@@ -52,25 +51,26 @@ def _without_contest(about: Question, size: int) -> tuple[str, None, str]:
     best, *others = _best_of_each_device(about, size)
     at, gains = f"at {format_size(size)}", speedups(about.run, best)
     over = []
-    if gains.serial and best.device.id != "serial":
+    if gains.serial and best.contender != "serial":
         over.append(f"{format_ratio(gains.serial)} the speed of one compiled thread")
-    if gains.python and best.device.id != "python":
+    if gains.python and best.contender not in ("python", YOUR_FUNCTION):
         scaled = gains.python_scaled_from
         note = f" (scaled from {format_size(scaled)})" if scaled else ""
-        over.append(f"{format_ratio(gains.python)} the speed of interpreted Python{note}")
+        baseline = "interpreted Python" if best.work.is_tiled else YOUR_FUNCTION
+        over.append(f"{format_ratio(gains.python)} the speed of {baseline}{note}")
     anywhere = best.device.kind == "cpu" and best.starts_in in PLACES and not best.is_split
     place = "ordinary" if anywhere else best.starts_in
     lead = f"For {format_size(size)} in {ALL_PLACES[place]}, {_takes(best)}"
     lead += f": {listed(over)}." if over else "."
     if not others:
-        return f"only {best.device.id} has a time {at}", None, lead
+        return f"only {best.contender} has a time {at}", None, lead
     if not best.total.is_below(others[0].total):
         lead += f" It is undecided against {others[0].name}: "
         lead += f"{_why_undecided(others[0].total.over(best.total))}."
-        return f"undecided between {best.device.id} and {others[0].device.id} {at}", None, lead
+        return f"undecided between {best.contender} and {others[0].contender} {at}", None, lead
     ratio = format_ratio(others[0].total.median / best.total.median)
-    on = f"{best.device.id} ({best.device.kind.upper()})"
-    return f"{on} is fastest {at}, {ratio} ahead of {others[0].device.id}", None, lead
+    on = f"{best.contender} ({best.device.kind.upper()})"
+    return f"{on} is fastest {at}, {ratio} ahead of {others[0].contender}", None, lead
 
 
 def at_file_size(about: Question) -> Iterator[str]:
@@ -81,13 +81,14 @@ def at_file_size(about: Question) -> Iterator[str]:
 
 
 def if_pinned(about: Question) -> Iterator[str]:
-    for each in about.duels(about.size, "pinned") if about.place == "ordinary" else ():
-        ordinary = duel(
-            about.run, about.workload, about.size, each.challenger.device.hardware, "ordinary"
-        )
-        # An APU that takes an ordinary array as it is has nothing to gain from pinning.
-        if each.challenger.device.kind == "gpu" or not ordinary or _gains(each, ordinary):
-            yield f"{_capital(_against_cpu(about, each))}: {_takes(each.challenger)}."
+    if about.place == "ordinary":
+        for each in about.duels(about.size, "pinned"):
+            ordinary = duel(
+                about.run, about.workload, about.size, each.challenger.device.hardware, "ordinary"
+            )
+            # An APU that takes an ordinary array as it is has nothing to gain from pinning.
+            if each.challenger.device.kind == "gpu" or not ordinary or _gains(each, ordinary):
+                yield f"{_capital(_against_cpu(about, each))}: {_takes(each.challenger)}."
 
 
 def crossovers(about: Question) -> Iterator[str]:
@@ -152,7 +153,7 @@ def _best_of_each_device(about: Question, size: int) -> list[Timing]:
     timings = usual or run.select(workload, size) or run.every(workload, size)
     bests: dict[str, Timing] = {}
     for timing in sorted(timings, key=lambda timing: timing.total.median):
-        bests.setdefault(parse_narrowed(timing.device.id)[0], timing)
+        bests.setdefault(timing.whole_contender, timing)
     return list(bests.values())
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bench._analysis.intensity import Place, places
 from bench._analysis.precision import penalties
 from bench._analysis.sentences.question import Question
+from bench._results.model import settings
 from bench._units import format_number, format_ratio, format_size, listed
 
 _LEAST_SPREAD = 1.5
@@ -35,8 +36,7 @@ def work_per_byte(about: Question) -> Iterator[str]:
 
 
 def double_precision(about: Question) -> Iterator[str]:
-    name = about.workload.replace(" dtype=float64", "")
-    own = [each for each in penalties(about.run) if each.task == name != about.workload]
+    own = [each for each in penalties(about.run) if each.in_double == about.workload]
     if costs := [f"{format_ratio(each.ratio)} on {each.device}" for each in own]:
         yield f"Against float32, an operation of the kernel takes {listed(costs)}."
 
@@ -58,8 +58,8 @@ def _kin(place: Place) -> tuple[str, str]:
 
 
 def _amount(place: Place, family: list[Place]) -> str:
-    common = set.intersection(*(set(each.case.parameters.split()) for each in family))
-    own = [word for word in place.case.parameters.split() if word not in common]
+    common = set.intersection(*(set(settings(each.case.parameters)) for each in family))
+    own = [word for word in settings(place.case.parameters) if word not in common]
     details = [*own, format_size(place.duel.size), format_ratio(place.duel.speedup.median)]
     return (
         f"{format_number(place.work_per_byte, 2)} operations per byte moved ({', '.join(details)})"

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from bench._backends.base import Mark, Memory, ordinary
+from bench._backends.base import EventSpan, Memory, ordinary
 from bench._measure.routes.pipeline import SLOTS, Chunk, Pipeline, usual_chunk_bytes
 from bench._measure.routes.route import Job, Route
-from bench._measure.timeline import Log
+from bench._measure.timeline import PhaseTimer
 
 
 class _Chunked(Route):
@@ -30,8 +30,8 @@ class Overlap(_Chunked):
     def __init__(self, job: Job) -> None:
         super().__init__(job, job.engines[0].backend.pin)
 
-    def _work(self, log: Log) -> None:
-        self._pipeline.start(log)
+    def _work(self, timer: PhaseTimer) -> None:
+        self._pipeline.start(timer)
         self._pipeline.wait()
 
 
@@ -57,8 +57,9 @@ class Staged(_Chunked):
             {name: self._backend.pin(nbytes) for name, nbytes in slot_bytes.items()}
             for _ in chunks[:SLOTS]
         ]
-        for name, nbytes in self._pipeline.shared_bytes.items() if ring else ():
-            ring[0][name] = self._backend.pin(nbytes)
+        if ring:
+            for name, nbytes in self._pipeline.shared_bytes.items():
+                ring[0][name] = self._backend.pin(nbytes)
         self._stages = []
         for chunk in chunks:
             inputs = _fitted(ring[chunk.slot], chunk.inputs)
@@ -67,19 +68,19 @@ class Staged(_Chunked):
             drain = parallel_copy.bind(chunk.outputs, outputs)
             self._stages.append(_Stage(replace(chunk, inputs=inputs, outputs=outputs), fill, drain))
 
-    def _work(self, log: Log) -> None:
-        in_flight: deque[tuple[Mark, _Stage]] = deque()
+    def _work(self, timer: PhaseTimer) -> None:
+        in_flight: deque[tuple[EventSpan, _Stage]] = deque()
 
         def drain_oldest() -> None:
-            mark, stage = in_flight.popleft()
-            mark.wait()
-            log.on_host("staging", stage.drain)
+            event, stage = in_flight.popleft()
+            event.wait()
+            timer.on_host("staging", stage.drain)
 
         for stage in self._stages:
             if len(in_flight) == SLOTS:
                 drain_oldest()
-            log.on_host("staging", stage.fill)
-            in_flight.append((self._pipeline.send(log, stage.pinned), stage))
+            timer.on_host("staging", stage.fill)
+            in_flight.append((self._pipeline.send(timer, stage.pinned), stage))
         while in_flight:
             drain_oldest()
         self._pipeline.wait()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bench._backends.base import Buffer, Memory, ordinary
 from bench._measure.routes.route import Job, Route
-from bench._measure.timeline import Log, Sample
+from bench._measure.timeline import PhaseTimer, Sample
 
 
 class Pageable(Route):
@@ -14,7 +14,7 @@ class Pageable(Route):
         super().__init__(job)
         arrays = self.problem.kernel_arrays
         memories = {array.name: allocate_host(array.nbytes) for array in arrays}
-        self._buffers = {array.name: self._backend.allocate(array.nbytes) for array in arrays}
+        self._buffers = {a.name: self._backend.allocate(a.nbytes + a.spare_bytes) for a in arrays}
         self._adopt(memories)
         self._stream = self._backend.stream()
         self._launch = self._kernel.bind(self.problem, self._buffers, self.problem.tiles)
@@ -22,21 +22,22 @@ class Pageable(Route):
         moved = [(a, (self._buffers[a.name], memories[a.name])) for a in arrays if a.length]
         self._inputs = [pair for array, pair in moved if array.role == "input"]
         self._changing = [pair for array, pair in moved if array.role == "input" and not array.kept]
-        self._outputs = [pair for array, pair in moved if array.role == "output"]
+        self._outputs = [pair for array, pair in moved if array.comes_back]
+        self._overwritten = [pair for array, pair in moved if array in self.overwritten]
 
-    def _work(self, log: Log) -> None:
-        self._round(log, self._inputs)
+    def _work(self, timer: PhaseTimer) -> None:
+        self._round(timer, self._inputs)
 
-    def _work_again(self, log: Log) -> None:
-        self._round(log, self._changing)
+    def _work_again(self, timer: PhaseTimer) -> None:
+        self._round(timer, self._changing)
 
-    def _round(self, log: Log, inputs: list[tuple[Buffer, Memory]]) -> None:
+    def _round(self, timer: PhaseTimer, inputs: list[tuple[Buffer, Memory]]) -> None:
         stream = self._stream
         for buffer, memory in inputs:
-            log.add("upload", stream.upload(buffer, memory))
-        log.add("kernel", self._launch(stream))
+            timer.add("upload", stream.upload(buffer, memory))
+        timer.add("kernel", self._launch(stream))
         for buffer, memory in self._outputs:
-            log.add("download", stream.download(memory, buffer))
+            timer.add("download", stream.download(memory, buffer))
         stream.wait()
 
     def push(self) -> None:
@@ -60,13 +61,19 @@ class Pinned(Pageable):
 class Resident(Pageable):
     """The kernel alone. The copies and the finishing step serve only to check it."""
 
-    def run(self, new_log: type[Log] = Log) -> Sample:
-        log = new_log()
-        log.add("kernel", self._launch(self._stream))
+    def run(self, new_timer: type[PhaseTimer] = PhaseTimer) -> Sample:
+        timer = new_timer()
+        timer.add("kernel", self._launch(self._stream))
         for _ in self._later_rounds:
-            log.add("kernel", self._launch(self._stream))
+            timer.add("kernel", self._launch(self._stream))
         self._stream.wait()
-        return log.stop()
+        return timer.stop()
+
+    def restore(self) -> None:
+        super().restore()
+        for buffer, memory in self._overwritten:
+            self._stream.upload(buffer, memory)
+        self._stream.wait()
 
     def push(self) -> None:
         for buffer, memory in self._inputs:
@@ -74,11 +81,12 @@ class Resident(Pageable):
         super().push()
 
     def pull(self) -> None:
-        for buffer, memory in self._outputs:
+        # Nothing sends the inputs again, so the check of a user's kernels must see them too.
+        for buffer, memory in self._outputs + ([] if self.takes_tiles else self._inputs):
             self._stream.download(memory, buffer)
         self._stream.wait()
         if self._finish:
             self._finish()
 
     def host_memory(self) -> list[Memory]:
-        return self._behind_buffers()
+        return self._behind_buffers() + self._pooled()

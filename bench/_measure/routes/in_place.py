@@ -7,7 +7,7 @@ import numpy as np
 
 from bench._backends.base import Memory, Shared
 from bench._measure.routes.route import Job, Route
-from bench._measure.timeline import Log, Sample
+from bench._measure.timeline import PhaseTimer, Sample
 
 
 class ZeroCopy(Route):
@@ -19,7 +19,8 @@ class ZeroCopy(Route):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._shared = {a.name: self._allocate(a.nbytes) for a in self.problem.kernel_arrays}
+        arrays = self.problem.kernel_arrays
+        self._shared = {a.name: self._allocate(a.nbytes + a.spare_bytes) for a in arrays}
         self._stream = self._backend.stream()
         self._follow_addresses()
         buffers = {name: shared.buffer for name, shared in self._shared.items()}
@@ -31,11 +32,11 @@ class ZeroCopy(Route):
     def _follow_addresses(self) -> None:
         self._adopt({name: shared.memory for name, shared in self._shared.items()})
 
-    def _work(self, log: Log) -> None:
+    def _work(self, timer: PhaseTimer) -> None:
         stream, moved = self._stream, False
         for shared in self._shared.values():
             stream.unmap(shared)
-        log.add("kernel", self._launch(stream))
+        timer.add("kernel", self._launch(stream))
         for shared in self._shared.values():
             before = shared.memory
             stream.map(shared)
@@ -48,8 +49,8 @@ class ZeroCopy(Route):
 class Host(ZeroCopy):
     """There is nothing to hand over, and nothing to wait for."""
 
-    def _work(self, log: Log) -> None:
-        log.add("kernel", self._launch(self._stream))
+    def _work(self, timer: PhaseTimer) -> None:
+        timer.add("kernel", self._launch(self._stream))
 
 
 class Managed(ZeroCopy):
@@ -59,35 +60,36 @@ class Managed(ZeroCopy):
         self._has_link = job.engines[0].backend.device.info.kind == "gpu"
         super().__init__(job)
         pairs = [(array, self._shared[array.name]) for array in self.problem.kernel_arrays]
-        self._outputs = [shared for array, shared in pairs if array.role == "output"]
+        self._outputs = [shared for array, shared in pairs if array.comes_back]
         self._changing = [shared for a, shared in pairs if a.role == "input" and not a.kept]
         # The finishing step may read the inputs. Otherwise they come back after the clock stops.
-        inputs = [shared for array, shared in pairs if array.role == "input"]
+        inputs = [shared for array, shared in pairs if not array.comes_back]
         self._needed, self._later = (inputs, []) if self._finish else ([], inputs)
 
     def _allocate(self, nbytes: int) -> Shared:
         return self._backend.manage(nbytes)
 
-    def _work(self, log: Log) -> None:
-        self._round(log, self._shared.values())
+    def _work(self, timer: PhaseTimer) -> None:
+        self._round(timer, self._shared.values())
 
-    def _work_again(self, log: Log) -> None:
+    def _work_again(self, timer: PhaseTimer) -> None:
         """The host writes the inputs that change, which takes their pages back."""
         for shared in () if self._needed else self._changing:
             self._stream.map(shared)
         self._stream.wait()
-        for shared in self._changing if self._has_link else ():
-            _write_every_page(shared.memory)
-        self._round(log, [*(self._needed or self._changing), *self._outputs])
+        if self._has_link:
+            for shared in self._changing:
+                _write_every_page(shared.memory)
+        self._round(timer, [*(self._needed or self._changing), *self._outputs])
 
-    def _round(self, log: Log, handed_over: Iterable[Shared]) -> None:
+    def _round(self, timer: PhaseTimer, handed_over: Iterable[Shared]) -> None:
         for shared in handed_over:
-            if (mark := self._stream.unmap(shared)) and self._has_link:
-                log.add("upload", mark)
-        log.add("kernel", self._launch(self._stream))
+            if (event := self._stream.unmap(shared)) and self._has_link:
+                timer.add("upload", event)
+        timer.add("kernel", self._launch(self._stream))
         if self._has_link:
             self._stream.wait()
-            log.on_host("download", self._take_back)
+            timer.on_host("download", self._take_back)
         else:
             self._take_back()
 
@@ -95,11 +97,12 @@ class Managed(ZeroCopy):
         for shared in (*self._outputs, *self._needed):
             self._stream.map(shared)
         self._stream.wait()
-        for shared in self._outputs if self._has_link else ():
-            shared.memory[:: mmap.PAGESIZE].max()
+        if self._has_link:
+            for shared in self._outputs:
+                shared.memory[:: mmap.PAGESIZE].max()
 
-    def run(self, new_log: type[Log] = Log) -> Sample:
-        sample = super().run(new_log)
+    def run(self, new_timer: type[PhaseTimer] = PhaseTimer) -> Sample:
+        sample = super().run(new_timer)
         for shared in self._later:
             self._stream.map(shared)
         self._stream.wait()

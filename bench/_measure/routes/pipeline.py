@@ -5,9 +5,9 @@ The device holds only a small ring of slots, so the input may be larger than its
 
 from dataclasses import dataclass
 
-from bench._backends.base import Buffer, Launch, Mark, Memory
+from bench._backends.base import Buffer, EventSpan, Launch, Memory
 from bench._measure.routes.route import Engine
-from bench._measure.timeline import Log
+from bench._measure.timeline import PhaseTimer
 from bench._units import MIB
 from bench._workloads.problem import Arrays, Problem
 
@@ -64,7 +64,7 @@ class Pipeline:
         # A single chunk overlaps with nothing, and passing it between streams takes time.
         self._compute = backend.stream() if cuts[1:] else self._up
         self._down = backend.stream() if cuts[1:] else self._up
-        self._emptied: dict[int, Mark] = {}
+        self._emptied: dict[int, EventSpan] = {}
 
         launches: dict[tuple[int, Problem], Launch] = {}
         self.chunks: list[Chunk] = []
@@ -78,33 +78,33 @@ class Pipeline:
                     sides[array.role][array.name] = piece.view("uint8")
             self.chunks.append(Chunk(slot, launches[slot, part], sides["input"], sides["output"]))
 
-    def start(self, log: Log) -> None:
+    def start(self, timer: PhaseTimer) -> None:
         for chunk in self.chunks:
-            self.send(log, chunk)
+            self.send(timer, chunk)
 
-    def send(self, log: Log, chunk: Chunk) -> Mark:
-        """Queue a chunk's commands, and give the mark of the last."""
+    def send(self, timer: PhaseTimer, chunk: Chunk) -> EventSpan:
+        """Queue a chunk's commands, and give the event of the last."""
         up, compute, down, buffers = self._up, self._compute, self._down, self._slots[chunk.slot]
-        if mark := self._emptied.get(chunk.slot):
-            up.after(mark)
+        if event := self._emptied.get(chunk.slot):
+            up.after(event)
         for name, memory in chunk.inputs.items():
-            mark = log.add("upload", up.upload(buffers[name], memory), self._member)
-        if mark and compute is not up:
+            event = timer.add("upload", up.upload(buffers[name], memory), self._member)
+        if event and compute is not up:
             up.flush()
-            compute.after(mark)
-        mark = log.add("kernel", chunk.launch(compute), self._member)
+            compute.after(event)
+        event = timer.add("kernel", chunk.launch(compute), self._member)
         if down is not compute:
             compute.flush()
-            down.after(mark)
+            down.after(event)
         for name, memory in chunk.outputs.items():
-            mark = log.add("download", down.download(memory, buffers[name]), self._member)
+            event = timer.add("download", down.download(memory, buffers[name]), self._member)
         down.flush()
-        self._emptied[chunk.slot] = mark
-        return mark
+        self._emptied[chunk.slot] = event
+        return event
 
     def wait(self) -> None:
-        for mark in self._emptied.values():
-            mark.wait()
+        for event in self._emptied.values():
+            event.wait()
         self._emptied.clear()
 
     def push(self) -> None:

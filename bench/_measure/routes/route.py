@@ -4,8 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from bench._backends.base import Backend, Kernel, Memory, ordinary
-from bench._measure.timeline import Log, Sample
+from bench._measure.comparing import in_pieces
+from bench._measure.launcher import FittedLaunch
+from bench._measure.timeline import PhaseTimer, Sample
+from bench._workloads.arguments import Slot
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.reference import Reference
 
@@ -26,8 +31,14 @@ class Job:
     """One, or the members of a set."""
     chunk_bytes: int | None = None
     """For the routes that work in chunks; by default they choose."""
-    peer: Callable[..., object] | None = None
-    """Someone else's code for the CPU, which does the whole job."""
+    function: Callable[..., object] | None = None
+    """Does the whole job on the host, in place of the engine's kernel."""
+    fitted: FittedLaunch | None = None
+    """The engine's kernel, if a user's `launch` is behind it."""
+
+    @property
+    def takes_tiles(self) -> bool:
+        return not (self.function or self.fitted)
 
 
 class Route(ABC):
@@ -35,12 +46,16 @@ class Route(ABC):
 
     arrays: Arrays
     """The host's side of every array. Look it up afresh after each run."""
+    originals: Arrays
+    """The inputs as they were loaded."""
     chunk_bytes = 0
     shares: tuple[float, ...] = ()
 
     def __init__(self, job: Job) -> None:
         self.problem = job.problem
         self._job = job
+        self.takes_tiles = job.takes_tiles
+        self.overwritten = [a for a in job.problem.inputs if a.updated or a.scratch]
         self._later_rounds = range(1, job.problem.rounds)
         self._backend, self._kernel = job.engines[0].backend, job.engines[0].kernel
         rest = (array for array in job.problem.arrays if array not in job.problem.kernel_arrays)
@@ -48,25 +63,34 @@ class Route(ABC):
 
     @property
     def outputs(self) -> tuple[Array, ...]:
-        """Those that a run writes."""
+        """Give the arrays that a run writes."""
         return self.problem.outputs
 
     @abstractmethod
-    def _work(self, log: Log) -> None:
-        """Everything up to the finishing step. The outputs are the host's when it returns."""
+    def _work(self, timer: PhaseTimer) -> None:
+        """Do everything up to the finishing step. The outputs are the host's when it returns."""
 
-    def _work_again(self, log: Log) -> None:
-        """A later round, in which the device may still have the inputs that are kept."""
-        self._work(log)
+    def _work_again(self, timer: PhaseTimer) -> None:
+        """Do a later round, in which the device may still have the inputs that are kept."""
+        self._work(timer)
 
-    def run(self, new_log: type[Log] = Log) -> Sample:
-        log = new_log()
-        self._work(log)
+    def run(self, new_timer: type[PhaseTimer] = PhaseTimer) -> Sample:
+        timer = new_timer()
+        self._work(timer)
         for _ in self._later_rounds:
-            self._work_again(log)
+            self._work_again(timer)
         if self._finish:
-            log.on_host("host", self._finish)
-        return log.stop()
+            timer.on_host("host", self._finish)
+        return timer.stop()
+
+    def restore(self) -> None:
+        """Undo what the last run did to its inputs. This is no part of any time."""
+        for array in self.overwritten:
+            in_pieces(np.copyto, self.arrays[array.name], self.originals[array.name])
+
+    def returned(self) -> list[tuple[Slot, object]]:
+        """Give the parts of the last answer that are in none of the route's arrays."""
+        return self._job.fitted.returned if self._job.fitted else []
 
     def push(self) -> None:  # noqa: B027
         """Give the device what a run does not, so that poison reaches both sides."""
@@ -74,14 +98,18 @@ class Route(ABC):
     def pull(self) -> None:  # noqa: B027
         """Fetch what a run leaves on the device."""
 
-    def balance(self, new_log: type[Log]) -> None:  # noqa: B027
+    def balance(self, new_timer: type[PhaseTimer]) -> None:  # noqa: B027
         """Adapt to measured rates, once the inputs are loaded."""
 
     def host_memory(self) -> list[Memory]:
-        """The case's data that a CPU's cache could hold."""
-        return [array.view("uint8") for array in self.arrays.values()]
+        """Give the case's data that a CPU's cache could hold."""
+        return [array.view("uint8") for array in self.arrays.values()] + self._pooled()
+
+    def _pooled(self) -> list[Memory]:
+        return self._job.fitted.host_memory() if self._job.fitted else []
 
     def _adopt(self, for_kernel: Mapping[str, Memory]) -> None:
         memories = {**for_kernel, **self._on_host_only}
         self.arrays = {a.name: a.view(memories[a.name]) for a in self.problem.arrays}
-        self._finish = self._job.reference.finish(self.problem, self.arrays)
+        finish = self._job.reference.finish
+        self._finish = finish(self.problem, self.arrays) if self.takes_tiles else None

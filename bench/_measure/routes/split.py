@@ -8,7 +8,7 @@ from bench._backends.base import Shared, padded
 from bench._backends.device import Device
 from bench._measure.routes.pipeline import Pipeline, usual_chunk_bytes
 from bench._measure.routes.route import Engine, Job, Route
-from bench._measure.timeline import Log, Sample
+from bench._measure.timeline import PhaseTimer, Sample
 from bench._results.intervals import busy_s
 from bench._workloads.problem import Problem
 
@@ -20,7 +20,7 @@ _GRAIN = 64
 
 def works_in_place(device: Device) -> bool:
     """Otherwise its share is copied to it in chunks."""
-    return device.zero_copy.starts_in == "ordinary"
+    return device.features.zero_copy.starts_in == "ordinary"
 
 
 class _InPlace:
@@ -39,10 +39,10 @@ class _InPlace:
         buffers = {name: each.buffer for name, each in shared.items()}
         self._launch = engine.kernel.bind(problem, buffers, tiles)
 
-    def start(self, log: Log) -> None:
+    def start(self, timer: PhaseTimer) -> None:
         for shared in self._shared:
             self._stream.unmap(shared)
-        log.add("kernel", self._launch(self._stream), self._member)
+        timer.add("kernel", self._launch(self._stream), self._member)
         for shared in self._shared:
             self._stream.map(shared)
         self._stream.flush()
@@ -61,7 +61,7 @@ class Split(Route):
         in_place = [works_in_place(backend.device) for backend in backends]
         # Cards start first and work by themselves. The reference blocks, so it starts last.
         self._order = sorted(
-            range(len(backends)), key=lambda n: (in_place[n], not backends[n].device.has_buffers)
+            range(len(backends)), key=lambda n: (in_place[n], not backends[n].device.runs_kernels)
         )
         pinner = backends[self._order[0]]
         pinner.activate()
@@ -92,10 +92,10 @@ class Split(Route):
                 leg = Pipeline(engine, problem, self.arrays, tiles, chunk_bytes, member)
             self._legs.append((engine, leg))
 
-    def _work(self, log: Log) -> None:
+    def _work(self, timer: PhaseTimer) -> None:
         for engine, leg in self._legs:
             engine.backend.activate()
-            leg.start(log)
+            leg.start(timer)
         # A card's driver may spin while it waits, on a core that the CPU's share needs.
         for engine, leg in reversed(self._legs):
             engine.backend.activate()
@@ -106,7 +106,7 @@ class Split(Route):
             engine.backend.activate()
             leg.push()
 
-    def balance(self, new_log: type[Log]) -> None:
+    def balance(self, new_timer: type[PhaseTimer]) -> None:
         """Rates are measured with all members at work, since they compete for host memory.
 
         Events miss what a driver adds before and after them, so the total has the last word.
@@ -117,9 +117,9 @@ class Split(Route):
 
         def attempt(rates: Sequence[float]) -> list[float]:
             self._divide(rates)
-            samples = [self.run(new_log) for _ in range(_RUNS_PER_ROUND)]
+            samples = [self.run(new_timer) for _ in range(_RUNS_PER_ROUND)]
             totals[self.shares] = median(sample.total for sample in samples)
-            together = new_log is Log
+            together = new_timer is PhaseTimer
             return [
                 share / max(_LEAST_S, median(_needed_s(s, member, together) for s in samples))
                 for member, share in enumerate(self.shares)
@@ -128,7 +128,9 @@ class Split(Route):
         rates = list(self.shares)
         for _ in range(_ROUNDS):
             rates = attempt(rates)
-        if new_log is Log:  # Step by step, the members take turns, and the total says nothing.
+        if (
+            new_timer is PhaseTimer
+        ):  # Step by step, the members take turns, and the total says nothing.
             last = self._order[-1]
             for factor in _NUDGES:
                 attempt([rate * (factor if n == last else 1) for n, rate in enumerate(rates)])

@@ -6,7 +6,7 @@ from bench._analysis.bounds import find_bound
 from bench._analysis.contest import outcome
 from bench._analysis.projection import WhatIf
 from bench._analysis.published import model_for
-from bench._analysis.run import fastest, fastest_kernel
+from bench._analysis.run import BASELINES, fastest, fastest_kernel
 from bench._analysis.scaling import without_scaling
 from bench._analysis.sentences.question import ALL_PLACES, PLACES
 from bench._report.plots.charts import Bar, Bars, Plot, Stack, Stacks
@@ -22,7 +22,7 @@ def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
     if not (everything := without_naive(without_scaling(subject.run, in_turn))):
         return
     # The interpreter's bar would flatten all the others.
-    timings = [timing for timing in everything if timing.device.id != "python"] or everything
+    timings = [timing for timing in everything if not timing.is_interpreted] or everything
     stacks = tuple(
         Stack(
             case_label(t),
@@ -57,16 +57,17 @@ def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
 
 def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
     run, contest = subject.run, bool(subject.run.accelerators(workload))
-    on_cpu = run.select(workload, size, hardware=HOST, device=None if contest else "serial")
+    rival_id = None if contest else run.baseline(workload)
+    on_cpu = run.select(workload, size, hardware=HOST, contender=rival_id)
     kernels = run.every(workload, size, hardware=HOST) if contest else on_cpu
     rival, kernel_rival = fastest(on_cpu), fastest_kernel(kernels)
     if not (rival and kernel_rival and kernel_rival.kernel):
         return
     bars, findings = [], []
-    for device in run.devices.values():
-        timings = run.select(workload, size, device=device.id)
-        best = fastest_kernel(run.every(workload, size, device=device.id))
-        if not best or not best.kernel or device.id in ("python", "serial"):
+    for name, device in run.contenders.items():
+        timings = run.select(workload, size, contender=name)
+        best = fastest_kernel(run.every(workload, size, contender=name))
+        if not best or not best.kernel or name in ("python", *BASELINES):
             continue
         if contest and device.kind == "cpu":
             continue
@@ -76,7 +77,7 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
             bars.append(Bar("kernel alone", alone, format_ratio(alone), colour, group, "light"))
         for timing in sorted(without_naive(timings), key=lambda timing: timing.total.median):
             ratio = rival.total.over(timing.total).median
-            route = timing.name.removeprefix(device.id)
+            route = timing.name.removeprefix(name)
             label = f"end to end,{route}" if route else "end to end"
             bars.append(Bar(label, ratio, format_ratio(ratio), colour, group))
         if total := fastest(t for t in timings if t.starts_in == "ordinary") or fastest(timings):
@@ -88,20 +89,22 @@ def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plo
         bars.append(Bar("end to end, split", ratio, format_ratio(ratio), GREY, group))
 
     whole, alone, timing = max(findings, key=lambda finding: finding[0])
-    baseline = "the best CPU case" if contest else "one compiled thread"
+    baseline = BASELINES[rival_id]
     fate = outcome(timing.total, rival.total)
     keeps_its_lead = fate == "wins" or whole > max(1, alone / 2)
     joint = "but" if alone > 1 and not keeps_its_lead else "and"
     title = f"{workload}: {device_label(timing)} has {format_ratio(alone)} "
-    title += f"{'the CPU' if contest else 'one thread'}'s speed in the kernel, {joint} "
+    owner = "the CPU" if contest else baseline.replace("compiled ", "")
+    title += f"{owner}'s speed in the kernel, {joint} "
     title += f"{format_ratio(whole)} end to end"
     if timing.device.kind != "cpu" and timing.starts_in != "ordinary":
         title += f" from {ALL_PLACES[timing.starts_in]}"
-    title += " (undecided)" * (contest and fate == "undecided")
+    if contest and fate == "undecided":
+        title += " (undecided)"
     axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
     chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
     method = (
-        f"Kernels are set against the CPU's kernel ({kernel_rival.device.id}), and totals against "
+        f"Kernels are set against the CPU's kernel ({kernel_rival.contender}), and totals against "
         f"its total ({rival.name}). Pageable and staged start in an ordinary array. Pinned, "
         "overlap, split, and zero-copy on a discrete card, start in pinned memory."
     )

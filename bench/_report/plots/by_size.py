@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from bench._analysis.contest import crossover
-from bench._analysis.run import Run, fastest, fastest_kernel
+from bench._analysis.run import BASELINES, Run, fastest, fastest_kernel
 from bench._analysis.sentences.question import ALL_PLACES, PLACES
 from bench._analysis.sentences.winners import describe_crossover
 from bench._analysis.timings import Timing
 from bench._report.plots.charts import Lines, LineStyle, Plot, Series, Span
 from bench._report.plots.colours import GREY
 from bench._report.plots.subject import Subject, device_label, without_naive
-from bench._results.device_ids import parse_narrowed
 from bench._results.model import HOST
 from bench._units import format_rate, format_ratio, format_size
 
@@ -20,18 +19,18 @@ _SIZE_AXIS = "input size (log scale)"
 def speedup_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
     run = subject.run
     contest = bool(run.accelerators(workload))
-    rival_id = None if contest else "serial"
+    rival_id = None if contest else run.baseline(workload)
     rivals = {
         size: rival
         for size in run.sizes(workload)
-        if (rival := fastest(run.select(workload, size, hardware=HOST, device=rival_id)))
+        if (rival := fastest(run.select(workload, size, hardware=HOST, contender=rival_id)))
     }
     series = []
     for timings in _routes(run, workload):
         first = timings[0]
         timings = [timing for timing in timings if timing.case.size_bytes in rivals]
         is_cpu = first.device.kind == "cpu"
-        if len(timings) < 2 or is_cpu == contest or first.device.id == "serial":
+        if len(timings) < 2 or is_cpu == contest or first.contender == rival_id:
             continue
         ratios = [rivals[t.case.size_bytes].total.over(t.total) for t in timings]
         series.append(
@@ -48,7 +47,7 @@ def speedup_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
     if not series:
         return
 
-    baseline = "the best CPU case" if contest else "one compiled thread"
+    baseline = BASELINES[rival_id]
     spans = list(_file_span(run, workload))
     if contest:
         title = _mark_crossover(run, workload, spans)
@@ -72,11 +71,11 @@ def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
         return
     # One driver stands for each card, or the lines would hide each other.
     leads = [fastest(run.select(workload, size, hardware=h)) for h in run.hardware(workload)]
-    lead_ids = [lead.device.id for lead in leads if lead]
+    lead_ids = [lead.contender for lead in leads if lead]
     series = [
         _rates(subject, _route_label(timings[0]), timings, [t.total.median for t in timings])
         for timings in routes
-        if timings[0].device.kind == "cpu" or timings[0].device.id in lead_ids
+        if timings[0].device.kind == "cpu" or timings[0].contender in lead_ids
     ]
     for lead in filter(None, leads):
         series += _kernel_and_ceilings(subject, lead)
@@ -95,8 +94,8 @@ def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
 
 def _kernel_and_ceilings(subject: Subject, lead: Timing) -> Iterator[Series]:
     run, workload = subject.run, lead.case.task
-    whole_id, _ = parse_narrowed(lead.device.id)
-    by_size = [run.every(workload, size, device=whole_id) for size in run.sizes(workload)]
+    whole_id = lead.whole_contender
+    by_size = [run.every(workload, size, contender=whole_id) for size in run.sizes(workload)]
     # A case without an upload has the ceilings of the run's own cache state.
     timings = [min(each, key=lambda timing: timing.transfer_s) for each in by_size if each]
     noun = run.noun(lead.device.hardware)
@@ -135,12 +134,12 @@ def _rates(
 
 def _routes(run: Run, workload: str) -> Iterator[list[Timing]]:
     """For each device and starting place, the best case at each size."""
-    for device in run.devices.values():
+    for name, device in run.contenders.items():
         for place in ["ordinary"] if device.kind == "cpu" else PLACES:
-            own = without_naive(run.select(workload, device=device.id, starts_in=place))
+            own = without_naive(run.select(workload, contender=name, starts_in=place))
             sizes = sorted({timing.case.size_bytes for timing in own})
             bests = [fastest(t for t in own if t.case.size_bytes == size) for size in sizes]
-            if bests and device.id != "python":
+            if bests and not own[0].is_interpreted:
                 yield list(filter(None, bests))
 
 

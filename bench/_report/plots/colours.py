@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import cycle
 
 from bench._analysis.run import Run
-from bench._results.device_ids import parse_narrowed
+from bench._analysis.timings import YOUR_FUNCTION
 
 GREY = "#555555"
 _BY_ROLE = {
@@ -25,12 +25,16 @@ _SPARE = ("#999933", "#000000", "#AA4499", "#117733", "#44AA99")
 def device_colours(run: Run) -> dict[str, str]:
     """By role and not by id, so that a colour means the same on every machine."""
     unused, spare = dict(_BY_ROLE), cycle(_SPARE)
-    return {
-        device.id: unused.pop((device.kind, device.backend), "") or next(spare)
-        for device in run.devices.values()
-    }
+    roles = {name: (each.kind, each.backend) for name, each in run.devices.items()}
+    for name, device in run.contenders.items():
+        # Where a device has no code but a peer's, that takes its colour.
+        is_on_host = device.id == "python" and name != YOUR_FUNCTION
+        is_first = device.id not in run.contenders and not is_on_host
+        roles.setdefault(name, (device.kind, device.backend if is_first else name.split()[0]))
+    ranked = sorted(roles, key=lambda name: name not in run.contenders)
+    return {name: unused.pop(roles[name], "") or next(spare) for name in ranked}
 
 
-def colour_of(colours: Mapping[str, str], device_id: str) -> str:
-    """A narrowed device has the colour of the whole one, and a set has none of its own."""
-    return colours.get(parse_narrowed(device_id)[0], GREY)
+def colour_of(colours: Mapping[str, str], contender: str) -> str:
+    """A set has no colour of its own."""
+    return colours.get(contender, GREY)

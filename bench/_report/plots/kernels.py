@@ -18,7 +18,7 @@ def efficiency(subject: Subject) -> Iterator[Plot]:
     run = subject.run
     shown = [
         (timing, share)
-        for workload, device in product(run.workloads, run.devices)
+        for workload, device in product(run.workloads, run.contenders)
         if (timing := fastest_kernel(_at_headline(run, workload, device)))
         and (share := timing.kernel_efficiency)
     ]
@@ -57,7 +57,9 @@ def roofline(subject: Subject) -> Iterator[Plot]:
             intensity = work.operations / sum(work.in_memory)
             reached = work.operations / best.kernel_s / 1e9
             colour = subject.colour(best)
-            label = short_name(workload) + f", {noun}" * (len(run.workloads) <= _MOST_LONG_LABELS)
+            label = short_name(best.case)
+            if len(run.workloads) <= _MOST_LONG_LABELS:
+                label += f", {noun}"
             points.append(Series(label, colour, (intensity,), (reached,)))
             most = max(most, 2 * intensity)
             if peak := rates.get("fp32"):
@@ -89,11 +91,12 @@ def cuda_and_opencl(subject: Subject) -> Iterator[Plot]:
     run = subject.run
     pairs = [
         (cuda, opencl)
-        for workload, first, second in product(run.workloads, run.devices, run.devices)
+        for workload, first, second in product(run.workloads, run.contenders, run.contenders)
         if (cuda := fastest_kernel(_at_headline(run, workload, first)))
         and (opencl := fastest_kernel(_at_headline(run, workload, second)))
         and (cuda.device.backend, opencl.device.backend) == ("cuda", "opencl")
         and cuda.device.hardware == opencl.device.hardware
+        and first.removesuffix(cuda.device.id) == second.removesuffix(opencl.device.id)
     ]
     if not pairs:
         return
@@ -114,7 +117,7 @@ def cuda_and_opencl(subject: Subject) -> Iterator[Plot]:
 
 def naive_and_tuned(subject: Subject) -> Iterator[Plot]:
     run, bars = subject.run, []
-    for workload, device in product(run.workloads, run.devices):
+    for workload, device in product(run.workloads, run.contenders):
         timings = _at_headline(run, workload, device)
         naive = fastest_kernel(timing for timing in timings if timing.case.variant == "naive")
         tuned = fastest_kernel(timing for timing in timings if timing.case.variant == "tuned")
@@ -136,7 +139,7 @@ def naive_and_tuned(subject: Subject) -> Iterator[Plot]:
 
 def _at_headline(run: Run, workload: str, device: str) -> list[Timing]:
     size = run.headline_size(workload)
-    return run.every(workload, size, device=device) if size else []
+    return run.every(workload, size, contender=device) if size else []
 
 
 def _group(timing: Timing) -> str:

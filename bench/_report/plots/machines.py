@@ -34,7 +34,7 @@ def side_by_side(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
                     label,
                     timing.rate / 1e9,
                     text,
-                    colour_of(device_colours(run), timing.device.id),
+                    colour_of(device_colours(run), timing.whole_contender),
                     group,
                 )
             )
@@ -66,7 +66,12 @@ def per_price(runs: Sequence[Run], workload: str, prices: Prices) -> Iterator[Pl
         names.append(f"{noun} of {each.run.label}" if runs[1:] else noun)
         text = f"{format_number(value)} (price {format_price(each.price)})"
         bars.append(
-            Bar(names[-1], value, text, colour_of(device_colours(each.run), each.timing.device.id))
+            Bar(
+                names[-1],
+                value,
+                text,
+                colour_of(device_colours(each.run), each.timing.whole_contender),
+            )
         )
     size = format_size(field[0].timing.case.size_bytes)
     yield Plot(

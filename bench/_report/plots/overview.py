@@ -6,7 +6,7 @@ from bench._analysis.intensity import Place, places
 from bench._report.plots.charts import Lines, Plot, Series
 from bench._report.plots.colours import GREY
 from bench._report.plots.subject import Subject
-from bench._results.model import HOST
+from bench._results.model import HOST, Case, settings
 from bench._units import format_number, format_ratio, plural
 
 
@@ -19,7 +19,7 @@ def work_and_speedup(subject: Subject) -> Iterator[Plot]:
         return
     series = [
         Series(
-            f"{short_name(place.case.task)}{f', {run.noun(hardware)}' if len(found) > 1 else ''}",
+            f"{short_name(place.case)}{f', {run.noun(hardware)}' if len(found) > 1 else ''}",
             subject.colour(place.duel.challenger),
             (place.work_per_byte,),
             (place.duel.speedup.median,),
@@ -47,10 +47,11 @@ def work_and_speedup(subject: Subject) -> Iterator[Plot]:
     yield subject.plot("overview", title, chart, method, rank=0)
 
 
-def short_name(task: str) -> str:
-    """Without the values that nearly every run has."""
+def short_name(case: Case) -> str:
+    """Name its task, without the values that nearly every run has."""
     usual = "dtype=float32", "iterations=1", "product=both"
-    return " ".join(word.removeprefix("dtype=") for word in task.split() if word not in usual)
+    unusual = (word for word in settings(case.parameters) if word not in usual)
+    return " ".join([case.workload, *(word.removeprefix("dtype=") for word in unusual)])
 
 
 def _finding(noun: str, found: list[Place]) -> str:
@@ -64,7 +65,9 @@ def _finding(noun: str, found: list[Place]) -> str:
             found[-len(wins) - 1],
         )
         is_open = below.duel.outcome == "undecided"
-        return title + f", and is undecided at {format_number(below.work_per_byte, 2)}" * is_open
+        if is_open:
+            title += f", and is undecided at {format_number(below.work_per_byte, 2)}"
+        return title
     return f"The {noun} wins {len(wins)} of {plural(len(found), 'workload')} end to end"
 
 

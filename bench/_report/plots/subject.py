@@ -8,7 +8,6 @@ from bench._analysis.run import Run
 from bench._analysis.timings import Timing
 from bench._report.plots.charts import Chart, Plot
 from bench._report.plots.colours import colour_of, device_colours
-from bench._results.device_ids import whole_ids
 from bench._results.labels import hardware_label
 from bench._results.model import HOST
 
@@ -24,14 +23,14 @@ class Subject:
         return device_colours(self.run)
 
     def colour(self, timing: Timing) -> str:
-        return colour_of(self.colours, timing.device.id)
+        return colour_of(self.colours, timing.whole_contender)
 
     def plot(self, name: str, title: str, chart: Chart, method: str, rank: int) -> Plot:
         return Plot(f"{self.prefix}{name}", title, chart, method, self._source(), rank)
 
     def _source(self) -> str:
         run, machine = self.run, self.run.results.machine
-        ids = (whole for case in run.timings for whole in whole_ids(case.device))
+        ids = (whole for case in run.timings for whole in run.wholes(case.device))
         used = dict.fromkeys(run.devices[device].hardware for device in ids)
         names = [
             f"{run.noun(h)}: {machine.cpu} ×{machine.cores}"
@@ -48,7 +47,7 @@ def kind_label(timing: Timing) -> str:
 
 
 def device_label(timing: Timing) -> str:
-    return f"{kind_label(timing)} {timing.device.id}"
+    return f"{kind_label(timing)} {timing.contender}"
 
 
 def case_label(timing: Timing) -> str:
@@ -57,5 +56,5 @@ def case_label(timing: Timing) -> str:
 
 def without_naive(timings: Sequence[Timing]) -> list[Timing]:
     """Unless that is all that a device has."""
-    has_other = {t.device.id for t in timings if t.case.variant != "naive"}
-    return [t for t in timings if t.case.variant != "naive" or t.device.id not in has_other]
+    has_other = {t.contender for t in timings if t.case.variant != "naive"}
+    return [t for t in timings if t.case.variant != "naive" or t.contender not in has_other]

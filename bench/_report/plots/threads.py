@@ -47,14 +47,14 @@ def _bar(subject: Subject, found: Scaling) -> Bar:
     ratio = found.speedup(last).median
     label = f"{found.device} on {last.device.compute_units}"
     text = f"{format_ratio(ratio)} ({format_share(found.efficiency(last))})"
-    group = f"{short_name(found.case.task)}, {format_size(found.case.size_bytes)}"
+    group = f"{short_name(found.case)}, {format_size(found.case.size_bytes)}"
     return Bar(label, ratio, text, subject.colour(last), group)
 
 
 def _series(subject: Subject, found: Scaling, style: LineStyle) -> Series:
     ratios, last = [found.speedup(timing) for timing in found.timings], found.timings[-1]
     return Series(
-        f"{short_name(found.case.task)}, {found.device} ({format_share(found.efficiency(last))})",
+        f"{short_name(found.case)}, {found.device} ({format_share(found.efficiency(last))})",
         subject.colour(last),
         tuple(timing.device.compute_units for timing in found.timings),
         tuple(ratio.median for ratio in ratios),

@@ -7,7 +7,6 @@ from bench._analysis.timings import Timing
 from bench._report.plots.charts import Plot, Timeline, Track
 from bench._report.plots.colours import GREY, colour_of
 from bench._report.plots.subject import Subject, case_label
-from bench._results.device_ids import members_of
 from bench._results.intervals import busy_s, hidden_share
 from bench._results.model import Lane, Phase
 from bench._units import format_share, format_size, format_time
@@ -45,12 +44,12 @@ def ordered_lanes(timing: Timing) -> list[Lane]:
 
 def lane_label(timing: Timing, lane: Lane) -> str:
     if timing.is_split and lane.phase not in _ON_HOST:
-        return f"{members_of(timing.device.id)[lane.member]} {lane.phase}"
+        return f"{timing.device.members[lane.member]} {lane.phase}"
     return lane.phase
 
 
 def _track(subject: Subject, timing: Timing, lane: Lane) -> Track:
-    device = members_of(timing.device.id)[lane.member]
+    device = subject.run.wholes(timing.device.id)[lane.member]
     hidden = hidden_share(lane, timing.measurement.timeline)
     return Track(
         f"{case_label(timing)}, {format_time(timing.total.median)}",

@@ -1,0 +1,46 @@
+"""What `bench.ask` returns."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bench._analysis.run import Run
+
+
+class Answer:
+    """As text it is the verdict. A notebook shows that with a chart."""
+
+    def __init__(self, run: "Run", frame: "pd.DataFrame") -> None:
+        self._run = run
+        self.frame = frame
+        """One row for each case, with the columns of ``results.csv``."""
+
+    def __repr__(self) -> str:
+        from bench._backends.registry import BACKENDS
+        from bench._results.privacy import in_full
+
+        faults = {(f.case.variant, f.case.device): f.reason for f in reversed(self._run.faults)}
+        reasons = (
+            f"{variant or 'The reference'} on {device}: {in_full(reason)}"
+            for (variant, device), reason in reversed(faults.items())
+        )
+        of_drivers = tuple(f"{backend.name}:" for backend in BACKENDS)
+        work = self._run.results.notes
+        notes = (in_full(note) for note in work if not note.startswith(of_drivers))
+        return "\n".join([*self.frame.attrs["verdicts"].values(), *reasons, *notes])
+
+    def _repr_html_(self) -> str:
+        from base64 import b64encode
+
+        from bench._report.document import compose
+        from bench._report.plots.images import render
+
+        headline, *points = map(escape, repr(self).splitlines())
+        parts = [f"<p><strong>{headline}</strong></p>", *(f"<p>{point}</p>" for point in points)]
+        plots = sorted(compose([self._run], {}, ()).all_plots, key=lambda plot: plot.rank)
+        for plot in plots[:1]:
+            source = f"data:image/png;base64,{b64encode(render(plot).png).decode()}"
+            parts.append(f'<img src="{source}" alt="{escape(plot.title)}" width="720">')
+        return "\n".join(parts)

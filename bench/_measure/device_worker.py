@@ -1,0 +1,221 @@
+"""A worker's device or set, and the jobs that the parent can give it."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from time import perf_counter
+
+from bench._backends.base import Backend
+from bench._backends.device import AnyDevice
+from bench._backends.short_launches import InHalves
+from bench._measure.checking import check_run, load_inputs
+from bench._measure.dataset import Dataset, SharedDataset
+from bench._measure.device_context import DeviceContext, Program, prepare_drivers
+from bench._measure.feasibility import require_runnable
+from bench._measure.modes import MODES
+from bench._measure.probes import Target
+from bench._measure.routes.route import Route
+from bench._measure.sampling import StopRule, to_nanosecond
+from bench._measure.sensors.watch import Watch
+from bench._measure.stopwatch import Method, clock_fault, time_route
+from bench._measure.timeline import PhaseTimer, StepwiseTimer
+from bench._results.model import Case, Measurement, Probe, Setup, Tuning
+from bench._user_code import pickling
+from bench._workloads import reference
+from bench._workloads.problem import Arrays, Problem
+from bench._workloads.task import Task
+
+DatasetKey = tuple[str, int]
+"""A task and a size."""
+Tunings = Mapping[tuple[str, str], Tuning]
+"""What `tune` found, by the id of a whole device and by task."""
+
+# So small that the edge rows go round the ring of slots several times.
+EDGE_CHUNK_TILES = 2
+_MOST_TILES_IN_EDGE_CHUNKS = 64
+
+
+class DeviceWorker:
+    """It also serves the device narrowed to fewer cores, which is not worth a process."""
+
+    def __init__(
+        self,
+        device: AnyDevice,
+        datasets: Mapping[DatasetKey, SharedDataset],
+        tunings: Tunings | None = None,
+        narrowed: Sequence[AnyDevice] = (),
+    ) -> None:
+        self._datasets, self._tunings = datasets, dict(tunings or {})
+        self._device = device
+        self._narrowed = {each.info.id: each for each in narrowed}
+        self._opened: dict[str, list[DeviceContext]] = {}
+        prepare_drivers(device.members)
+        self._running = ExitStack()
+        for dataset in datasets.values():
+            if dataset.task.origin:
+                pickling.send_scripts_by_value()
+                self._running.enter_context(dataset.task.running())
+
+    def load_libraries(self) -> None:
+        """Do the slow part of starting. It is no device's set-up, so workers may do it together."""
+        reference.start_numba()
+        importlib.import_module("bench._measure.ceilings")
+
+    @property
+    def _own(self) -> list[DeviceContext]:
+        return self._open(self._device)
+
+    @property
+    def backend(self) -> Backend:
+        return self._own[0].backend
+
+    def check_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
+        for dataset in edges:
+            problem = dataset.problem
+            is_small = len(problem.tiles) <= _MOST_TILES_IN_EDGE_CHUNKS
+            chunk_bytes = EDGE_CHUNK_TILES * problem.tile_bytes if is_small else None
+            route = self.route(case, dataset.task, problem, chunk_bytes, inputs=dataset.arrays)
+            load_inputs(route, dataset.arrays)
+            check_run(route, dataset, "edge check")
+        divisible = [
+            each
+            for each in edges
+            if case.variant
+            and each.task.variants[case.variant].takes_tiles
+            and each.problem.tiles[1:]
+        ]
+        for dataset in divisible[-1:]:
+            route = self.route(case, dataset.task, dataset.problem, in_halves=True)
+            load_inputs(route, dataset.arrays)
+            check_run(route, dataset, "edge check with offsets above 0")
+
+    def set_up(self, case: Case) -> Setup:
+        """Open the device and compile. Only a worker's first job shows what that costs alone."""
+        devices, task = self._devices(case), self._datasets[case.task, case.size_bytes].task
+        open_s = sum(device.open_s for device in devices)
+        compile_s = sum(program.compile_s for program in self._programs(case, task))
+        if not task.variants[case.variant].takes_tiles:
+            compile_s = max(0, self._first_call_s(case) - self._first_call_s(case))
+        return Setup(to_nanosecond(open_s), to_nanosecond(compile_s), 0)
+
+    def _first_call_s(self, case: Case) -> float:
+        """A user's code compiles when it is first called, so a second call takes less by that."""
+        (device,), dataset = self._devices(case), self._datasets[case.task, case.size_bytes].open()
+        program, start = device.program(dataset.task, case.variant), perf_counter()
+        job = program.job(dataset.problem, dataset.arrays)
+        if program.launcher:
+            program.launcher.forget()
+        else:
+            device.run_once(job, dataset.arrays)
+        return perf_counter() - start
+
+    def source_hashes(self, case: Case) -> dict[str, str]:
+        return self._datasets[case.task, case.size_bytes].task.source_hashes()
+
+    def measure(self, blank: Measurement, method: Method | None) -> Measurement:
+        """Check, time and check again. Without a method, only check."""
+        case, devices = blank.case, self._devices(blank.case)
+        dataset = self._datasets[case.task, case.size_bytes].open()
+        programs = self._programs(case, dataset.task)
+        new_timer = StepwiseTimer if clock_fault(devices) else PhaseTimer
+        if method and method.cache == "cold":
+            for device in devices:
+                device.sweep()  # Its memory is no longer free for the case.
+        # What these two have to find out is no part of the set-up.
+        self._require(case, dataset.task, dataset.problem)
+        job = programs[0].job(dataset.problem, dataset.arrays)
+
+        start = perf_counter()
+        route = self.route(case, dataset.task, dataset.problem, inputs=dataset.arrays)
+        for array in route.outputs:
+            route.arrays[array.name].fill(0)  # Memory is only really allocated when first touched.
+        allocate_s = perf_counter() - start
+        load_inputs(route, dataset.arrays)
+        start = perf_counter()
+        route.balance(new_timer)
+        allocate_s += perf_counter() - start
+
+        setup = replace(blank.setup or Setup(0, 0, 0), allocate_s=to_nanosecond(allocate_s))
+        if job.fitted:
+            setup = replace(setup, resident_s=to_nanosecond(job.fitted.resident_s))
+        warmed_s, accuracy = check_run(route, dataset, "before timing")
+        tunings = tuple(self._tuning(case, device) for device in devices)
+        found = replace(
+            blank,
+            setup=setup,
+            chunk_bytes=route.chunk_bytes,
+            shares=route.shares,
+            accuracy=accuracy,
+            checked_against=dataset.checked_against,
+            tunings=tunings if any(tunings) else (),
+        )
+        if method is not None:
+            found = time_route(found, route, devices, method, self._watch, warmed_s)
+            check_run(route, dataset, "after timing")
+        return found
+
+    def transform(self, case: Case) -> None:
+        """Run once, and leave the device's outputs in the shared dataset."""
+        dataset = self._datasets[case.task, case.size_bytes].open()
+        route = self.route(case, dataset.task, dataset.problem)
+        load_inputs(route, dataset.arrays)
+        route.run()
+        for array in dataset.problem.outputs:
+            dataset.arrays[array.name][:] = route.arrays[array.name]
+
+    def probe(self, targets: Sequence[Target], rule: StopRule, with_sizeless: bool) -> list[Probe]:
+        from bench._measure.ceilings import Prober  # It imports Numba, which is slow.
+
+        return Prober(self._own[0], targets, rule).measure(with_sizeless)
+
+    def close(self) -> None:
+        for device in self._opened.get(self._device.info.id, ()):
+            device.backend.close()
+
+    def retune(self, task: str, tuning: Tuning) -> None:
+        self._tunings[self._device.info.id, task] = tuning
+
+    def route(
+        self,
+        case: Case,
+        task: Task,
+        problem: Problem,
+        chunk_bytes: int | None = None,
+        in_halves: bool = False,
+        inputs: Arrays | None = None,
+    ) -> Route:
+        devices, programs = self._devices(case), self._programs(case, task)
+        self._require(case, task, problem)
+        job = programs[0].job(problem, inputs)
+        engines = (*job.engines, *(program.engine for program in programs[1:]))
+        if in_halves:
+            engines = tuple(replace(each, kernel=InHalves(each.kernel)) for each in engines)
+        tuning = None if devices[1:] else self._tuning(case, devices[0])
+        chunk_bytes = chunk_bytes or (tuning.chunk_bytes if tuning else None)
+        return MODES[case.mode].route(replace(job, engines=engines, chunk_bytes=chunk_bytes))
+
+    def _require(self, case: Case, task: Task, problem: Problem) -> None:
+        is_whole = not task.variants[case.variant].takes_tiles
+        require_runnable(self._devices(case)[0], MODES[case.mode], problem, is_whole)
+
+    def _programs(self, case: Case, task: Task) -> list[Program]:
+        return [d.program(task, case.variant, self._tuning(case, d)) for d in self._devices(case)]
+
+    def _tuning(self, case: Case, context: DeviceContext) -> Tuning | None:
+        key = context.device.info.whole, case.task
+        return self._tunings.get(key) if case.variant == "tuned" else None
+
+    def _devices(self, case: Case) -> list[DeviceContext]:
+        return self._open(self._narrowed.get(case.device, self._device))
+
+    def _open(self, device: AnyDevice) -> list[DeviceContext]:
+        if device.info.id not in self._opened:
+            self._opened[device.info.id] = [DeviceContext(member) for member in device.members]
+        return self._opened[device.info.id]
+
+    @cached_property
+    def _watch(self) -> Watch:
+        cards = {device.device.info.hardware: device.card for device in self._own}
+        return Watch([card for card in cards.values() if card])

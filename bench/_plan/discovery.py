@@ -1,0 +1,127 @@
+"""Which devices this machine has. Each driver is asked in a process of its own."""
+
+import ctypes
+import importlib
+import importlib.util
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from types import ModuleType
+
+from bench._backends import host
+from bench._backends.device import Device
+from bench._backends.listing import KernelBackend, Listing
+from bench._backends.registry import BACKENDS
+from bench._processes.worker import Worker, WorkerError
+from bench._results.model import HOST
+
+_LISTING_TIMEOUT_S = 30.0
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A backend or driver that gave no device."""
+
+    backend: str
+    reason: str
+    cure: str
+
+    @property
+    def summary(self) -> str:
+        """Give what results store, since a reason or a cure may hold a path."""
+        return f"{self.backend}: a driver is missing or unusable; the command `devices` says why."
+
+    def __str__(self) -> str:
+        return f"{self.backend}: {self.reason}. To get it, {self.cure}."
+
+
+@dataclass(frozen=True)
+class Inventory:
+    devices: tuple[Device, ...]
+    missing: tuple[Missing, ...]
+
+
+def discover() -> Inventory:
+    drivers = [(backend, library) for backend in BACKENDS for library in backend.libraries()]
+    # After Ctrl-C the workers end first, so that the pool does not wait for one that hangs.
+    with ThreadPoolExecutor(len(drivers)) as pool, ExitStack() as workers:
+        jobs = [
+            (backend, _start_listing(pool, workers, backend, each)) for backend, each in drivers
+        ]
+        listings = {
+            backend: [finish() for owner, finish in jobs if owner is backend]
+            for backend in BACKENDS
+        }
+    listed = [device for own in listings.values() for each in own for device in each.devices]
+    found = name_devices(without_duplicates(listed))
+    missing = (
+        Missing(backend.name, *lack)
+        for backend, own in reversed(listings.items())
+        for lack in backend.whats_missing(own, found)
+    )
+    return Inventory((*host.list_devices(), *found), tuple(missing))
+
+
+def _start_listing(
+    pool: ThreadPoolExecutor, workers: ExitStack, backend: KernelBackend, library: str | None
+) -> Callable[[], Listing]:
+    """Give the call that waits for one driver's answer."""
+    if importlib.util.find_spec(backend.package) is None:
+        return partial(Listing, library, fault=f"{backend.package} is not installed")
+    try:
+        worker = Worker(importlib.import_module, f"bench._backends.{backend.name}")
+    except WorkerError as error:
+        return partial(Listing, library, fault=str(error))
+    workers.callback(worker.close, grace_s=0)
+    return pool.submit(_list, worker, library).result
+
+
+def _list(worker: Worker[ModuleType], library: str | None) -> Listing:
+    try:
+        return worker.call(_list_in_worker, library, timeout_s=_LISTING_TIMEOUT_S)
+    except WorkerError as error:
+        return Listing(library, fault=str(error))
+    finally:
+        worker.close()
+
+
+def _list_in_worker(backend: ModuleType, library: str | None) -> Listing:
+    devices = tuple(backend.list_devices(library))
+    try:
+        if library and not devices:  # A loader passes over such a library in silence.
+            ctypes.CDLL(library)
+    except OSError as error:
+        return Listing(library, fault=f"it cannot be loaded: {error}")
+    return Listing(library, devices)
+
+
+def without_duplicates(devices: Sequence[Device]) -> list[Device]:
+    """Drop what a driver that is registered twice repeats, but keep two cards of one model."""
+    seen_in_platform: Counter[object] = Counter()
+    unique: dict[object, Device] = {}
+    for device in devices:
+        model = device.info.driver, device.info.name, device.info.kind, device.pci
+        platform = device.driver.library, device.driver.index[:-1]
+        seen_in_platform[platform, model] += 1
+        unique.setdefault((model, seen_in_platform[platform, model]), device)
+    return list(unique.values())
+
+
+def name_devices(devices: Sequence[Device]) -> list[Device]:
+    """Number the devices, and give those that are one piece of hardware the same name for it."""
+    named: list[Device] = []
+    for device in devices:
+        backend = device.info.backend
+        device_id = f"{backend}:{sum(each.info.backend == backend for each in named)}"
+        others = [each for each in named if each.info.backend != backend]
+        hardware = HOST if device.info.kind == "cpu" else _same_card(device, others) or device_id
+        named.append(replace(device, info=replace(device.info, id=device_id, hardware=hardware)))
+    return named
+
+
+def _same_card(device: Device, cards: Sequence[Device]) -> str | None:
+    addresses = device.pci.readings() if device.pci else []
+    return next((c.info.hardware for address in addresses for c in cards if c.pci == address), None)

@@ -1,0 +1,217 @@
+"""The planner: what a request comes to on this machine, and which cases run next.
+
+A run is a loop over `next_cases`, whether it is new or resumed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bench._backends.device import AnyDevice, Device
+from bench._errors import UsageError
+from bench._measure.device_worker import Tunings
+from bench._measure.feasibility import blank_measurement, in_time
+from bench._measure.modes import native_mode
+from bench._measure.sampling import StopRule
+from bench._measure.stopwatch import Method
+from bench._plan import cases
+from bench._plan.discovery import Inventory
+from bench._plan.selection import select_devices, select_names
+from bench._plan.sizes import SIZE_WITH_GPU, sizes_for
+from bench._plan.tuning_store import stored_tunings
+from bench._results.model import Cache, Case, Measurement, Selection
+from bench._units import KIB, MIB
+from bench._workloads.task import Task
+
+
+@dataclass(frozen=True)
+class _Effort:
+    sizes: tuple[int, ...]
+    with_gpu: tuple[int, ...]
+    """The further sizes of a run that has a GPU."""
+    budget_s: float
+    """The time for the samples of all cases."""
+    rule: StopRule
+    """Its budget is the most for one case."""
+
+
+_QUICK = _Effort((4 * KIB, MIB, 64 * MIB), (), 2.0, StopRule(1.0))
+_USUAL = _Effort(
+    (4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB), (SIZE_WITH_GPU,), 28.0, StopRule(1.0)
+)
+_FULL = _Effort(
+    tuple(4**power * KIB for power in range(1, 10)),
+    (SIZE_WITH_GPU,),
+    600.0,
+    StopRule(3.0, 0.005, 500),
+)
+# Below this, the energy would be that of a machine that waits for its driver.
+_LEAST_FOR_ENERGY = 16 * MIB
+# The budgets for all cases are those of so many tasks, and grow with more.
+_TASKS_IN_BUDGET = 2
+
+
+@dataclass(frozen=True)
+class Plan:
+    devices: tuple[AnyDevice, ...]
+    """The devices that have cases, or only probe ceilings."""
+    tasks: Mapping[str, Task]
+    sizes: tuple[int, ...]
+    """The sizes as they were asked for. A task takes the nearest shape that it has."""
+    cases: tuple[Case, ...]
+    asked: frozenset[Case]
+    """The cases that the selection names. The others are added to judge those."""
+    sweeps: frozenset[str]
+    """The tasks whose sizes nobody named, so that a slow variant may stop early."""
+    rule: StopRule | None
+    """It is None for a plan that only checks."""
+    cache: Cache
+    with_energy: frozenset[Case]
+    tunings: Tunings
+    notes: tuple[str, ...]
+
+    @property
+    def workers(self) -> list[AnyDevice]:
+        """A narrowed device is served by the worker of the whole one."""
+        return [device for device in self.devices if not device.info.part_of]
+
+    @cached_property
+    def blanks(self) -> list[Measurement]:
+        """Give every case before it runs, by task and from the smallest size up."""
+        ordered = sorted(self.cases, key=lambda case: (case.task, case.size_bytes))
+        return [blank_measurement(c, self.tasks[c.task], self.device_of(c)) for c in ordered]
+
+    def parts_of(self, whole: AnyDevice) -> list[AnyDevice]:
+        return [device for device in self.devices if device.info.part_of == whole.info.id]
+
+    def device_of(self, case: Case) -> AnyDevice:
+        return next(device for device in self.devices if device.info.id == case.device)
+
+    def method_for(self, case: Case) -> Method | None:
+        return Method(self.rule, self.cache, case in self.with_energy) if self.rule else None
+
+
+def next_cases(plan: Plan, found: Sequence[Measurement]) -> list[Measurement]:
+    """Give what is left after these findings. A case that is not ``ok`` is final as it stands."""
+    done = {measurement.case for measurement in found}
+    swept: dict[Case, list[Measurement]] = defaultdict(list)
+    for each in sorted({m.case: m for m in found}.values(), key=lambda m: m.case.size_bytes):
+        if each.samples.total and _may_stop_early(plan, each):
+            swept[replace(each.case, size_bytes=1)].append(each)
+
+    def judged(blank: Measurement) -> Measurement:
+        if not (swept and blank.status == "ok" and _may_stop_early(plan, blank)):
+            return blank
+        timed = swept.get(replace(blank.case, size_bytes=1), ())
+        return in_time(blank, [m for m in timed if m.case.size_bytes < blank.case.size_bytes])
+
+    return [judged(blank) for blank in plan.blanks if blank.case not in done]
+
+
+def _may_stop_early(plan: Plan, measurement: Measurement) -> bool:
+    """The sizes were chosen for the reference, and a peer may be far slower."""
+    return bool(measurement.peer) and measurement.case.task in plan.sweeps
+
+
+def make_plan(
+    selection: Selection,
+    inventory: Inventory,
+    tasks: Sequence[Task],
+    free_memory: int,
+    timed: bool,
+    usual_sizes: Sequence[int] = (),
+) -> Plan:
+    """`usual_sizes` replace the default ones."""
+    variants = dict.fromkeys(name for task in tasks for name in task.variants if name)
+    named = select_devices(selection.devices, inventory, variants)
+    select_names("variant", selection.variants, variants)
+    has_gpu = any(device.info.kind != "cpu" for device in named)
+    effort = _QUICK if selection.quick else _FULL if selection.full else _USUAL
+    usual = usual_sizes or ((*effort.sizes, *effort.with_gpu) if has_gpu else effort.sizes)
+
+    sizes: dict[str, list[int]] = {}
+    notes: list[str] = []
+    chosen: list[Case] = []
+    placed: dict[Case, AnyDevice] = {}
+    for task in tasks:
+        offered = _usual_for(task, usual, effort)
+        sizes[task.name], left_out = sizes_for(task, selection.sizes, offered, has_gpu, free_memory)
+        notes += left_out + task.notes
+        scope = cases.Scope(selection, task, sizes[task.name], named, inventory.devices, timed)
+        own = list(cases.selected(scope))
+        chosen += [case for case, _ in own]
+        everything = (*own, *cases.yardsticks(scope, own))
+        placed |= {c: device for c, device in everything if cases.is_worth_its_time(scope, c)}
+    if not chosen:
+        raise _nothing_matches(selection, named)
+
+    is_narrow = selection.variants and "all" not in selection.variants
+    budget_s = effort.budget_s * max(1, len(tasks) / _TASKS_IN_BUDGET) / len(placed)
+    devices = _used_devices([*placed.values()], inventory.devices)
+    return Plan(
+        devices=devices,
+        tasks={task.name: task for task in tasks},
+        sizes=_as_asked_for(selection.sizes or usual, tasks, sizes),
+        cases=tuple(placed),
+        asked=frozenset(case for case in chosen if case.variant or not is_narrow),
+        sweeps=frozenset(task.name for task in tasks if not selection.sizes and task.is_swept),
+        rule=replace(effort.rule, budget_s=min(effort.rule.budget_s, budget_s)) if timed else None,
+        cache=selection.cache,
+        with_energy=frozenset(_with_energy(selection, placed, sizes)),
+        tunings=stored_tunings(devices, tasks),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _nothing_matches(selection: Selection, named: Sequence[AnyDevice]) -> UsageError:
+    ids = ", ".join(device.info.id for device in named)
+    hint = "; name a set to split between, as in --devices opencl:0+threads"
+    return UsageError(
+        f"the selection matches nothing: {ids} cannot run the chosen variants and modes"
+        + (hint if "split" in selection.modes else "")
+    )
+
+
+def _usual_for(task: Task, usual: Sequence[int], effort: _Effort) -> Sequence[int]:
+    """Floating point takes several times longer to check, so by default ours have a size less."""
+    is_default = effort is _USUAL and set(effort.sizes) <= set(usual)
+    is_spared = is_default and not task.origin and task.describe(0).flops
+    return [size for size in usual if not (is_spared and size in effort.with_gpu)]
+
+
+def _as_asked_for(
+    asked_for: Sequence[int], tasks: Sequence[Task], sizes: Mapping[str, list[int]]
+) -> tuple[int, ...]:
+    def taken(size: int) -> bool:
+        return any(task.describe(size).size in sizes[task.name] for task in tasks)
+
+    of_files = (size for task in tasks if (size := task.file_size) and size in sizes[task.name])
+    return tuple(sorted({*filter(taken, asked_for), *of_files})) or tuple(asked_for[:1])
+
+
+def _used_devices(placed: Sequence[AnyDevice], found: Sequence[Device]) -> tuple[AnyDevice, ...]:
+    """Give the found devices in their order, and then those that are made from them."""
+    derived = {d.info.id: d for each in placed for d in (*each.members, each)}
+    wholes = {member.info.whole for device in placed for member in device.members}
+    if any(device.info.kind == "cpu" for device in derived.values()):
+        wholes |= {"serial", "threads"}  # They probe the host's ceilings, with or without OpenCL.
+    own = [device for device in found if device.info.id in wholes]
+    return (*own, *(device for name, device in derived.items() if name not in wholes))
+
+
+def _with_energy(
+    selection: Selection, placed: Mapping[Case, AnyDevice], sizes: Mapping[str, list[int]]
+) -> Iterator[Case]:
+    """Each takes a second, so by default one backend stands for a card, and one mode for a CPU."""
+    leads: dict[str, tuple[str, str]] = {}
+    for case, device in placed.items():
+        if selection.quick or not _LEAST_FOR_ENERGY <= case.size_bytes == sizes[case.task][-1]:
+            continue
+        if device.info.kind == "cpu":
+            typical = case.mode == native_mode(device) and not device.info.part_of
+        else:
+            own = case.device, case.variant
+            typical = leads.setdefault(device.info.hardware, own) == own
+        if selection.full or (typical and case.variant != "naive"):
+            yield case

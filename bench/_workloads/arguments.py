@@ -1,0 +1,163 @@
+"""A function's arguments and answer, taken apart into arrays and put together again.
+
+A skeleton is a value with a `Slot` in place of each array. It holds no data, so it is cheap to
+send to a worker, where any route's memory can fill it.
+"""
+
+import pickle
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench._errors import WrongOutputError
+
+_NUMBERS = (int, float, complex, np.number, np.bool_)
+_HOLD_NO_ARRAY = (*_NUMBERS, np.generic, np.dtype, str, bytes, range, slice, type(None))
+
+
+@dataclass(frozen=True)
+class Slot:
+    name: str
+    shape: tuple[int, ...] | None
+    """None for a number."""
+
+
+@dataclass(frozen=True)
+class _Sparse:
+    """One of SciPy's matrices, by its attributes."""
+
+    kind: type
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """The skeletons of one call. They are pickled, so that each user gets objects of its own."""
+
+    arguments: bytes
+    returned: bytes
+
+    def with_arrays(
+        self, array_for: Callable[[Slot], Any], on_device: bool = False
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        positional, keywords = rebuild(pickle.loads(self.arguments), array_for, on_device)
+        return positional, keywords
+
+
+class Flattener:
+    """Collects arrays by name. One that is met twice keeps its first name."""
+
+    def __init__(self, known: Mapping[str, NDArray[Any]] | None = None) -> None:
+        """The `known` arrays have their names already, and are not collected."""
+        self.arrays: dict[str, NDArray[Any]] = {}
+        self.others: list[str] = []
+        """The names of objects that could hold arrays, and were not looked into."""
+        self._slots = {id(array): Slot(name, array.shape) for name, array in (known or {}).items()}
+
+    def flatten(self, value: Any, name: str, with_numbers: bool = False) -> Any:
+        """Return the skeleton. An answer's numbers are data too, and an argument's are not."""
+        if isinstance(value, np.ndarray) and _is_numeric(value):
+            if id(value) not in self._slots:
+                self._slots[id(value)], self.arrays[name] = Slot(name, value.shape), value
+            return self._slots[id(value)]
+        if with_numbers and _is_number_or_list_of_them(value):
+            self.arrays[name] = np.asarray(value)
+            return Slot(name, (len(value),) if isinstance(value, list) else None)
+        if _is_sparse(value):
+            value = _canonical(type(value), value) if with_numbers else value
+            fields = {key: self.flatten(v, f"{name}.{key}") for key, v in vars(value).items()}
+            return _Sparse(type(value), fields)
+        if _is_container(value):
+            return _mapped(value, lambda v, key: self.flatten(v, f"{name}[{key!r}]", with_numbers))
+        is_plain = isinstance(value, _HOLD_NO_ARRAY) or callable(value)
+        if value is not None and (with_numbers or not is_plain):
+            self.others.append(name)
+        return value
+
+
+def rebuild(skeleton: Any, array_for: Callable[[Slot], Any], on_device: bool = False) -> Any:
+    if isinstance(skeleton, Slot):
+        return array_for(skeleton)
+    if isinstance(skeleton, _Sparse):
+        fields = rebuild(skeleton.fields, array_for, on_device)
+        if on_device:  # SciPy's own properties would try to read the arrays.
+            row, col = fields.get("coords", (None, None))[-2:]
+            sizes = {"shape": fields["_shape"], "nnz": fields["data"].size}
+            return SimpleNamespace(**{"row": row, "col": col} | fields | sizes)
+        matrix: object = object.__new__(skeleton.kind)
+        vars(matrix).update(fields)
+        return matrix
+    if _is_container(skeleton):
+        return _mapped(skeleton, lambda part, _: rebuild(part, array_for, on_device))
+    return skeleton
+
+
+def parts_of(value: Any, skeleton: Any) -> Iterator[tuple[Slot, Any]]:
+    """Yield what a variant returned in the place of each slot of the reference's answer."""
+    if isinstance(skeleton, Slot):
+        yield skeleton, value
+    elif isinstance(skeleton, _Sparse):
+        if _is_sparse(value):
+            if value.shape != (shape := skeleton.fields["_shape"]):
+                raise WrongOutputError(f"it returned a matrix of shape {value.shape}, not {shape}")
+            value = _canonical(skeleton.kind, value)
+        for key, part in skeleton.fields.items():
+            yield from parts_of(getattr(value, key, None), part)
+    elif isinstance(skeleton, dict) and _has_slot(skeleton):
+        if not (isinstance(value, Mapping) and value.keys() == skeleton.keys()):
+            raise WrongOutputError("it must return a dict with the keys of the reference's")
+        for key, part in skeleton.items():
+            yield from parts_of(value[key], part)
+    elif isinstance(skeleton, tuple | list) and _has_slot(skeleton):
+        if not (isinstance(value, tuple | list) and len(value) == len(skeleton)):
+            raise WrongOutputError(f"it must return {len(skeleton)} arrays, as a tuple")
+        for found, part in zip(value, skeleton, strict=True):
+            yield from parts_of(found, part)
+
+
+def _has_slot(skeleton: Any) -> bool:
+    slots: list[Slot] = []
+    rebuild(skeleton, slots.append)
+    return bool(slots)
+
+
+def _is_numeric(array: NDArray[Any]) -> bool:
+    """A masked array or a matrix means more than its elements, so it passes as an object."""
+    is_plain = type(array) in (np.ndarray, np.memmap, np.recarray)
+    return is_plain and array.dtype.kind in "biufcV" and not array.dtype.hasobject
+
+
+def _is_number_or_list_of_them(value: Any) -> bool:
+    parts = value if type(value) is list else [value]
+    return all(isinstance(part, _NUMBERS) for part in parts) and _is_numeric(np.asarray(value))
+
+
+def _is_sparse(value: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # Slow to import, and loaded if there is a matrix.
+    return bool(sparse and sparse.issparse(value) and value.format not in ("lil", "dok"))
+
+
+def _canonical(kind: type, matrix: Any) -> Any:
+    """One matrix can be stored in many ways, so answers are compared in sorted order."""
+    copy = kind(matrix, copy=True)
+    if hasattr(copy, "sum_duplicates"):
+        copy.sum_duplicates()
+    return copy
+
+
+def _is_container(value: Any) -> bool:
+    return type(value) in (tuple, list, dict) or (
+        isinstance(value, tuple) and hasattr(value, "_make")
+    )
+
+
+def _mapped(container: Any, change: Callable[[Any, Any], Any]) -> Any:
+    if isinstance(container, dict):
+        return {key: change(part, key) for key, part in container.items()}
+    parts = (change(part, index) for index, part in enumerate(container))
+    return getattr(container, "_make", type(container))(parts)

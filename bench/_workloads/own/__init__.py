@@ -1,1 +1,0 @@
-"""A user's own workload, from its description to a task."""

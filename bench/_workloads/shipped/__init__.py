@@ -1,0 +1,1 @@
+"""The seven workloads that ship with the suite, each described as a user would."""
