@@ -8,7 +8,7 @@ ROOT = Path("/")
 
 
 def core_quota() -> float | None:
-    """The tightest limit on CPU time, in cores."""
+    """Give the tightest limit on CPU time, in cores."""
     quotas = []
     for folder in _folders("cpu"):
         words = _words(folder / "cpu.max")
@@ -19,13 +19,11 @@ def core_quota() -> float | None:
 
 
 def times_throttled() -> int:
-    """How often the quota has stopped this group or one above it."""
     stats = (_words(folder / "cpu.stat") for folder in _folders("cpu"))
     return sum(int(s[s.index("nr_throttled") + 1]) for s in stats if "nr_throttled" in s)
 
 
 def memory_left() -> int | None:
-    """The bytes that the tightest limit on memory still allows."""
     rooms = []
     for folder in _folders("memory"):
         limits = _numbers(folder, "memory.max", "memory.high", "memory.limit_in_bytes")
@@ -35,7 +33,7 @@ def memory_left() -> int | None:
 
 
 def _cached_files(folder: Path) -> int:
-    """They count as used, and the kernel drops them before it enforces a limit."""
+    """Give the bytes of cached files, which count as used but are dropped before a limit bites."""
     words = _words(folder / "memory.stat")
     stats = dict(zip(words[::2], words[1::2], strict=False))
     lists = ("active_file", "inactive_file")
@@ -47,7 +45,7 @@ def _numbers(folder: Path, *names: str) -> list[int]:
 
 
 def _folders(controller: str) -> Iterator[Path]:
-    """The group's own, then each above it, in either version of the interface."""
+    """Yield the control group's folder, then each above it, for cgroup v1 or v2."""
     for line in _words(ROOT / "proc/self/cgroup", "\n"):
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):

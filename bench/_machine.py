@@ -15,7 +15,6 @@ from bench._units import parse_size
 
 
 def allowed_cores() -> list[int]:
-    """The numbers of the cores on which this process may run."""
     if hasattr(os, "sched_getaffinity"):
         return sorted(os.sched_getaffinity(0))
     return list(range(os.cpu_count() or 1))
@@ -23,7 +22,7 @@ def allowed_cores() -> list[int]:
 
 @cache
 def usable_cores() -> int:
-    """More threads than a container's quota would only be stopped in turn."""
+    """Count the allowed cores, up to a container's quota, past which threads only take turns."""
     cores = len(allowed_cores())
     return max(1, min(cores, int(_containers.core_quota() or cores)))
 
@@ -33,7 +32,7 @@ def total_memory() -> int:
 
 
 def available_memory() -> int:
-    """Inside a container, the system still reports the whole machine's."""
+    """Give the free bytes, within a container's limit, which the system's own figure ignores."""
     free, allowed = psutil.virtual_memory().available, _containers.memory_left()
     return free if allowed is None else min(free, allowed)
 
@@ -56,7 +55,7 @@ def cpu_name() -> str:
 
 @cache
 def cache_bytes() -> int:
-    """The largest cache of one core, or 0 where the system does not say."""
+    """Give the size of one core's largest cache, or 0 where the system does not say."""
     sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
     texts = [path.read_text().strip() for path in sizes]
     return max((parse_size(text) for text in texts if text.strip("0K")), default=0)

@@ -14,31 +14,31 @@ class Estimate:
     median: float
     low: float | None = None
     high: float | None = None
-    """With `low`, the median's 95% interval. Five samples or fewer give none."""
+    """The top of the median's 95% interval, which starts at `low`. Under six samples give none."""
 
     @property
     def is_noisy(self) -> bool:
         return not self.is_within(_NOISY_WIDTH)
 
     def is_within(self, width: float) -> bool:
-        """Whether there is an interval, no wider than this share of the median."""
+        """Tell whether there is an interval, and it is no wider than this share of the median."""
         if self.low is None or self.high is None:
             return False
         return self.high - self.low <= width * self.median
 
     def is_below(self, other: "Estimate") -> bool:
-        """Only intervals that do not overlap decide anything."""
+        """Tell whether this interval lies wholly below the other's."""
         return self.high is not None and other.low is not None and self.high < other.low
 
     def over(self, other: "Estimate") -> "Estimate":
-        """The ratio, with the widest interval that the two allow."""
+        """Divide by another estimate, with the widest interval that the two allow."""
         if not (self.low and self.high and other.low and other.high):
             return Estimate(self.median / other.median)
         return Estimate(self.median / other.median, self.low / other.high, self.high / other.low)
 
 
 def estimate(samples: Sequence[float]) -> Estimate | None:
-    """None for no samples, or for a clock that gave no usable ones."""
+    """Give the median with its interval, or None if there are no usable samples."""
     if not samples or median(samples) <= 0:
         return None
     ordered, rank = sorted(samples), _interval_rank(len(samples))
@@ -49,7 +49,7 @@ def estimate(samples: Sequence[float]) -> Estimate | None:
 
 @cache
 def _interval_rank(count: int) -> int:
-    """The greatest k for which the k-th sample from each end holds the median 95% of the time."""
+    """Give the greatest k whose k-th samples from each end hold the median 95% of the time."""
     rank, tail = 0, 1
     while 40 * tail <= 2**count:
         rank += 1

@@ -10,7 +10,7 @@ KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 
 def parse_size(text: str) -> int:
-    """Bytes from text such as ``4K`` or ``1.5GiB``, in powers of 1024."""
+    """Give the bytes that text such as ``4K`` or ``1.5GiB`` stands for, in powers of 1024."""
     match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", text.strip().upper())
     if match:
         size = int(Decimal(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
@@ -28,7 +28,7 @@ def format_size(size: float) -> str:
 
 
 def exact_size(size: int) -> str:
-    """Write it as `parse_size` reads it, without rounding."""
+    """Write a size as `parse_size` reads it, without rounding."""
     power = max(power for power in range(5) if size % 1024**power == 0)
     return f"{size // 1024**power}{' KMGT'[power]}".strip()
 
@@ -58,7 +58,7 @@ def format_price(price: float) -> str:
 
 
 def format_share(share: float) -> str:
-    """With a decimal where it would else read as all or nothing."""
+    """Write a percentage, with a decimal where it would otherwise read as all or nothing."""
     return f"{share:.1%}" if 0.995 <= share < 0.9995 or 0 < share < 0.01 else f"{share:.0%}"
 
 
@@ -72,7 +72,7 @@ def listed(items: Iterable[str], joint: str = "and") -> str:
 
 
 def format_number(value: float, digits: int = 3, *, trim: bool = False) -> str:
-    """So many significant digits and no exponent. With `trim`, 4.00 is 4 and 1023 stays whole."""
+    """Write `digits` significant digits, no exponent. With `trim`, 4.00 is 4 and 1023 stays."""
     if trim and value == int(value):
         return f"{int(value):,}"
     text = f"{Decimal(f'{value:.{digits - 1}e}'):,f}"

@@ -10,7 +10,7 @@ HALF_OF_CEILING = 0.5
 
 @dataclass(frozen=True)
 class Breakdown:
-    """Seconds by cause. Each command's first moments are latency, whatever it goes on to do.
+    """A case's seconds by cause. Each command's first moments count as latency.
 
     Where phases overlap, the causes come to more than the total.
     """

@@ -47,7 +47,7 @@ def probe_rate(probe: Probe) -> float | None:
 
 
 def find_ceilings(results: Results, hardware: str, size: int, cache: str = "") -> Ceilings:
-    """The best that any backend reached, or a weak driver would earn a high efficiency."""
+    """Give the best rates of any backend, so that a weak driver earns no high efficiency."""
     devices = {device.id for device in results.devices if device.hardware == hardware}
     wanted = size, cache or results.selection.cache
     rates: dict[str, float] = {}
@@ -59,6 +59,6 @@ def find_ceilings(results: Results, hardware: str, size: int, cache: str = "") -
 
 
 def launch_latency(results: Results, device: str) -> float:
-    """A driver's own, since it explains that driver's times; 0 if it was not measured."""
+    """Give the seconds that one launch takes through this device's driver, or 0 if unmeasured."""
     launches = (p for p in results.ceilings if p.device == device and p.ceiling == "launch")
     return min((1 / rate for rate in map(probe_rate, launches) if rate), default=0.0)

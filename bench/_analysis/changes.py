@@ -43,12 +43,12 @@ class Change:
     case: Case
     result: Result
     reason: str = ""
-    """Why it is broken or was not judged, or changed though it did not pass its margin."""
+    """Why the case is broken or was not judged, or changed without passing its margin."""
     phase: str = "total"
     old_s: float | None = None
     new_s: float | None = None
     margin: float | None = None
-    """The ratio that its median had to pass alone, either way."""
+    """The ratio that the case's median had to pass alone, in either direction."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,12 @@ class _Pair:
     new: Sequence[float]
     drift: float
     noise: float
-    """The standard deviation of its move."""
+    """The standard deviation of the pair's move."""
     codes: tuple[Hashable, ...]
-    """What it shares with other cases: its code on its device, and perhaps the reference."""
+    """The code shared with other cases: this one's on its device, and perhaps the reference."""
 
     def move(self, statistic: Callable[[Sequence[float]], float]) -> float:
-        """The machine's drift can excuse a change, but never makes one."""
+        """Give the log of new over old, less drift, which may excuse a change but makes none."""
         move = log(statistic(self.new) / statistic(self.old))
         return move - median([0, self.drift, move])
 
@@ -164,7 +164,7 @@ def _shared_move(family: Sequence[_Pair], sigmas: float) -> float:
 
 
 def _probe_moves(old: Run, new: Run) -> _Drifts:
-    """By hardware and size. Probes are no workload's code, so their moves are the machine's."""
+    """Give the probes' log ratios by hardware and size, which show the machine's own drift."""
     before, after = (
         _grouped(
             ((probe.device, probe.size_bytes, probe.ceiling, probe.method), seconds / probe.amount)
@@ -182,7 +182,7 @@ def _probe_moves(old: Run, new: Run) -> _Drifts:
 
 
 def _scatter(moves: Sequence[float]) -> float:
-    """No outlier widens a median. A few moves may agree by luck, so they count for more."""
+    """Estimate the moves' deviation despite outliers, widened where a few may agree by luck."""
     if not moves:
         return 0.0
     middle = median(moves)
@@ -199,13 +199,13 @@ def _lies_below(faster: Sequence[float], slower: Sequence[float]) -> bool:
 
 
 def _interval(samples: Sequence[float]) -> tuple[float, float]:
-    """Too few samples for an interval count by their whole range."""
+    """Give the median's interval, or the whole range if the samples are too few for one."""
     found = estimate(samples)
     return (found and found.low) or min(samples), (found and found.high) or max(samples)
 
 
 def _spread(samples: Sequence[float]) -> float:
-    """Of single samples, not of their median: a machine wanders at least this far between runs."""
+    """Estimate the deviation of single log samples: a machine wanders that far between runs."""
     if len(samples) < 2:
         return 0.0
     lower, _, upper = quantiles(map(log, samples), method="inclusive")

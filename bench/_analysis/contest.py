@@ -29,7 +29,7 @@ class Duel:
 
     @property
     def rival_time(self) -> Estimate:
-        """Resident data gets no finishing step, so the CPU is spared it too."""
+        """Give the CPU's time, without the finishing step if the resident challenger has none."""
         return (self.challenger.is_resident and self.rival.kernel) or self.rival.total
 
     @property
@@ -60,7 +60,7 @@ class Crossover:
 
     @property
     def wins_from(self) -> int | None:
-        """The smallest size from which the challenger wins for good."""
+        """Give the smallest size from which the challenger wins at every size."""
         first = None
         for size, result in zip(self.sizes[::-1], self.outcomes[::-1], strict=True):
             if result != "wins":
@@ -88,5 +88,5 @@ def crossover(run: Run, workload: str, hardware: str, starts_in: str) -> Crossov
 
 
 def repeats_to_repay(cost_s: float, gain_s: float) -> int:
-    """The fewest repeats whose gains, which must be positive, come to more than the cost."""
+    """Count the fewest repeats whose gains, which must be positive, exceed the cost."""
     return max(1, floor(cost_s / gain_s) + 1)

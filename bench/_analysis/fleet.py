@@ -17,7 +17,7 @@ _MOST_NAMED = 3
 
 
 def merge(all_results: Sequence[Results]) -> list[Run]:
-    """Each run once, under a label of its own. Of two copies, the more complete one counts."""
+    """Give each run once, under a unique label. Of two copies, the more complete one counts."""
     unique: dict[str, Results] = {}
     for results in all_results:
         kept = unique.setdefault(results.run_id, results)
@@ -40,7 +40,7 @@ def workloads_of(runs: Sequence[Run]) -> list[str]:
 
 
 def entrants(runs: Sequence[Run], workload: str, size: int) -> list[tuple[Run, Timing]]:
-    """The best case of each piece of hardware from an ordinary array, fastest first."""
+    """List the best case of each piece of hardware from an ordinary array, fastest first."""
     found = [
         (run, best)
         for run in runs
@@ -57,7 +57,7 @@ def name_leader(field: Sequence[tuple[Run, Timing]]) -> str:
 
 
 def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdict]) -> Verdict:
-    """`verdicts` are each machine's own, by its label."""
+    """Give the verdict across machines, from each machine's own in `verdicts`, by label."""
     size = common_size(runs, workload)
     field = entrants(runs, workload, size) if size else []
     if not (size and field):
@@ -91,7 +91,7 @@ def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdi
 
 
 def differences(runs: Sequence[Run]) -> Iterator[str]:
-    """What makes these runs less than comparable."""
+    """Yield a sentence for each difference that makes the runs less comparable."""
     traits = {run.label: _traits(run.results) for run in runs}
     for what in sorted({what for found in traits.values() for what in found}):
         groups: dict[str, list[str]] = {}
@@ -122,11 +122,11 @@ class Portability:
     over: str
     devices: tuple[str, ...]
     score: float | None
-    """None if the backend could run on one of the devices, but was not measured there."""
+    """The score, or None if the backend could run on a device but was not measured there."""
 
 
 def portability(runs: Sequence[Run]) -> Iterator[Portability]:
-    """Pennycook's score: the harmonic mean of kernel efficiency, 0 if one device cannot run it."""
+    """Yield Pennycook's scores: the harmonic mean of kernel efficiency, 0 if a device can't run."""
     for workload in workloads_of(runs):
         everything = [(run, hardware) for run in runs for hardware in _tried(run, workload)]
         cards = [(run, hardware) for run, hardware in everything if hardware != HOST]

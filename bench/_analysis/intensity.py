@@ -24,7 +24,7 @@ class Place:
 
 
 def places(run: Run, hardware: str) -> list[Place]:
-    """A card against the best CPU case; the CPU's best against one core. Least work first."""
+    """Set a card against the best CPU case, or that against one core; least work per byte first."""
     found = (Place(each) for task in run.workloads for each in _duel(run, task, hardware))
     return sorted(found, key=lambda place: place.work_per_byte)
 

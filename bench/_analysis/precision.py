@@ -15,7 +15,7 @@ class Penalty:
     task: str
     """The task's name without its type; empty for the probe of pure multiply-adds."""
     ratio: float
-    """How many times longer one operation takes."""
+    """How many times longer one operation takes in float64 than in float32."""
     in_double: str = ""
     """The name of the task that computes in float64."""
 

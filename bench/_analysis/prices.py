@@ -11,7 +11,7 @@ from bench._results.model import HOST
 from bench._units import listed
 
 Prices = Mapping[tuple[str, str], float]
-"""By a run's label and its hardware."""
+"""The price of each piece of hardware, by its run's label and its hardware id."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Priced:
 
 
 def resolve_prices(runs: Sequence[Run], amounts: Sequence[tuple[str, float]]) -> Prices:
-    """A word is an id, a kind or part of a name, and must stand for one model of hardware."""
+    """Match each price to one model of hardware, by an id, a kind or part of a name."""
     prices = {}
     for word, amount in amounts:
         wanted = word.casefold()
@@ -45,11 +45,13 @@ def resolve_prices(runs: Sequence[Run], amounts: Sequence[tuple[str, float]]) ->
 
 
 def priced_entrants(runs: Sequence[Run], workload: str, prices: Prices) -> list[Priced]:
-    """From an ordinary array, the most throughput for each unit of price first."""
+    """Rank the priced hardware by its throughput from an ordinary array per unit of price."""
     size = common_size(runs, workload)
+    if not size:
+        return []
     found = [
         Priced(run, timing, price)
-        for run, timing in (entrants(runs, workload, size) if size else [])
+        for run, timing in entrants(runs, workload, size)
         if (price := prices.get((run.label, timing.device.hardware)))
     ]
     return sorted(found, key=lambda each: -each.megabytes_per_s_per_price)

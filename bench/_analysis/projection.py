@@ -14,7 +14,7 @@ _LEAST_SIZE = 16 * MIB
 
 @dataclass(frozen=True)
 class WhatIf:
-    """A rate that is left out stays as it was measured. Rates are bytes a second."""
+    """Imagined hardware. Its rates are bytes a second, and one left out stays as measured."""
 
     link: float | None = None
     memory: float | None = None
@@ -38,22 +38,22 @@ class GpuModel:
     round_trip_s: float
     kernel_s: float
     operations: int
-    """What the kernel did in that time."""
+    """The number of operations that the kernel did in `kernel_s`."""
     pinned: float
     pageable: float
     hidden: float | None
-    """The better of zero-copy and overlap, in which the kernel hides behind the link."""
+    """The seconds per byte of zero-copy or overlap, whichever hides the kernel better."""
     staged: float | None
     host_copy: float | None
     """The memory rate of the host that did the staging."""
     kernel_follows_memory: bool
-    """Otherwise arithmetic bounds it, and other memory changes nothing."""
+    """Whether memory bounds the kernel. If arithmetic does, other memory changes nothing."""
 
     def describe(self, what_if: WhatIf) -> str:
         return f"a GPU with {what_if}" if str(what_if) else f"the {self.name}"
 
     def total_s(self, what_if: WhatIf, cpu: Timing, starts_in: str) -> float:
-        """For the size of a CPU case, whose machine does the finishing step."""
+        """Project the total time at a CPU case's size, with the finishing step on that CPU."""
         size, host_s = cpu.case.size_bytes, cpu.host_s or 0
         # An APU reads the memory that the CPU reads.
         usual = cpu.ceilings.rates.get("read", self.memory) if what_if.shared else self.memory
@@ -74,7 +74,7 @@ class GpuModel:
         return self.round_trip_s + min(routes) + host_s
 
     def link_to_win(self, cpu: Timing) -> float | None:
-        """With pinned data; None if no link is fast enough."""
+        """Give the link rate needed to beat the CPU from pinned memory, or None if none will."""
         size = cpu.case.size_bytes
         spare_s = cpu.total.median - (cpu.host_s or 0) - self.round_trip_s
         routes = (self.pinned, spare_s - self._kernel_s(cpu)), (self.hidden, spare_s)
@@ -91,7 +91,7 @@ class GpuModel:
 
 
 def fit_model(run: Run, workload: str) -> GpuModel | None:
-    """From the run's first discrete card that has both copying modes at a large size."""
+    """Fit a model to the first discrete card that has both copying modes at a large size."""
     for hardware in run.accelerators(workload):
         sizes = run.sizes(workload, hardware)
         timings = run.select(workload, sizes[-1], hardware=hardware)

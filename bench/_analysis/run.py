@@ -16,7 +16,7 @@ BASELINES = {
     "serial": "one compiled thread",
     YOUR_FUNCTION: YOUR_FUNCTION,
 }
-"""What speedups are over, by its contender."""
+"""The words for each baseline of a speedup, by its contender."""
 
 
 class Run:
@@ -24,23 +24,23 @@ class Run:
         self.results = results
         self.label = label or results.machine.label
         self.devices = {device.id: device for device in results.devices}
-        """Those that were found. `device` also knows narrowed ones and sets."""
+        """The devices that were found, by id. `device` also knows narrowed ones and sets."""
         self._listed = {device.id: device for device in results.derived_devices} | self.devices
         self.ceilings = cache(partial(find_ceilings, results))
-        """By hardware, size and, unless it is the run's own, cache state."""
+        """A cached lookup of the ceilings by hardware, size and, optionally, cache state."""
         self._launch_s = {d.id: launch_latency(results, d.id) for d in results.devices}
         self.measurements = sorted(results.by_case.values(), key=self._reading_order)
         self.tasks = {measurement.case.task: measurement.case for measurement in self.measurements}
-        """For each task a case, which tells its workload and its parameters."""
+        """One case of each task, which tells the task's workload and parameters."""
         self.workloads = list(self.tasks)
-        """Each with its parameters, as `Case.task` has them."""
+        """The names of the workloads with their parameters, as `Case.task` has them."""
         self.timings = {m.case: self._summarise(m) for m in self.measurements if m.status == "ok"}
         for timing in [timing for timing in self.timings.values() if timing.is_split]:
             self.timings[timing.case] = replace(timing, members_s=self._members_s(timing))
         whole = (t for t in self.timings.values() if t.case.device in self.devices)
         by_device = sorted(whole, key=lambda timing: list(self.devices).index(timing.case.device))
         self.contenders = {timing.contender: timing.device for timing in by_device}
-        """Those with a time on a whole device."""
+        """The device of each contender that has a time on a whole device."""
         self.faults = [m for m in self.measurements if m.is_fault]
 
     @property
@@ -58,7 +58,7 @@ class Run:
         return [self.device(each).whole for each in self.device(device_id).members or [device_id]]
 
     def input_of(self, workload: str) -> InputFile | None:
-        """The file, if the workload read it, with the size at which it takes it whole."""
+        """Give the input file, if the workload read it, at the size that takes it whole."""
         file = self.results.input
         size = file.sizes_by_task.get(workload) if file else None
         return replace(file, size_bytes=size) if file and size else None
@@ -89,7 +89,7 @@ class Run:
         contender: str | None = None,
         starts_in: str | None = None,
     ) -> list[Timing]:
-        """The cases in which one device does the whole job: neither resident nor split.
+        """List the cases in which one device does the whole job: neither resident nor split.
 
         A CPU reads ordinary and pinned memory alike, so it matches either starting place.
         """
@@ -115,14 +115,14 @@ class Run:
         return list(dict.fromkeys(timing.device.hardware for timing in singles))
 
     def accelerators(self, workload: str) -> list[str]:
-        """The GPUs and APUs that have times. A card counts once, whatever drives it."""
+        """List the GPUs and APUs that have times. A card counts once, whatever drives it."""
         return [hardware for hardware in self.hardware(workload) if hardware != HOST]
 
     def headline_size(self, workload: str) -> int | None:
         return common_size([self], workload) or max(self.sizes(workload), default=None)
 
     def best_of_each_hardware(self, workload: str, size: int, starts_in: str) -> list[Timing]:
-        """Fastest first."""
+        """List the best case of each piece of hardware, fastest first."""
         bests = (
             fastest(self.select(workload, size, hardware=hardware, starts_in=starts_in))
             for hardware in self.hardware(workload)
@@ -133,7 +133,7 @@ class Run:
         return next(device for device in self.devices.values() if device.hardware == hardware)
 
     def noun(self, hardware: str) -> str:
-        """``CPU``, ``APU`` or ``GPU``, with the id where there are two of a kind."""
+        """Name the hardware ``CPU``, ``APU`` or ``GPU``, with its id if there are two of a kind."""
         kind = self.describe(hardware).kind
         of_kind = {device.hardware for device in self.devices.values() if device.kind == kind}
         return kind.upper() if len(of_kind) == 1 else f"{kind.upper()} {hardware}"
@@ -188,7 +188,7 @@ class Run:
 
 
 def common_size(runs: Sequence[Run], workload: str) -> int | None:
-    """The largest of the sizes at which the most hardware has times."""
+    """Give the largest of the sizes at which the most hardware has times."""
     counts = Counter(
         size
         for run in runs
@@ -203,7 +203,7 @@ def fastest(timings: Iterable[Timing]) -> Timing | None:
 
 
 def fastest_kernel(timings: Iterable[Timing]) -> Timing | None:
-    """Among the kernels that work in one launch on their device's own memory.
+    """Give the fastest of the kernels that work in one launch on their device's own memory.
 
     Each comes from its fastest mode, since the luckiest of several timings would flatter it.
     """

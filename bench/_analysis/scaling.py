@@ -14,7 +14,7 @@ from bench._statistics import Estimate
 class Scaling:
     device: str
     timings: tuple[Timing, ...]
-    """By their threads, from one up."""
+    """The timings in order of their number of threads, from one up."""
 
     @property
     def case(self) -> Case:
@@ -28,7 +28,7 @@ class Scaling:
 
 
 def scalings(run: Run, workload: str) -> Iterator[Scaling]:
-    """One for each device: its best case at the largest size that has the most counts."""
+    """Yield each device's scaling: its best case at the largest size with most thread counts."""
     families: dict[Case, list[Timing]] = {}
     for timing in run.select(workload):
         if one := one_thread(run, timing):
@@ -43,7 +43,7 @@ def scalings(run: Run, workload: str) -> Iterator[Scaling]:
 
 
 def without_scaling(run: Run, timings: Iterable[Timing]) -> list[Timing]:
-    """Leaves out a device on fewer cores where the whole one is there, unless it is the best."""
+    """Drop the cases on fewer cores whose whole device was timed too, except the CPU's best."""
     return [
         timing
         for timing in timings

@@ -18,11 +18,11 @@ _LEAST_SHARE_DECIDED = 0.75
 _CAUSES = {"throttled": "was throttled", "other load": "met other load"}
 
 _Pair = tuple[Timing, Timing]
-"""A machine's case, and the same on the middle one of its twins."""
+"""A machine's case, and the same case on the median one of its twins."""
 
 
 def slow_machines(runs: Sequence[Run]) -> dict[str, list[str]]:
-    """By label, a sentence for each CPU or card that is clearly behind its twins."""
+    """Give a sentence for each CPU or card that is clearly behind its twins, by run label."""
     slow: dict[str, list[str]] = defaultdict(list)
     alike: dict[Hashable, list[Run]] = defaultdict(list)
     for run in runs:
@@ -45,7 +45,7 @@ def _hardware_of(run: Run) -> Hashable:
 
 
 def _comparable_cases(run: Run) -> dict[Hashable, Timing]:
-    """By all that decides a time, other than the machine."""
+    """Key the run's timings by all that decides a time, other than the machine."""
 
     def conditions(timing: Timing) -> Hashable:
         case, file = timing.case, run.input_of(timing.case.task)
@@ -63,7 +63,7 @@ def _comparable_cases(run: Run) -> dict[Hashable, Timing]:
 def _pairs(
     own: Mapping[Hashable, Timing], twins: Sequence[Mapping[Hashable, Timing]]
 ) -> dict[str, list[_Pair]]:
-    """By hardware, at each task's largest shared size: the small ones only show latency."""
+    """Pair cases by hardware at each task's largest shared size; small ones show only latency."""
     by_task: dict[tuple[str, str], list[_Pair]] = defaultdict(list)
     for key, timing in own.items():
         if others := sorted((t[key] for t in twins if key in t), key=lambda t: t.total.median):

@@ -43,7 +43,7 @@ def speedups(run: Run, timing: Timing) -> Speedups:
 
 
 def one_thread(run: Run, timing: Timing) -> Timing | None:
-    """The same code on one core. Against `serial`, a vector kernel would score far above 1."""
+    """Find the same code's time on one core. Against `serial`, vector code would score too high."""
     whole = timing.device.whole
     ids = ["serial", "threads@1"] if whole == "threads" else [f"{whole}@1"]
     found = (run.timings.get(replace(timing.case, device=device)) for device in ids)

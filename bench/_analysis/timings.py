@@ -8,7 +8,7 @@ from bench._results.model import Case, Conditions, DeviceInfo, Measurement, Work
 from bench._statistics import Estimate
 
 YOUR_FUNCTION = "your function"
-"""The reference of a workload without tiles."""
+"""The contender's name for the reference of a workload without tiles."""
 
 # A ceiling is itself a measurement, so a kernel has to beat it by this much to be flagged.
 _CEILING_NOISE = 1.05
@@ -85,7 +85,6 @@ class Timing:
 
     @property
     def name(self) -> str:
-        """The contender, with the mode and the variant where they say something."""
         own = "" if self.is_peer or self.case.variant == "tuned" else self.case.variant
         words = [self.contender, self.case.mode, own]
         return " ".join(word for word in words if word not in ("", "host"))
@@ -105,12 +104,12 @@ class Timing:
 
     @property
     def is_interpreted(self) -> bool:
-        """Whether it is a tiled reference, which was written to define and not to compete."""
+        """Tell whether this is a tiled reference, which was written to define, not to compete."""
         return self.contender == "python"
 
     @property
     def rate(self) -> float:
-        """Bytes of input a second, end to end."""
+        """Give the bytes of input a second, end to end."""
         return self.case.size_bytes / self.total.median
 
     @property

@@ -21,10 +21,10 @@ class Point(NamedTuple):
 class Verdict:
     workload: str
     headline: str
-    """Short enough for a slide's title."""
+    """The conclusion, short enough for a slide's title."""
     points: tuple[Point, ...]
     winner: str | None = None
-    """A kind of device, or ``undecided``; None where there was no contest."""
+    """The winning kind of device, or ``undecided``; None where there was no contest."""
 
     def __str__(self) -> str:
         points = (f"{point.topic}: {point.text}" for point in self.points)

@@ -24,7 +24,7 @@ _NO_KMER = 2**64 - 1
 _LINES_AT_ONCE = 1 << 14
 
 BATCH_UNIT = 15 * TILE_BYTES
-"""Whole tiles, and whole lines of FASTA."""
+"""A number of bytes that holds both whole tiles and whole lines of FASTA."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _numbers(text: str) -> list[int]:
 
 
 def _gapmap(records: Records, batches: Batches, options: Namespace) -> Iterator[str]:
-    """One index serves all records: each is offset by the residues and columns before it."""
+    """Yield each record's mapped positions or columns, from one index over all records."""
     gapmap, index = shipped_task("gapmap").names_beside_reference, _index(records.row, batches)
 
     def ask(name: str, numbers: Offsets) -> Offsets:
@@ -118,7 +118,7 @@ def _revcomp(records: Records, batches: Batches, options: Namespace) -> Iterator
 
 
 def _fasta(titles: list[str], bounds: Offsets, out: Row) -> Iterator[str]:
-    """The records stand in `out` in reverse order."""
+    """Yield FASTA text for the records, which stand in `out` in reverse order."""
     for group in _groups(bounds, _FASTA_WIDTH * _LINES_AT_ONCE):
         own = bounds[group.start : group.stop + 1]
         residues = out[len(out) - own[-1] : len(out) - own[0]]
@@ -170,7 +170,7 @@ def _slices(length: int, step: int) -> Iterator[slice]:
 
 
 def _groups(bounds: Offsets, most_bytes: int) -> Iterator[slice]:
-    """Runs of records within that size. A longer record is a run of its own."""
+    """Yield runs of records of at most `most_bytes`. A longer record is a run of its own."""
     first = 0
     while first < len(bounds) - 1:
         stop = max(first + 1, int(np.searchsorted(bounds, bounds[first] + most_bytes, "right")) - 1)
@@ -183,7 +183,7 @@ def _names(records: Records, part: slice) -> np.typing.NDArray[np.object_]:
 
 
 def _table(names: list[str], numbers: list[int], answers: list[object]) -> str:
-    """One call formats every line, which is quicker than a call for each."""
+    """Format all tab-separated lines in one call, which is quicker than a call for each."""
     fields = chain.from_iterable(zip(names, numbers, answers, strict=True))
     return "%s\t%d\t%s\n" * len(names) % tuple(fields)
 

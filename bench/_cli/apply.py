@@ -94,7 +94,7 @@ def _chosen_records(records: Records, path: Path, name: str | None) -> Records:
 
 
 def _batch_size(task: Task, device: AnyDevice) -> int:
-    """A driver's worker is started and checked anew for each batch, so it gets all that fits."""
+    """Give a batch's bytes: all that fits for a driver, whose worker starts anew for each."""
     bytes_per_unit = task.describe(BATCH_UNIT).nbytes
     spare = _machine.available_memory() * 3 // 4
     if needs_worker(device):

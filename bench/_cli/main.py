@@ -70,7 +70,6 @@ def _parser() -> ArgumentParser:
 
 
 def _in_ascii(error: UnicodeError) -> tuple[str, int]:
-    """For a terminal that lacks a letter."""
     assert isinstance(error, UnicodeEncodeError)
     return _ASCII.get(error.object[error.start], "?"), error.start + 1
 

@@ -159,7 +159,7 @@ def _require_free(folder: Path | None, options: Namespace) -> None:
 
 
 def _resuming(folder: Path, options: Namespace) -> str:
-    """Results hold no path, so the command repeats those."""
+    """Say which command resumes the run. It repeats the paths, since results hold none."""
     given = {"cluster": options.cluster, "workloads": ",".join(options.workloads)}
     given |= {"input": options.input, "out": folder}
     words = [word for name, value in given.items() if value for word in (f"--{name}", str(value))]

@@ -10,7 +10,7 @@ FINDING, BAD_CALL, INTERRUPTED = 1, 2, 130
 
 
 def exit_status(measurements: Sequence[Measurement], asked: Collection[Case] = ()) -> int:
-    """Only the cases that were asked for count as proof, and not the rivals that were added."""
+    """Give the exit status. Only cases that were asked for count as proof, not added rivals."""
     if any(each.is_fault for each in measurements):
         return FINDING
     wanted = [each for each in measurements if not asked or each.case in asked]

@@ -78,7 +78,7 @@ def execute(options: Namespace) -> int:
 
 
 def _forget(selection: Selection) -> int:
-    """What the selection leaves open stands for all, and not for a run's defaults."""
+    """Delete the selected tunings. An option left out means all, and not a run's default."""
     is_open = not selection.workloads or "all" in selection.workloads
     tasks = select_tasks(selection.workloads or ["all"], selection.settings)
     named = {setting.partition("=")[0].strip() for setting in selection.settings}

@@ -26,7 +26,7 @@ from bench._units import listed
 
 
 class _Reporter:
-    """The run's progress and its results, as updates."""
+    """A sender of the run's progress and results to the client, as updates."""
 
     def __init__(self, output: BinaryIO, known: Results | None) -> None:
         self._output, self._known = output, known
@@ -74,7 +74,7 @@ def _measure(job: Job, folder: Path, reporter: _Reporter) -> None:
 
 
 def _take_pipes() -> tuple[int, BinaryIO]:
-    """Away from a user's code, which may print, and from this process's children."""
+    """Take standard input and output away from user code, which may print, and from children."""
     lifeline, output = os.dup(0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

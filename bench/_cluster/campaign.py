@@ -26,15 +26,13 @@ from bench._units import listed
 
 @dataclass
 class Member:
-    """A machine of the run."""
-
     label: str
     folder: Path
     results: Results | None
     machine: Machine | None
-    """None if it is not in the cluster now."""
+    """The machine, or None if it is not in the cluster now."""
     fault: str = ""
-    """Why its results are not complete."""
+    """Why the machine's results are not complete."""
 
     def __str__(self) -> str:
         return f"{self.label} ({self.machine.name})" if self.machine else self.label
@@ -66,7 +64,7 @@ class Campaign:
         return [member.results for member in self.members if member.results]
 
     def introduction(self) -> Iterator[str]:
-        """Only the terminal says which machine has which label."""
+        """Yield lines that say which machine has which label, for the terminal only."""
         for member in self.members:
             if member.fault:
                 yield f"{member} is left out: {member.fault}."
@@ -79,7 +77,7 @@ class Campaign:
             yield f"{name} is left out: it was not in the cluster when this run began."
 
     def faults(self) -> list[str]:
-        """A sentence for each reason that results are missing, or may be."""
+        """Give a sentence for each reason that results are missing, or may be."""
         by_fault: dict[str, list[str]] = {}
         for member in (member for member in self.members if member.fault):
             by_fault.setdefault(member.fault, []).append(str(member))
@@ -92,12 +90,12 @@ class Campaign:
         ]
 
     def discard(self) -> None:
-        """For a new run that measured nothing, so that its folder can be used again."""
+        """Delete the manifest of a new run that measured nothing, so its folder can be reused."""
         if not self._prepared.resumed:
             (self.folder / manifest.FILE_NAME).unlink()
 
     def measure(self, progress: Progress, vet: Callable[[list[Results]], object]) -> Iterator[str]:
-        """Gives notices for the user, each once. `vet` is called when all devices are known."""
+        """Run the job, and yield each notice once. Call `vet` when all devices are known."""
         is_vetted = False
         while self._waiting or self._running:
             for notice in (*self._start_one(), *self._follow(progress)):
@@ -110,7 +108,7 @@ class Campaign:
                 is_vetted = True
 
     def _start_one(self) -> Iterator[str]:
-        """Only one, so that results are stored between the copies of a large input."""
+        """Start just one machine, so that results are stored between copies of a large input."""
         for member in self._waiting:
             assert member.machine is not None
             try:
@@ -153,7 +151,7 @@ class Campaign:
             yield from repeating.departures(self._prepared.model, results)
 
     def _dismiss(self, member: Member, fault: str) -> Iterator[str]:
-        """`fault` is the reason, should its results turn out to be incomplete."""
+        """Release a machine, and record `fault` as the reason if its results are incomplete."""
         assert member.machine is not None
         self._connection.release(member.machine.name)
         if not manifest.is_complete(member.results):
@@ -164,7 +162,7 @@ class Campaign:
 
 @contextmanager
 def open_campaign(prepared: PreparedJob, address: str) -> Iterator[Campaign]:
-    """Finds the machines and claims the folders. Leaving it stops the machines' work."""
+    """Find the machines and claim the folders. Leaving the context stops the machines' work."""
     with connect(address) as connection, ExitStack() as claims:
         machines, useless = machines_of(connection.survey())
         if not prepared.resumed and all(machine.obstacle for machine in machines):

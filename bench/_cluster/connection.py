@@ -31,7 +31,7 @@ class LostError(Exception):
 
 
 class Connection:
-    """Every task is tied to one worker, so Dask can neither move it nor try it elsewhere."""
+    """A Dask client that ties each task to one worker, so that none is moved or retried."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -44,7 +44,7 @@ class Connection:
         client.subscribe_topic(on_worker.TOPIC, self._events.put)
 
     def survey(self) -> dict[str, dict[str, str] | str]:
-        """By address, each worker's answer, or why there is none."""
+        """Give each worker's answer to the survey, or why there is none, by its address."""
         keys = {address: self._submit(address, "survey") for address in self._workers}
         deadline = time.monotonic() + _SURVEY_S
         while time.monotonic() < deadline and not all(map(self.has_ended, keys.values())):
@@ -60,7 +60,7 @@ class Connection:
         return answers
 
     def reserve(self, machine: str) -> bool:
-        """False while another run has the machine."""
+        """Lock a machine for this run, or give False while another run has it."""
         if machine not in self._locks:
             name = f"{on_worker.TOPIC}-{hashlib.sha256(ascii(machine).encode()).hexdigest()}"
             with self._losing():
@@ -75,13 +75,13 @@ class Connection:
                 lock.release()
 
     def start(self, address: str, job: bytes) -> str:
-        """Gives the task's key. The job is the worker's data, so a new worker cannot repeat it."""
+        """Start a job and give its key. It goes as the worker's data, so no new one repeats it."""
         with self._losing():
             sent = self._client.scatter(job, workers=[address], hash=False, direct=False)
             return self._submit(address, "relay", sent)
 
     def updates(self) -> Iterator[tuple[str, bytes]]:
-        """All that have come, with their tasks' keys. It waits a moment for the first."""
+        """Yield the updates so far with their tasks' keys, after a short wait for the first."""
         with suppress(Empty):
             _, event = self._events.get(timeout=_TICK_S)
             while True:
@@ -90,7 +90,7 @@ class Connection:
                 _, event = self._events.get_nowait()
 
     def has_ended(self, key: str) -> bool:
-        """If so, all of its updates have come."""
+        """Tell whether a task has ended, in which case all of its updates have come."""
         if time.monotonic() > self._counted + _ROLL_CALL_S:
             with suppress(LostError), self._losing():
                 self._workers = list(self._client.nthreads())
@@ -100,7 +100,7 @@ class Connection:
         return bool(future.done()) or address not in self._workers
 
     def result(self, key: str) -> Any:
-        """Of a task that has ended."""
+        """Give the result of a task that has ended, or raise `LostError`."""
         _, future = self._tasks.pop(key)
         with self._losing():
             if future.status in ("finished", "error"):
@@ -108,7 +108,7 @@ class Connection:
         raise LostError("its worker died or left the cluster")
 
     def close(self) -> None:
-        """The scheduler cancels the tasks of a client that has gone."""
+        """Release the machines and disconnect, at which the scheduler cancels our tasks."""
         for machine in list(self._locks):
             self.release(machine)
         with suppress(Exception):
@@ -125,7 +125,7 @@ class Connection:
 
     @contextmanager
     def _losing(self) -> Iterator[None]:
-        """Dask has no one class for what can go wrong between here and a worker."""
+        """Turn any error into a `LostError`, since Dask has no one class for its failures."""
         try:
             if self._client.status != "running":
                 raise ConnectionError
@@ -160,14 +160,14 @@ def connect(address: str) -> Iterator[Connection]:
 
 
 async def _greet(address: str) -> None:
-    """A client would wait for ever on a port that accepts a connection and then says nothing."""
+    """Check that the port answers, since a client would wait for ever on a silent one."""
     credentials = _DASK.Security().get_connection_args("client")
     (await _DASK.comm.connect(address, _CONNECT_S, **credentials)).abort()
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Dask logs a traceback for each fault that is reported here in a line."""
+    """Silence Dask, which logs a traceback for each fault that is reported here in a line."""
     before = logging.root.manager.disable
     logging.disable()
     try:

@@ -36,17 +36,17 @@ class Order:
 class Job:
     order: Order
     files: Mapping[bytes, bytes]
-    """By relative path. Paths are bytes, since a name need not be valid Unicode."""
+    """The files' contents by relative path, in bytes since a name need not be valid Unicode."""
     input: bytes | None
     workloads: tuple[bytes, ...]
-    """Each is the name of one of ours, or a path among the files."""
+    """The workloads, each as the name of a shipped one or as a path among the files."""
     label: str = ""
     stored: Results | None = None
     """The machine's results so far, if it resumes."""
 
 
 def pack(request: Request) -> Job:
-    """Bad input is refused here, before any machine is asked."""
+    """Pack a request and its files into a job, refusing bad input before any machine is asked."""
     selection, path = request.selection, request.input
     if path and (path == STANDARD_INPUT or (path.exists() and not path.is_file())):
         raise UsageError(f"--cluster sends --input as a file, and {name_of(path)} is none")
@@ -78,7 +78,7 @@ def pack(request: Request) -> Job:
 
 
 def unpack(job: Job, folder: Path) -> Request:
-    """The same request, about copies in this empty folder."""
+    """Write the job's files into an empty folder, and give the request for those copies."""
     for name, content in job.files.items():
         path = folder / os.fsdecode(name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -98,7 +98,7 @@ def unpack(job: Job, folder: Path) -> Request:
 
 
 def _files_in(workload: Path) -> list[Path]:
-    """A description may import or open any of its neighbours."""
+    """List the files in a workload's folder, since its description may import or open any."""
     found, size = [], 0
     for path in _walk(workload):
         found.append(path)

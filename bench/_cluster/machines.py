@@ -12,16 +12,16 @@ from bench._version import VERSION
 @dataclass(frozen=True)
 class Machine:
     name: str
-    """Its `BENCH_MACHINE` or its host name: for the terminal, and never stored."""
+    """The machine's `BENCH_MACHINE` or host name, which is shown but never stored."""
     worker: str
-    """The address of the one that measures it."""
+    """The address of the worker that measures the machine."""
     obstacle: str = ""
 
 
 def machines_of(
     answers: Mapping[str, Mapping[str, str] | str],
 ) -> tuple[list[Machine], dict[str, str]]:
-    """By name. Also why each worker is of no use, unless its machine's obstacle says so."""
+    """Give the machines in name order, and why a worker is useless if no obstacle says so."""
     useless = {address: answer for address, answer in answers.items() if isinstance(answer, str)}
     groups: dict[str, dict[str, Mapping[str, str]]] = defaultdict(dict)
     for address, answer in answers.items():

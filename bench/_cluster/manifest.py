@@ -27,7 +27,7 @@ class Manifest:
     order: Order
     salt: str
     machines: tuple[str, ...]
-    """A digest of each one's name, in the order of their numbers."""
+    """A digest of each machine's name, in the order of their numbers."""
 
     @classmethod
     def of(cls, order: Order, names: Sequence[str]) -> "Manifest":
@@ -77,7 +77,7 @@ def is_complete(results: Results | None) -> bool:
 
 
 def find_resumable(wanted: Path | None) -> Path:
-    """The one that is wanted, or else the newest unfinished one in the usual place."""
+    """Give the folder to resume: `wanted`, or else the newest unfinished run of a cluster."""
     if wanted is not None:
         if not is_in(wanted):
             raise UsageError(f"{wanted} holds no run of a cluster to resume")

@@ -28,7 +28,7 @@ _TICK_S = 0.2
 
 
 def survey() -> dict[str, str]:
-    """Which machine this is, and what a new process finds there of the suite."""
+    """Say which machine this is, and which version of the suite a new process finds on it."""
     name, boot = os.environ.get("BENCH_MACHINE", "").strip(), ""
     if not name:
         name = socket.gethostname()
@@ -42,7 +42,7 @@ def survey() -> dict[str, str]:
 
 
 def code_digest(package: Path) -> str:
-    """Equal for a checkout and its wheel, whatever their line ends."""
+    """Hash the suite's code, alike for a checkout and its wheel, whatever their line ends."""
     carried = package / "_sources"
     root = carried if carried.is_dir() else package.parent
     digest = hashlib.sha256()
@@ -56,7 +56,7 @@ def code_digest(package: Path) -> str:
 
 
 def relay(job: bytes) -> str:
-    """Has the agent do a job, and publishes its lines as events. Gives why it died, if it did.
+    """Have the agent do a job, and publish its lines as events. Say why it died, if it did.
 
     Under a nanny this process is daemonic, and may not start the runner's workers itself.
     """
@@ -91,11 +91,13 @@ def relay(job: bytes) -> str:
         status = agent.wait()
         log.seek(0)
         last_words = _last_line(log.read())
-    return f"exit status {status}{': ' * bool(last_words)}{last_words}" if status else ""
+    if not status:
+        return ""
+    return f"exit status {status}: {last_words}" if last_words else f"exit status {status}"
 
 
 def _environment() -> dict[str, str]:
-    """A nanny holds BLAS to one thread and retunes malloc, which would change the times."""
+    """Give the environment without the nanny's BLAS and malloc settings, which change times."""
     imposed = dask.config.get("distributed.nanny.pre-spawn-environ") if get_worker().nanny else {}
     return {
         name: value
@@ -105,7 +107,7 @@ def _environment() -> dict[str, str]:
 
 
 def _end_unless(is_wanted: Callable[[], bool], agent: "subprocess.Popen[bytes]") -> None:
-    """Dask only marks a task whose client has cancelled it or gone. The agent's guards clean up."""
+    """Kill the agent once its task is unwanted, which Dask only marks. Its guards clean up."""
     while agent.poll() is None and is_wanted():
         time.sleep(_TICK_S)
     agent.kill()

@@ -16,11 +16,11 @@ from bench._units import listed
 
 @dataclass(frozen=True)
 class PreparedJob:
-    """It has passed every check that needs no cluster."""
+    """A job that has passed every check that needs no cluster."""
 
     job: Job
     folder: Path | None
-    """None for a new one."""
+    """The run's folder, or None if a new one is to be made."""
     resumed: manifest.Manifest | None
     model: Results | None
     """The run that ``--like`` named."""

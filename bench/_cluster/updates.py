@@ -7,7 +7,7 @@ from bench._results.model import Results
 
 @dataclass(frozen=True)
 class Step:
-    """The calls to a `Progress`."""
+    """One step of progress, which stands for the calls to a `Progress`."""
 
     name: str
     cost: float

@@ -31,7 +31,7 @@ def first_line(text: bytes, start: int) -> bytes:
 
 
 def vet_title(text: bytes, title: int, sequence: int) -> None:
-    """A line is only left out if it could not be part of the sequence below it."""
+    """Refuse a title line that could be part of the sequence below it."""
     line = first_line(text, title)
     alphabet = _alphabet_of(first_line(text, sequence))
     if _spelled_with(line, alphabet + alphabet.swapcase() if line.isalpha() else alphabet):
@@ -42,7 +42,7 @@ def vet_title(text: bytes, title: int, sequence: int) -> None:
 
 
 def read_bare(text: bytes, start: int) -> Records:
-    """The first line decides the alphabet, so that a name or a remark further down stands out."""
+    """Read untitled sequence in its first line's alphabet, so that a later remark stands out."""
     allowed = re.escape(_alphabet_of(first_line(text, start)) + _SIGNS + b" \t\v\f")
     # In GDE and MEGA, `#name` starts another record.
     pattern = re.compile(rb"(?m)^(?![ \t\v\f]*(?:;|#(?!\w)))[%s]*+(.)" % allowed)

@@ -87,7 +87,7 @@ def _pieces(stored: bytes) -> Iterator[tuple[bytes, int]]:
 
 
 def _every_stream(stored: bytes, source: io.BytesIO, new: Callable[[], Any]) -> Iterator[bytes]:
-    """xopen takes a damaged later stream of bzip2 or xz for the end of the file. This does not."""
+    """Unpack every bzip2 or xz stream. xopen takes a damaged later one for the file's end."""
     start = 0
     while stream := _AFTER_PADDING.search(stored, start):
         decompressor = new()

@@ -27,7 +27,7 @@ _TITLE_OR_LAST_SIGNS = re.compile(
 
 
 def read_fasta(text: bytes, start: int, untitled: str | None = None) -> Records:
-    """`untitled` names a first record that has no title line."""
+    """Read FASTA records. `untitled` names a first record that has no title line."""
     joiner, at = Joiner(), start
     if untitled:
         joiner.add(untitled, b"")
@@ -47,7 +47,7 @@ def read_fasta(text: bytes, start: int, untitled: str | None = None) -> Records:
 
 
 def _end_of_piece(text: bytes, start: int) -> int:
-    """A line of sequence may be cut, wherever its rest reads like a line of its own."""
+    """Find where a piece ends: at a newline, or where a long line's rest reads like a line."""
     if stop := text.rfind(b"\n", start, start + PIECE_BYTES) + 1:
         return stop
     if _NO_SEQUENCE.match(text, start):
@@ -86,7 +86,7 @@ def _split(piece: bytes) -> tuple[list[str], Offsets, Row, bytes]:
 
 
 def refuse_words(text: bytes, start: int, stop: int, letters: bytes) -> None:
-    """Spaces in a line with such letters must part it into equal blocks, as databases print it."""
+    """Refuse a line with any of `letters` whose spaces do not part it into equal blocks."""
     spaced = re.compile(rb"(?m)^[ \t]*+(?![>#;])(?=\S++[ \t]++\S)(?=.*[%s]).*" % letters)
     for line in spaced.finditer(text, start, stop):
         *blocks, last = map(len, line[0].split())
@@ -109,7 +109,7 @@ def _refuse_stray(text: bytes, start: int) -> None:
 
 
 def _refuse_separator(text: bytes, start: int, records: Records) -> None:
-    """A last line such as grep's `--` is sequence only if it pads its row to another's length."""
+    """Refuse a last line such as grep's `--`, unless it pads its row to another's length."""
     if b"\n--\n" in text:
         for found in _GREP_SEPARATOR.finditer(text, start):
             if len(found[2]) > len(found[1]):  # No row is wrapped at that width.

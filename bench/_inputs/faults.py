@@ -7,7 +7,7 @@ from bench._units import format_size
 
 
 class InputError(Exception):
-    """The message gives the place and the cause."""
+    """A fault in the input, whose message gives the place and the cause."""
 
 
 class Room:

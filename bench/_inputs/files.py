@@ -17,7 +17,7 @@ from bench._inputs.text import STANDARD_INPUT, read_text
 
 
 def read_input(path: Path, matrix_allowed: bool = True) -> Input:
-    """A matrix comes as float64 CSR, with its duplicates summed and its symmetry written out."""
+    """Read records, or a float64 CSR matrix with duplicates summed and symmetry written out."""
     with naming_faults(path):
         text = read_text(path)
         if recognised := recognise(text):

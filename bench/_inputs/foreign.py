@@ -6,7 +6,7 @@ from bench._inputs.faults import InputError
 
 
 class ForeignFormatError(InputError):
-    """The caller puts the interpreter and the file in place of PYTHON and FILE."""
+    """A format that is not read. The caller fills in PYTHON and FILE in the message."""
 
 
 def _biopython(name: str, mode: str = "rt") -> str:

@@ -20,7 +20,7 @@ _BYTES_PER_ROW = 256
 
 class _Alignment:
     def __init__(self, room: Room, spacing: int = 0) -> None:
-        """Until two rows stand more than `spacing` lines apart, a name may repeat in a block."""
+        """Let a name repeat in a block until two rows stand more than `spacing` lines apart."""
         self._room, self._spacing = room, spacing
         self._rows, self._names = list[tuple[bytes, bytearray]](), set[bytes]()
         self._lines, self.last_line = 0, 0
@@ -63,7 +63,7 @@ class _Alignment:
 
 
 def read_clustal(text: bytes, start: int) -> NamedRows:
-    """MAFFT cuts names short, so that two rows of a block may have the same."""
+    """Yield Clustal's rows. Two in a block may share a name, since MAFFT cuts names short."""
     (room := Room()).require(2 * len(text), "joining its blocks")
     alignment, header = _Alignment(room), re.compile(CLUSTAL_HEADER, re.IGNORECASE)
     # The blank lines below the header show whether the file's were lost or doubled.

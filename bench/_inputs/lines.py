@@ -12,7 +12,7 @@ COMMENT_MARKS = (b"#", b";")
 WHITESPACE = b" \t\n\v\f"
 LETTERS = string.ascii_letters.encode()
 SYMBOLS = LETTERS + b"*" + GAPS
-"""What a sequence may hold, unless its format says otherwise. `*` is a stop codon."""
+"""The bytes that a sequence may hold, unless its format says otherwise. `*` is a stop codon."""
 
 # The line as read and as stripped, its fields, and the row that takes them.
 _COPIES_OF_A_LINE = 4

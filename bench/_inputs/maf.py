@@ -27,7 +27,7 @@ def read_maf(text: bytes, start: int) -> NamedRows:
 
 
 def _row(number: int, fields: list[bytes], first: bytes) -> bytes:
-    """`first` is the first row of the block, if this is a later one."""
+    """Return the checked sequence of an `s` line. `first` is the block's first row, if any yet."""
     if len(fields) != 7 or not fields[3].isdigit():
         raise InputError(
             f"line {number} is not a whole MAF row: s, name, start, size, strand, length, text"

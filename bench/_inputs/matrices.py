@@ -111,7 +111,7 @@ def _entries(text: bytes, sizes_line: int, layout: str, field: str, count: int) 
 
 
 def _vet_triangle(read: Any, count: int, symmetry: str) -> None:
-    """An entry that is given on both sides of the diagonal would count twice."""
+    """Refuse an entry on both sides of the diagonal, or on a skew-symmetric matrix's diagonal."""
     rows, columns = read.row[:count], read.col[:count]
     on_diagonal = rows[(rows == columns) & (read.data[:count] != 0)]
     if symmetry == "skew-symmetric" and len(on_diagonal):

@@ -51,7 +51,7 @@ def _rows(header: re.Match[bytes], end: int) -> _Rows:
 
 
 def _parsed(lines: list[bytes], count: int, width: int, is_sequential: bool) -> _Rows:
-    """Biopython never compares the rows with the declared width, and so would miss a cut."""
+    """Parse the rows and check their declared width, since Biopython would miss a cut."""
     from Bio.AlignIO.PhylipIO import PhylipIterator, RelaxedPhylipIterator  # Slow to import.
 
     fitting: _Rows = []
@@ -90,7 +90,7 @@ def _unwrapped(lines: list[bytes], width: int, is_strict: bool) -> list[bytes]:
 
 
 def _stray_in(rows: _Rows) -> str:
-    """A dot below a first row without one may be a gap, or stand for that row's residue."""
+    """Describe the first stray byte. A dot is ambiguous, so stray, if the first row has none."""
     allowed = b"?" + (SYMBOLS if b"." in rows[0][1] else SYMBOLS.replace(b".", b""))
     name, row = next((pair for pair in rows if stray_byte(pair[1], allowed)), (b"", b""))
     return f"heads the row {shown(name)}, with {stray_byte(row, allowed)}" if row else ""

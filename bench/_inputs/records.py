@@ -86,7 +86,7 @@ class Records:
         return 0 < agreeing == len(firsts) and self.row[: self.bounds[1]].tobytes().isupper()
 
     def named(self, name: str) -> "Records":
-        """Every record of that name: in a MAF file, one for each block that it appears in."""
+        """Return every record of that name: in a MAF file, one for each block that has it."""
         return Records.join(
             (title, self.row[self.bounds[number] : self.bounds[number + 1]].data)
             for number, title in enumerate(self.titles)
@@ -109,7 +109,7 @@ class Joiner:
         self._row += sequence
 
     def extend(self, titles: list[str], starts: Offsets, residues: Row) -> None:
-        """The residues before the first start continue the last record."""
+        """Append records. The residues before the first start continue the previous record."""
         self._titles += titles
         self._reserve(_BYTES_PER_RECORD * len(titles) + len("".join(titles)) + len(residues))
         self._starts.frombytes((starts + len(self._row)).tobytes())

@@ -14,7 +14,7 @@ _GAP = ord("-")
 
 
 def generate_row(seed: int, size: int = _PATTERN_BYTES) -> Row:
-    """Soft-masked DNA, a fifth of it in runs of gaps: most are short, a few reach 1,000 columns."""
+    """Generate soft-masked DNA, a fifth of it in gap runs: most short, a few of 1,000 columns."""
     rng = np.random.default_rng(seed)
     pairs = size // 20 + 8
     residue_runs = rng.geometric(1 / 45, pairs)
@@ -28,7 +28,7 @@ def generate_row(seed: int, size: int = _PATTERN_BYTES) -> Row:
 
 
 def generate_genome(seed: int, size: int = _PATTERN_BYTES) -> Row:
-    """Soft-masked DNA without gaps, a hundredth of it in runs of N."""
+    """Generate soft-masked DNA without gaps, a hundredth of it in runs of N."""
     rng = np.random.default_rng(seed)
     runs = rng.geometric(1 / 300, size // 200 + 8)
     kinds = rng.choice(np.array([0, 0x20, ord("N")], np.uint8), len(runs), p=[0.5, 0.49, 0.01])
@@ -43,7 +43,7 @@ def generated(generate: Callable[[int], Row]) -> Row:
 
 
 def mostly(letters: bytes, row: Row, seed: int) -> Row:
-    """The row, with all but about one byte in fifty replaced by those letters."""
+    """Return the row with all but about one byte in fifty replaced by one of `letters`."""
     rng = np.random.default_rng([seed, len(row)])
     drawn = rng.choice(np.frombuffer(letters, np.uint8), len(row))
     return np.where(rng.random(len(row)) < 0.02, row, drawn)
@@ -60,7 +60,7 @@ def repeat_into(target: Row, pattern: Row) -> None:
 
 
 def edge_rows(widths: Iterable[int], seed: int) -> Iterator[Row]:
-    """Rows that end at and around each width, then rows of awkward content; shortest first."""
+    """Yield rows that end at and around each width, then awkward ones; shortest first."""
     rng = np.random.default_rng(seed)
     sizes = sorted({0, 1} | {width + step for width in widths for step in (-1, 0, 1)})
     for size in sizes:

@@ -45,7 +45,7 @@ def _read_stored(path: Path) -> bytes:
 
 
 def _recoded(text: bytes) -> bytes:
-    """Stray bytes are kept, so that names in any encoding survive."""
+    """Recode the text as UTF-8, keeping stray bytes so that names in any encoding survive."""
     reader, recoded = open_text(text, "surrogateescape"), io.BytesIO()
     try:
         for piece in iter(partial(reader.read, MIB), ""):

@@ -20,7 +20,7 @@ _REMOVAL_ATTEMPTS, _REMOVAL_PAUSE_S = 20, 0.05
 
 
 class Guard:
-    """Makes a folder. At `close`, or when this process dies, the folder goes and the ward ends."""
+    """A process that removes a new folder and ends its ward, at `close` or when we die."""
 
     def __init__(self, parent: Path, prefix: str) -> None:
         self.folder = parent.absolute() / f"{prefix}{os.urandom(6).hex()}"
@@ -61,7 +61,7 @@ class Guard:
 
 
 def _in_group(group: int) -> dict[str, Any]:
-    """Ctrl-C reaches only the terminal's own group, or on Windows its own console."""
+    """Give `Popen` the options for a process group, or Windows console, that Ctrl-C misses."""
     if sys.platform == "win32":
         return {"creationflags": subprocess.CREATE_NO_WINDOW}
     return {"process_group": group}
@@ -87,7 +87,7 @@ def _keep_watch(folder: str) -> None:
 
 
 def _remove(folder: str) -> None:
-    """The ward may still be writing there."""
+    """Remove the folder, with retries since the ward may still be writing there."""
     for _ in range(_REMOVAL_ATTEMPTS):
         shutil.rmtree(folder, ignore_errors=True)
         if not os.path.lexists(folder):

@@ -20,7 +20,7 @@ _TIMEOUT_S = 600.0
 
 
 def map_in_workers(function: Callable[[T], R], items: Sequence[T], count: int) -> list[R]:
-    """If a worker fails, this process does the work, so that an error shows its real cause."""
+    """Map in workers. If one fails, redo the work here, so that an error shows its real cause."""
     idle: SimpleQueue[Worker[Callable[[T], R]]] = SimpleQueue()
 
     def apply(item: T) -> R:

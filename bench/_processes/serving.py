@@ -13,7 +13,7 @@ from bench._errors import CannotRunError, CodeError, CompileError, WrongOutputEr
 from bench._user_code.blame import blame
 
 FINDINGS = (WrongOutputError, CompileError, CannotRunError)
-"""These pass from a worker to its caller, and leave it running."""
+"""The errors that pass from a worker to its caller, and leave the worker running."""
 
 GREETING = b"the worker is listening\n"
 
@@ -23,7 +23,7 @@ class WorkerError(CodeError):
 
 
 def send(message: object, pipe: BinaryIO) -> None:
-    """Pickle it twice, so that a message which cannot be loaded leaves the pipe in step."""
+    """Send a message pickled twice, so that one which cannot be loaded leaves the pipe in step."""
     pickle.dump(pickle.dumps(message), pipe)
     pipe.flush()
 
@@ -57,7 +57,7 @@ def _call(function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """Keep them from drivers and users' code. What those print goes to the log."""
+    """Take standard input and output from drivers and user code, whose prints go to the log."""
     pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -66,7 +66,7 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
 
 
 def _listen(incoming: BinaryIO, requests: SimpleQueue[bytes]) -> None:
-    """The end of the pipe means that the parent has died, perhaps together with the guard."""
+    """Queue requests, and exit when the pipe ends: the parent has died, perhaps with the guard."""
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             requests.put(pickle.load(incoming))

@@ -19,7 +19,7 @@ _IN_MEMORY = Path("/dev/shm")
 
 
 class SharedMemory:
-    """It lasts as long as this object does. A copy in another process only refers to it.
+    """Memory that lasts as long as this object. A copy in another process only refers to it.
 
     The standard library's has no way out where /dev/shm is too small, as in many containers.
     """
@@ -37,7 +37,7 @@ class SharedMemory:
             raise UsageError(f"cannot keep {room} in {place}: {error.strerror}") from error
 
     def open(self) -> NDArray[np.uint8]:
-        """Map it, for as long as the array or a view of it lasts."""
+        """Map the memory, for as long as the array or a view of it lasts."""
         with self._path.open("r+b") as file:
             return np.frombuffer(mmap.mmap(file.fileno(), 0), np.uint8)
 

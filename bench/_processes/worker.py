@@ -139,7 +139,7 @@ class Worker(Generic[T]):
         return WorkerError(summary + self._last_words(), summary)
 
     def _last_words(self) -> str:
-        """The very last line is often only an assertion, with the cause just above it."""
+        """Quote the log's last few lines, since the cause often stands above a final assertion."""
         with suppress(OSError), (self._guard.folder / _LOG_NAME).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
             lines = [line.strip() for line in log.read().decode(errors="replace").splitlines()]
@@ -149,7 +149,7 @@ class Worker(Generic[T]):
 
 
 def _start(guard: Guard) -> "subprocess.Popen[bytes]":
-    """Drivers make temporary files, and print from C. Both go to the guard's folder."""
+    """Start a worker whose temporary files and printed output go to the guard's folder."""
     temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(guard.folder))
     with (guard.folder / _LOG_NAME).open("ab") as log:
         return guard.start(

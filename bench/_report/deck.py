@@ -66,7 +66,7 @@ def build_deck(
 
 
 def _fill_title(deck: Presentation, heading: Any, text: str, bottom: int) -> _Box:
-    """Gives the room that is left under it."""
+    """Set a slide's title, and give the room that is left under it."""
     width, height = deck.slide_width or 0, deck.slide_height or 0
     if not heading.height or heading.top + heading.height > height / 3:
         heading.left, heading.top = MARGIN, MARGIN // 2
@@ -94,7 +94,7 @@ def _footer_top(deck: Presentation, layout: Any) -> int:
 
 
 def _take_title_colour(heading: Any, layout: Any) -> None:
-    """LibreOffice stores it on the master's sample text, from which nothing inherits."""
+    """Copy the title's colour from the master's sample text, where LibreOffice stores it."""
     for shape in layout.slide_master.placeholders:
         fills = shape.element.xpath(".//a:r/a:rPr/a:solidFill")
         if fills and shape.placeholder_format.type in TITLES:
@@ -160,7 +160,7 @@ def _add_table(page: Any, table: Table, box: _Box) -> None:
 
 
 def _column_widths(rows: Sequence[Sequence[str]], total: int, points: int) -> list[int]:
-    """Each column gets room for its short cells; the long ones share the rest."""
+    """Give each column room for its short cells, and share the rest among the long ones."""
     letters = [max(1, *map(_letters, column)) for column in zip(*rows, strict=True)]
     least = [
         int(Pt(points) * _BOLD_LETTER_WIDTH * (min(count, 14) + 1)) + _CELL_PADDING[0]

@@ -43,14 +43,14 @@ METHOD = (
 
 @dataclass(frozen=True)
 class Section:
-    """One machine."""
+    """The part of a report that is about one machine."""
 
     run: Run
     warnings: tuple[str, ...]
     verdicts: tuple[Verdict, ...]
     plots: tuple[Plot, ...]
     tables: tuple[Table, ...]
-    """At the size of each verdict."""
+    """The tables of times, each at the size of its verdict."""
     other_sizes: tuple[Table, ...]
     details: tuple[Table, ...]
     ceilings: Table
@@ -77,7 +77,7 @@ class Report:
     title: str
     warnings: tuple[str, ...]
     verdicts: tuple[Verdict, ...]
-    """Across the machines, or those of the only one."""
+    """The verdicts across the machines, or those of the only machine."""
     sections: tuple[Section, ...]
     plots: tuple[Plot, ...]
     prices: Prices

@@ -23,7 +23,7 @@ _PLOTS_PER_PROCESS_START = 5
 def write_report(
     report: Report, ledger: Ledger, template: Presentation, with_trace: bool = False
 ) -> list[str]:
-    """Write all of its files, or none if one would replace the user's. Give the warnings."""
+    """Write all of a report's files, or none if one would replace the user's. Give warnings."""
     runs, images = [section.run for section in report.sections], _render_all(report.all_plots)
     files = {"results.csv": spreadsheet.results_csv(runs, report.prices)}
     for plot in report.all_plots:

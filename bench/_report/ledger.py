@@ -32,7 +32,7 @@ class _Entries(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Ledger:
-    """The ledger travels with its folder, so it can only vouch for names that a report has."""
+    """The record of our files. It travels with its folder, so it vouches only for report names."""
 
     def __init__(self, folder: Path, inputs: Iterable[Path | None] = ()) -> None:
         self.folder = folder
@@ -108,7 +108,7 @@ class Ledger:
         write_whole(self.folder / FILE_NAME, msgspec.json.encode(_Entries(entries)) + b"\n")
 
     def _unrecorded_report_time(self) -> float | None:
-        """Release 0.1 kept no ledger, and a copy of a folder may lack it."""
+        """Give the time of a report that has no ledger, as from release 0.1 or in a copy."""
         with suppress(OSError), (self.folder / _PAGES[0]).open("rb") as page:
             if _OUR_PAGE.search(page.read(1024)):
                 pages = filter(Path.exists, (self.folder / name for name in _PAGES))
@@ -116,7 +116,7 @@ class Ledger:
         return None
 
     def _set_aside(self, names: Sequence[str]) -> list[str]:
-        """Without a ledger an edit can go unseen, so those files are kept."""
+        """Move an earlier report's files to a subfolder, since without a ledger edits go unseen."""
         if not names:
             return []
         places = (self.folder / f"earlier-report{f'-{n}' if n > 1 else ''}" for n in count(1))

@@ -12,7 +12,7 @@ _LOG_EVERY_S = 5.0
 
 
 class ProgressBar:
-    """It redraws only between steps: a thread that animates it would disturb the timings."""
+    """A bar that redraws only between steps, since an animating thread would disturb timings."""
 
     def __init__(self) -> None:
         self._console = Console(stderr=True)

@@ -31,7 +31,7 @@ def results_csv(runs: Sequence[Run], prices: Prices) -> bytes:
 
 
 def results_frame(run: Run) -> pd.DataFrame:
-    """It is not stored, so its reasons are whole."""
+    """Give the results as a data frame, with unredacted reasons since it is not stored."""
     frame = pd.DataFrame(_rows(run, {}), columns=COLUMNS)
     return frame.assign(reason=[in_full(each.reason) for each in run.measurements])
 

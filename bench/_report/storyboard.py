@@ -58,7 +58,7 @@ def _candidates(report: Report) -> Iterator[Slide]:
     # Many workloads on several machines would leave no slide for the overview.
     crowded = report.merged and len(report.verdicts) > _MOST_IN_FULL
     for number, plot in enumerate(report.plots):
-        later = _LATER * (crowded and number >= _MOST_IN_FULL)
+        later = _LATER if crowded and number >= _MOST_IN_FULL else 0
         yield replace(_plot_slide(plot), rank=plot.rank + later)
     for section in report.sections:
         yield from _section_slides(section, report.merged, crowded)
@@ -105,10 +105,11 @@ def _opening(report: Report) -> Slide:
             rows.append((verdict.workload, verdict.headline))
     if left_out := report.verdicts[_MOST_HEADLINES:]:
         rows.append(("More", f"The notes have the other {len(left_out)}."))
-    for verdict in () if is_crowded else report.verdicts:
-        points = [point for point in verdict.points if point.topic not in _LATER_TOPICS]
-        texts = [f"{p.topic}: {p.text}" if p.topic == "Already pinned" else p.text for p in points]
-        rows.append((verdict.workload, "\n".join(texts)))
+    if not is_crowded:
+        for verdict in report.verdicts:
+            kept = [point for point in verdict.points if point.topic not in _LATER_TOPICS]
+            said = [f"{p.topic}: {p.text}" if p.topic == "Already pinned" else p.text for p in kept]
+            rows.append((verdict.workload, "\n".join(said)))
     if not report.merged:
         rows.append(("Machine", report.sections[0].run.label))
     warnings = list(report.warnings)
@@ -126,7 +127,8 @@ def _opening(report: Report) -> Slide:
 def _section_slides(section: Section, merged: bool, crowded: bool) -> Iterator[Slide]:
     on = f" on {section.run.label}" if merged else ""
     leading = [plot for plot in section.plots if plot.name.endswith("overview")]
-    yield from (replace(_plot_slide(plot), rank=plot.rank + 2 * merged) for plot in leading)
+    for plot in leading:
+        yield replace(_plot_slide(plot), rank=plot.rank + 2 if merged else plot.rank)
     remaining = [plot for plot in section.plots if plot not in leading]
     for number, verdict in enumerate(section.verdicts):
         # Among several machines, the first workload's plots stand for the others.
@@ -141,7 +143,7 @@ def _section_slides(section: Section, merged: bool, crowded: bool) -> Iterator[S
         said = _SPOKEN_TOPICS if merged else (*_SPOKEN_TOPICS, "Winner")
         points = [point for point in verdict.points if point.topic not in said]
         title, notes = f"{verdict.workload}{on}: {verdict.headline}", [str(verdict), *METHOD]
-        rank = 1 + later * crowded if merged else 3
+        rank = 1 + (later if crowded else 0) if merged else 3
         yield Slide(title, _pairs(points), "\n".join(notes), rank if own else _FILLER)
     yield from map(_plot_slide, remaining)
     for table in section.tables:
@@ -159,8 +161,10 @@ def _plot_slide(plot: Plot) -> Slide:
 
 
 def _table_slides(title: str, table: Table, rank: int) -> Iterator[Slide]:
+    if not table.rows:
+        return
     notes, pages = "\n".join(filter(None, [table.note, *METHOD])), in_pages(table.rows, _MOST_ROWS)
-    for number, rows in enumerate(pages if table.rows else ()):
+    for number, rows in enumerate(pages):
         counted = f"{title} ({number + 1} of {len(pages)})" if pages[1:] else title
         yield Slide(counted, replace(table, rows=tuple(rows)), notes, rank + 2 * number)
 

@@ -144,7 +144,7 @@ def not_ok_table(
     title: str = "Cases without a time",
     wording: Callable[[str], str] = str,
 ) -> Table:
-    """Cases that differ only in their size share a row. Faults come first."""
+    """Tabulate the cases that are not ok, faults first, with all sizes of a case in one row."""
     sizes: dict[tuple[str, ...], list[int]] = {}
     for each in sorted(measurements, key=lambda m: not m.is_fault):
         if each.status != "ok":

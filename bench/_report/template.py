@@ -276,7 +276,7 @@ def _complete_notes_master(deck: Presentation) -> None:
 
 
 def _ensure_table_styles(deck: Presentation) -> None:
-    """LibreOffice saves no list of table styles, and draws tables bare in a deck without one."""
+    """Add the list of table styles, which LibreOffice omits when saving but needs to draw."""
     if all(link.reltype != RT.TABLE_STYLES for link in deck.part.rels.values()):
         styles = pptx.Presentation().part.part_related_by(RT.TABLE_STYLES)
         deck.part.relate_to(styles, RT.TABLE_STYLES)

@@ -25,7 +25,7 @@ _SHORT_COLUMNS = (
 
 class Console(rich.console.Console):
     def on_broken_pipe(self) -> None:
-        """A reader that leaves changes neither the files that are written nor the exit status."""
+        """Discard further output, so that a closed pipe changes no file and no exit status."""
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 

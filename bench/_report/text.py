@@ -16,7 +16,7 @@ def plain(text: object) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """Cut from the middle, since similar names differ at their ends."""
+    """Shorten the text by cutting its middle, since similar names differ at their ends."""
     if len(text) <= most:
         return text
     tail = (most - 1) // 2
@@ -24,7 +24,7 @@ def shorten(text: str, most: int) -> str:
 
 
 def in_pages(items: Sequence[T], most: int) -> list[Sequence[T]]:
-    """As few pages as hold the items, evenly filled."""
+    """Split the items evenly into as few pages as hold them."""
     count = max(1, -(-len(items) // most))
     ends = (-(-len(items) * page // count) for page in range(count + 1))
     return [items[start:stop] for start, stop in pairwise(ends)]

@@ -14,7 +14,7 @@ Event = dict[str, object]
 
 
 def trace_json(runs: Sequence[Run]) -> bytes:
-    """A case is a process and a phase a thread. All start at 0, so that they line up."""
+    """Encode the timelines, each case as a process from time 0 and each phase as a thread."""
     cases = [(run, t) for run in runs for t in run.timings.values() if t.measurement.timeline]
     events = [
         event

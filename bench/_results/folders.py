@@ -26,7 +26,7 @@ def require_unused(folder: Path) -> None:
 
 
 def find_resumable(wanted: Path | None) -> Path:
-    """The one that is wanted, or else the newest unfinished one in the usual place."""
+    """Give the folder to resume: `wanted`, or else the newest unfinished run under `LOCAL`."""
     if wanted is not None:
         if not os.path.lexists(wanted / store.FILE_NAME):
             raise UsageError(f"{wanted} holds no run to resume; leave out --resume to start one")
@@ -43,7 +43,7 @@ def find_resumable(wanted: Path | None) -> Path:
 
 @contextmanager
 def claimed(wanted: Path | None) -> Iterator[Path]:
-    """That folder or a new one, which no other run can claim until this one ends or is killed."""
+    """Lock `wanted` or a new folder against other runs, until this one ends or is killed."""
     try:
         folder = wanted or _new_folder()
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from bench._results.model import Lane
 
 
 def busy_s(lanes: Iterable[Lane]) -> float:
-    """The time during which at least one of them is busy."""
+    """Give the seconds during which at least one of the lanes is busy."""
     total, reached = 0.0, -inf
     spans = (span for lane in lanes for span in zip(lane.starts, lane.ends, strict=True))
     for start, end in sorted(spans):
@@ -17,7 +17,7 @@ def busy_s(lanes: Iterable[Lane]) -> float:
 
 
 def hidden_share(lane: Lane, timeline: Sequence[Lane]) -> float:
-    """How much of a lane's busy time passed while another lane was busy too."""
+    """Give the share of a lane's busy time during which another lane was busy too."""
     alone_s = busy_s(timeline) - busy_s(other for other in timeline if other is not lane)
     own_s = busy_s([lane])
     return min(1.0, max(0.0, 1 - alone_s / own_s)) if own_s else 0.0

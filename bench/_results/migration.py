@@ -10,7 +10,7 @@ from bench._results.model import FORMAT, DeviceInfo
 
 
 def migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    """A file of the wrong shape raises what Python raises for that."""
+    """Bring stored JSON to today's format. A wrong shape raises Python's own errors."""
     if stored["format"] < 2:
         _fill_in_format_1(stored)
     if stored["format"] < 3:
@@ -21,7 +21,7 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fill_in_format_1(stored: dict[str, Any]) -> None:
-    """It emptied no caches, and every workload read the whole input."""
+    """Add what format 1 implied: caches were warm, and every workload read the whole input."""
     measurements = stored.get("measurements", [])
     for part in (stored["selection"], *stored.get("ceilings", []), *measurements):
         part["cache"] = "warm"
@@ -32,7 +32,7 @@ def _fill_in_format_1(stored: dict[str, Any]) -> None:
 
 
 def _move_peers_to_variants(stored: dict[str, Any]) -> None:
-    """A library or a user's function was listed as a device, such as ``numpy`` or ``cublas:0``."""
+    """Make variants of the peers that were listed as devices, such as ``numpy`` or ``cublas:0``."""
     peers = {each["id"]: each for each in stored["devices"] if each.get("peer_of")}
     stored["devices"] = [each for each in stored["devices"] if each["id"] not in peers]
     for measurement in stored.get("measurements", []):
@@ -43,14 +43,14 @@ def _move_peers_to_variants(stored: dict[str, Any]) -> None:
 
 
 def _split_parameters(stored: dict[str, Any]) -> None:
-    """They were one text, as in ``dtype=float32 steps=30``."""
+    """Split each case's parameters, which were one text such as ``dtype=float32 steps=30``."""
     for case in (measurement["case"] for measurement in stored.get("measurements", [])):
         pairs = (word.partition("=")[::2] for word in case.get("parameters", "").split())
         case["parameters"] = {name: int(text) if text.isdecimal() else text for name, text in pairs}
 
 
 def _list_derived_devices(stored: dict[str, Any]) -> None:
-    """Only an id told of them, as in ``threads@4`` or ``cuda:0+opencl:1``."""
+    """List the devices that only an id told of, such as ``threads@4`` or ``cuda:0+opencl:1``."""
     found = {each.id: each for each in msgspec.convert(stored["devices"], list[DeviceInfo])}
     derived: dict[str, DeviceInfo] = {}
     for device_id in {each["case"]["device"]: None for each in stored.get("measurements", [])}:

@@ -23,7 +23,7 @@ class _Header:
 
 
 class NotResultsError(UsageError):
-    """The file is something else than a damaged results file."""
+    """The file is not a results file at all, as opposed to a damaged one."""
 
 
 def encode(value: object) -> bytes:

@@ -34,7 +34,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def _replace(partial: Path, path: Path) -> None:
-    """Windows refuses while a reader or a virus scanner has the file open."""
+    """Replace the file, with retries since Windows refuses while another program has it open."""
     for pause_s in _REPLACE_PAUSES_S:
         with suppress(PermissionError):
             partial.replace(path)
@@ -44,7 +44,6 @@ def _replace(partial: Path, path: Path) -> None:
 
 
 def _remove_abandoned(path: Path) -> None:
-    """What a writer left that was killed halfway."""
     for partial in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
         with suppress(OSError, ValueError, OverflowError):
             if not psutil.pid_exists(int(partial.stem.rpartition(".")[2])):

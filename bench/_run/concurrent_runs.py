@@ -34,13 +34,13 @@ class ConcurrentRuns:
 
 
 def _place() -> Path:
-    """All users share /tmp, while TMPDIR may be one user's or one job's."""
+    """Give /tmp if possible, since all users share it, while TMPDIR may be one user's or job's."""
     is_common = os.name == "posix" and os.access("/tmp", os.W_OK)
     return Path("/tmp" if is_common else tempfile.gettempdir())
 
 
 def _is_live(mark: Path) -> bool:
-    """After a power cut a mark may stay, and its number go to another process."""
+    """Tell whether a mark's process still runs, and is not a later one with the same id."""
     with suppress(OSError, ValueError, OverflowError, psutil.Error):
         process = psutil.Process(int(mark.name.removeprefix(_PREFIX).partition("-")[0]))
         return process.create_time() <= mark.stat().st_mtime + _CLOCK_SLACK_S

@@ -14,14 +14,14 @@ _MEMORY_TOLERANCE = 0.05
 def in_setting(
     stored: Results, file: InputFile | None, label: str | None, devices: Sequence[DeviceInfo]
 ) -> Iterator[str]:
-    """What can be judged without a plan."""
+    """Yield the changes in the input, the versions and the machine, which need no plan to see."""
     yield from _in_input(stored.input, file)
     yield from _changes("a version", stored.versions, installed_versions())
     yield from _in_machine(stored, label, devices)
 
 
 def in_sources(stored: Mapping[str, str], found: Mapping[str, str]) -> Iterator[str]:
-    """A module that only one side has loaded so far is no change."""
+    """Say which source files changed, ignoring any that only one side has loaded so far."""
     if paths := sorted(path for path in stored.keys() & found if stored[path] != found[path]):
         yield f"the code changed ({', '.join(paths)})"
 
@@ -56,6 +56,7 @@ def _in_machine(stored: Results, label: str | None, devices: Sequence[DeviceInfo
 
 
 def _options(selection: Selection) -> dict[str, str]:
+    efforts = {"--quick": selection.quick, "--full": selection.full}
     lists = {
         "--devices": selection.devices,
         "--workloads": selection.workloads,
@@ -64,7 +65,7 @@ def _options(selection: Selection) -> dict[str, str]:
         "--sizes": [exact_size(size) for size in selection.sizes],
         "--set": selection.settings,
         "--cache": [selection.cache],
-        "the effort": ["--quick"] * selection.quick + ["--full"] * selection.full,
+        "the effort": [option for option, is_given in efforts.items() if is_given],
     }
     return {name: ",".join(words) or "the default" for name, words in lists.items()}
 

@@ -27,5 +27,5 @@ def installed_versions() -> dict[str, str]:
 
 
 def storable(text: str) -> str:
-    """A file name or an argument need not be valid Unicode, but JSON must be."""
+    """Replace what is not valid Unicode, which a file name may hold but JSON may not."""
     return text.encode(errors="replace").decode()

@@ -27,16 +27,16 @@ from bench._workloads.task import Task
 SHARED_MACHINE = "This run shares the hardware with another one, so its times may be too long."
 
 Listener = Callable[[Results], None]
-"""Is given the results each time that they have been stored."""
+"""A callback that is given the results each time that they have been stored."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """What is left out has its default, or on resuming its stored value."""
+    """The options of a run. One left out has its default, or on resuming its stored value."""
 
     selection: Selection
     cache: Cache | None = None
-    """It replaces that of the selection, which cannot be left out."""
+    """The cache state, if given. It replaces the selection's, which cannot be left out."""
     input: Path | None = None
     out: Path | None = None
     label: str | None = None
@@ -45,20 +45,20 @@ class Request:
     own: tuple[Task, ...] = ()
     """Workloads that the selection names, and that have no path."""
     like_sizes: tuple[int, ...] = ()
-    """In place of `like`, where the selection already has the rest of that run's plan."""
+    """The sizes of a model run, in place of `like` where the selection has the rest of its plan."""
 
 
 @dataclass(frozen=True)
 class PreparedRun:
-    """It has passed every check that needs nothing to be written."""
+    """A run that has passed every check that needs nothing to be written."""
 
     plan: Plan
     results: Results
     folder: Path | None
-    """None for a new one."""
+    """The run's folder, or None if a new one is to be made."""
     is_resumed: bool = False
     warnings: tuple[str, ...] = ()
-    """For the user only, unlike the notes of the results."""
+    """Warnings that are shown to the user and, unlike the results' notes, not stored."""
 
     @contextmanager
     def open(self, on_store: Listener | None = None) -> Iterator["Recorder"]:
@@ -100,7 +100,7 @@ class Recorder:
         return self.finish()
 
     def record(self, finding: Finding) -> None:
-        """It is on disk when this returns."""
+        """Add a finding to the results, which are on disk when this returns."""
         self._store(add_finding(self.results, finding))
 
     def finish(self) -> Results:

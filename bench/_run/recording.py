@@ -101,7 +101,7 @@ def timestamp() -> str:
 
 
 def plan_digest(plan: Plan) -> str:
-    """The order in which the options named things makes no difference."""
+    """Hash the plan, whatever the order in which the options named things."""
     cases = sorted(repr((case, plan.method_for(case))) for case in plan.cases)
     cases += sorted(map(repr, plan.tunings.items()))
     return hashlib.sha256("\n".join(cases).encode()).hexdigest()
@@ -122,7 +122,7 @@ def as_stored(selection: Selection, tasks: Iterable[Task]) -> Selection:
 
 
 def _command(selection: Selection, file: InputFile | None) -> Iterator[str]:
-    """Compose it from the selection, since what was typed holds paths and addresses."""
+    """Compose the command from the selection, since what was typed holds paths and addresses."""
     yield "run"
     for name in ("devices", "workloads", "modes", "variants"):
         if words := getattr(selection, name):

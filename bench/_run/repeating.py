@@ -10,7 +10,7 @@ from bench._workloads.registry import WORKLOADS
 
 
 def selection_like(model: Results, given: Selection, cache: Cache | None) -> Selection:
-    """What the user gave wins. The model's devices mean nothing here, and its sizes may not fit."""
+    """Fill in what the user left out from the model run, except for its devices and sizes."""
     workloads = dict.fromkeys(measurement.case.workload for measurement in model.measurements)
     planned = tuple(workloads) if model.is_finished else model.selection.workloads
     effort = given if given.quick or given.full else model.selection
@@ -28,7 +28,7 @@ def selection_like(model: Results, given: Selection, cache: Cache | None) -> Sel
 
 
 def shipped_only(stored: tuple[str, ...]) -> tuple[str, ...]:
-    """Results come from anyone, so a name in them is never taken for the path of code to run."""
+    """Refuse workloads that the suite does not ship: results must never choose code to run."""
     if own := [name for name in stored if name not in ("all", *WORKLOADS)]:
         words = ",".join("PATH" if name in own else name for name in stored)
         raise UsageError(
@@ -39,7 +39,7 @@ def shipped_only(stored: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _settings_for(words: tuple[str, ...], model: Results) -> tuple[str, ...]:
-    """Keep those of its settings that the workloads which are named in its place can take."""
+    """Keep the model run's settings that the workloads named in `words` can take."""
     if not words:
         return model.selection.settings
     names = parameter_names(words)

@@ -12,7 +12,7 @@ from bench._run.repeating import shipped_only
 
 
 def selection_for(stored: Selection, given: Selection, cache_state: Cache | None) -> Selection:
-    """What was not given is as stored."""
+    """Give the stored selection, overridden by whatever was given."""
     if not given.workloads:
         shipped_only(stored.workloads)
     values = {field.name: getattr(given, field.name) for field in fields(given)}
@@ -22,7 +22,7 @@ def selection_for(stored: Selection, given: Selection, cache_state: Cache | None
 
 
 def changes_in(plan: Plan, selection: Selection, stored: Results) -> list[str]:
-    """Options may be in other words, as long as they give the same plan."""
+    """List what changed since the run began. Other options that give the same plan are fine."""
     if plan_digest(plan) == stored.plan_sha256:
         return list(differences.in_sources(stored.source_hashes, source_hashes_of(plan)))
     selection = as_stored(selection, plan.tasks.values())
@@ -32,7 +32,7 @@ def changes_in(plan: Plan, selection: Selection, stored: Results) -> list[str]:
 
 
 def require_room(rest: Sequence[Measurement], fitting: Plan) -> None:
-    """`fitting` is the plan for the memory that is free now. A resumed run leaves no size out."""
+    """Refuse to resume if `fitting`, the plan for the memory now free, lacks a remaining size."""
     sizes = {(case.task, case.size_bytes) for case in fitting.cases}
     if fitting.notes and any((m.case.task, m.case.size_bytes) not in sizes for m in rest):
         raise UsageError(f"too little memory is free now. {' '.join(fitting.notes)}")

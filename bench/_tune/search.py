@@ -18,10 +18,10 @@ _LEAST_GAIN = 1.02
 class Outcome(Generic[T]):
     winner: T
     speedup: Estimate | None = None
-    """Over the usual setting, on fresh samples; None if that stays."""
+    """The speedup over the usual setting, on fresh samples; None if the usual one stays."""
     tried: int = 0
     refused: int = 0
-    """Of those tried, the ones that failed or gave a wrong answer."""
+    """The number of settings tried that failed or gave a wrong answer."""
     untried: int = 0
 
 
@@ -32,7 +32,7 @@ def search(
     budget_s: float,
     clock: Callable[[], float] = perf_counter,
 ) -> Outcome[T]:
-    """`sample` gives no times for a candidate that fails its check.
+    """Find the fastest setting. `sample` gives no times for a candidate that fails its check.
 
     The fastest of many noisy timings is partly luck, so it must win again, in turns with the usual.
     """

@@ -30,7 +30,7 @@ _OPENED: list[set[str]] = []
 
 @cache
 def is_users(file: str) -> bool:
-    """Whether a file belongs neither to Python, nor to an installed library, nor to the suite."""
+    """Tell whether a file belongs to none of Python, the installed libraries and the suite."""
     if file.startswith("<frozen"):
         return False
     path = Path(file).resolve()
@@ -44,9 +44,10 @@ def _holds_only_libraries(folder: Path) -> bool:
 
 @cache
 def _installed_in(folder: Path) -> set[str]:
-    """Name what `pip install --target` put there, perhaps beside the user's own files."""
-    found = metadata.distributions(path=[str(folder)]) if any(folder.glob("*.dist-info")) else ()
-    records = (each.read_text("RECORD") or "" for each in found)
+    """Name what `pip install --target` put in a folder, perhaps beside the user's own files."""
+    if not any(folder.glob("*.dist-info")):
+        return set()
+    records = (one.read_text("RECORD") or "" for one in metadata.distributions(path=[str(folder)]))
     return {re.split("[/,]", line)[0] for record in records for line in record.splitlines()}
 
 
@@ -118,10 +119,12 @@ def _digest(content: bytes) -> str:
 
 
 def _libraries_in(modules: Iterable[str]) -> Iterator[Path]:
-    """A script's modules may have loaded theirs before the suite was imported."""
+    """Yield the user's C libraries, even those that modules loaded before the suite's import."""
     values = [value for name in modules for value in vars(sys.modules[name]).values()]
     kept = [value._name for value in values if isinstance(value, ctypes.CDLL)]
-    for file in (*kept, *(_OPENED[-1] if _OPENED else ())):
+    if _OPENED:
+        kept += _OPENED[-1]
+    for file in kept:
         if file and Path(file).is_file() and is_users(str(file)):
             yield Path(file)
 

@@ -28,7 +28,7 @@ def send_scripts_by_value() -> None:
 
 
 def _by_value(pickler: object, value: Any) -> Any:
-    """`multiprocessing` would look for a script's function in a script that is not there."""
+    """Pickle a script's functions and classes by value, since a child process lacks the script."""
     is_code = inspect.isfunction(value) or inspect.isclass(value)
     if is_code and value.__module__ == "__main__":
         return pickle.loads, (dumps(value),)
@@ -36,7 +36,7 @@ def _by_value(pickler: object, value: Any) -> Any:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """ctypes' libraries and functions are loaded again by name, with the types set on them."""
+    """A pickler that reloads ctypes' libraries and functions by name, with their types."""
 
     def reducer_override(self, value: Any) -> Any:
         if inspect.iscode(value):  # cloudpickle would drop its file, which messages must name.

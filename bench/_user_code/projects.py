@@ -17,7 +17,7 @@ _NEVER_HIDDEN = {"bench", "__main__", *sys.builtin_module_names}
 
 
 class Project:
-    """While it is active, the process is as in a script of that folder, with no arguments.
+    """A context in which the process is as in a script of a file's folder, with no arguments.
 
     What the code does to the modules, the environment or the current folder stays with it.
     """

@@ -28,7 +28,7 @@ def bounds(about: Question) -> Iterator[str]:
 
 
 def if_resident(about: Question) -> Iterator[str]:
-    """A kernel's phase stands in for the mode `resident`, where that was not measured."""
+    """Say how each card does on resident data, by its kernel's phase if that mode has no time."""
     cpu = fastest_kernel(about.run.every(about.workload, about.size, hardware=HOST))
     if about.place != "device":
         for hardware in about.accelerators:
@@ -49,7 +49,7 @@ def if_resident(about: Question) -> Iterator[str]:
 
 
 def resident_arguments(about: Question) -> Iterator[str]:
-    """They are in no total, so the verdict must say what they cost."""
+    """Say what it costs to send the resident arguments once, since no total includes that."""
     for hardware in about.accelerators or [HOST]:
         timings = about.run.select(
             about.workload, about.size, hardware=hardware, starts_in=about.place

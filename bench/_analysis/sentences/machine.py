@@ -17,7 +17,7 @@ from bench._units import (
 
 
 def conditions(about: Question) -> Iterator[str]:
-    """Of the cases that decide the verdict."""
+    """Say what disturbed the timing of the cases that decide the verdict."""
     deciding = {
         timing.case: timing
         for place in PLACES
@@ -49,7 +49,7 @@ def scaling(about: Question) -> Iterator[str]:
 
 
 def energy(about: Question) -> Iterator[str]:
-    """Figures that cover different parts are not set against each other."""
+    """Give each piece of hardware's energy per byte apart, since they meter different parts."""
     for hardware in about.run.hardware(about.workload):
         timings = about.run.every(about.workload, about.size, hardware=hardware)
         metered = [timing for timing in timings if timing.joules_per_byte]

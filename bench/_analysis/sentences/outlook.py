@@ -20,7 +20,6 @@ def projections(about: Question, what_ifs: Sequence[WhatIf]) -> Iterator[str]:
 
 
 def _describe_need(run: Run, cpu: Timing) -> Iterator[str]:
-    """What a GPU would need in order to beat a CPU case."""
     if not (model := model_for(run, cpu.case.task)):
         return
     link, memory = model.link_to_win(cpu), model.shared_memory_to_win(cpu)

@@ -5,7 +5,7 @@ from bench._analysis.run import Run
 from bench._analysis.timings import Timing
 
 PLACES = {"ordinary": "an ordinary array", "pinned": "pinned memory"}
-"""Where data usually starts."""
+"""The words for the places where data usually starts."""
 ALL_PLACES = {**PLACES, "managed": "managed memory", "device": "the device's own memory"}
 
 
@@ -24,7 +24,7 @@ class Question:
         """The input file, if its own size was measured."""
 
     def duels(self, size: int, place: str) -> list[Duel]:
-        """Fastest first."""
+        """List each accelerator's duel with the CPU, fastest accelerator first."""
         found = (duel(self.run, self.workload, size, each, place) for each in self.accelerators)
         return sorted(filter(None, found), key=lambda each: each.challenger.total.median)
 

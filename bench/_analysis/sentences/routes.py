@@ -44,7 +44,7 @@ def together(about: Question) -> Iterator[str]:
 
 
 def _best_of_each_mode(timings: Iterable[Timing], size: int) -> list[Timing]:
-    """At the nearest size that it has."""
+    """List each mode's fastest case, at the nearest size at which the mode has one."""
     bests: dict[str, Timing] = {}
     for timing in sorted(timings, key=lambda t: (abs(t.case.size_bytes - size), t.total.median)):
         bests.setdefault(timing.case.mode, timing)

@@ -14,7 +14,7 @@ from bench._units import format_ratio, format_share, format_size, format_time, l
 
 
 def standing(about: Question, size: int) -> tuple[str, str | None, str]:
-    """The headline, the winner's kind, and the sentences that give the figures."""
+    """Give the headline, the winner's kind, and the sentences with the figures."""
     at, duels = f"at {format_size(size)}", about.duels(size, about.place)
     if not duels:
         return _without_contest(about, size)
@@ -147,7 +147,7 @@ def cautions(about: Question) -> Iterator[str]:
 
 
 def _best_of_each_device(about: Question, size: int) -> list[Timing]:
-    """A device on fewer cores is still that device."""
+    """List each device's fastest case, counting a device on fewer cores as that device."""
     run, workload = about.run, about.workload
     usual = [timing for timing in run.select(workload, size) if timing.starts_in in PLACES]
     timings = usual or run.select(workload, size) or run.every(workload, size)

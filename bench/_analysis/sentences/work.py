@@ -12,7 +12,7 @@ _LEAST_SPREAD = 1.5
 
 
 def work_per_byte(about: Question) -> Iterator[str]:
-    """Where a parameter changes the work, the task with the most of it tells the whole story."""
+    """Say from what work per byte a card wins, in the verdict of the task with the most work."""
     for hardware in about.accelerators:
         everywhere = places(about.run, hardware)
         own = next((place for place in everywhere if place.case.task == about.workload), None)

@@ -33,7 +33,7 @@ class Card:
         return {cause for bit, cause in _CAUSES.items() if reasons & bit}
 
     def other_programs(self) -> int | None:
-        """In a container our own process has another id, so it is known only to be one of them."""
+        """Count the card's processes less our own, whose id differs inside a container."""
         running = pynvml.nvmlDeviceGetComputeRunningProcesses
         return self._ask(lambda handle: max(0, len({each.pid for each in running(handle)}) - 1))
 

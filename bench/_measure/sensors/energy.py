@@ -47,7 +47,7 @@ def mean_power(
     clock: Callable[[], float] = time.perf_counter,
     sleep: Callable[[float], None] = time.sleep,
 ) -> tuple[float, float] | None:
-    """Watts, and the window. It runs from one step of the counter to another, to be exact."""
+    """Give the mean watts and the window's seconds, from one step of the counter to another."""
 
     def next_step() -> tuple[float, float] | None:
         before, deadline = counter.joules(), clock() + _LONGEST_STEP_S

@@ -19,7 +19,7 @@ _RAPL_PARTS = {"package": "CPU package", "dram": "host memory"}
 
 @dataclass(frozen=True)
 class Load:
-    """Running totals in seconds, over the cores that this process may use."""
+    """Running totals of CPU time in seconds, over the cores that this process may use."""
 
     wall: float
     own: float
@@ -51,7 +51,6 @@ def mhz() -> float | None:
 
 
 def throttle_counts() -> dict[str, int]:
-    """Running totals, by cause."""
     folders = (SYSTEM / f"devices/system/cpu/cpu{n}/thermal_throttle" for n in allowed_cores())
     counts = (_number(path) for folder in folders for path in folder.glob("*_throttle_count"))
     return {
@@ -61,7 +60,7 @@ def throttle_counts() -> dict[str, int]:
 
 
 def energy_counters() -> Iterator[Counter]:
-    """RAPL's, where this user may read them. The zones inside a package are left out."""
+    """Yield the RAPL counters that this user may read, without the zones inside a package."""
     for zone in sorted((SYSTEM / "class/powercap").glob("intel-rapl:*")):
         with suppress(OSError):
             part = _RAPL_PARTS.get((zone / "name").read_text().strip().partition("-")[0])

@@ -29,7 +29,7 @@ class Watch:
         self._looked = 0.0
 
     def look(self) -> None:
-        """Between samples. A card says only what holds at this moment."""
+        """Note the cards' clocks and throttling between samples, since a card keeps no history."""
         if self._cards and perf_counter() - self._looked >= _LOOK_EVERY_S:
             self._causes.update(*(card.throttling() for card in self._cards))
             self._clocks.append((self._cards[0].core_mhz(), self._cards[0].memory_mhz()))

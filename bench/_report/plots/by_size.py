@@ -133,7 +133,7 @@ def _rates(
 
 
 def _routes(run: Run, workload: str) -> Iterator[list[Timing]]:
-    """For each device and starting place, the best case at each size."""
+    """Yield the best case at each size, for each device and starting place."""
     for name, device in run.contenders.items():
         for place in ["ordinary"] if device.kind == "cpu" else PLACES:
             own = without_naive(run.select(workload, contender=name, starts_in=place))
@@ -153,7 +153,7 @@ def _style(timing: Timing) -> LineStyle:
 
 
 def _mark_crossover(run: Run, workload: str, spans: list[Span]) -> str:
-    """The finding: the first crossover there is, an ordinary array's before pinned memory's."""
+    """Mark and describe the first crossover, an ordinary array's before pinned memory's."""
     found = [
         (place, run.noun(hardware), result)
         for place in PLACES

@@ -17,7 +17,7 @@ class Bar:
     colour: str
     group: str = ""
     fill: Literal["solid", "light", "hatched"] = "solid"
-    """Hatching is kept for projections."""
+    """How the bar is filled. Hatching is kept for projections."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Bars:
     mark: tuple[float, str] | None = None
     """A line across the bars, and its label."""
     ratios: bool = False
-    """The axis is logarithmic, and each bar starts at 1."""
+    """Whether the bars are ratios, which start at 1 on a logarithmic axis."""
 
     def records(self) -> list[Record]:
         return [{"group": bar.group, "bar": bar.label, self.axis: bar.value} for bar in self.bars]
@@ -55,7 +55,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Lines:
-    """Both axes are logarithmic."""
+    """A line chart with two logarithmic axes."""
 
     series: tuple[Series, ...]
     x_axis: str
@@ -115,7 +115,7 @@ class Track:
 
 @dataclass(frozen=True)
 class Timeline:
-    """Seconds from the start of each group's own run."""
+    """A chart of busy spans, in seconds from the start of each group's own run."""
 
     tracks: tuple[Track, ...]
 
@@ -133,15 +133,15 @@ Chart = Bars | Lines | Stacks | Timeline
 @dataclass(frozen=True)
 class Plot:
     name: str
-    """The stem of its files."""
+    """The stem of the plot's file names."""
     title: str
-    """The finding."""
+    """The finding that the plot shows."""
     chart: Chart
     method: str
     source: str
     """The machine and its hardware, printed under the chart."""
     rank: int
-    """A deck that would be too long drops the highest ranks."""
+    """The plot's rank: a deck that would be too long drops the highest first."""
 
     def __post_init__(self) -> None:
         # The name may hold a workload's parameters, and those come from a results file.

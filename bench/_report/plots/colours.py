@@ -23,7 +23,7 @@ _SPARE = ("#999933", "#000000", "#AA4499", "#117733", "#44AA99")
 
 
 def device_colours(run: Run) -> dict[str, str]:
-    """By role and not by id, so that a colour means the same on every machine."""
+    """Assign colours by role and not by id, so that each means the same on every machine."""
     unused, spare = dict(_BY_ROLE), cycle(_SPARE)
     roles = {name: (each.kind, each.backend) for name, each in run.devices.items()}
     for name, device in run.contenders.items():
@@ -36,5 +36,4 @@ def device_colours(run: Run) -> dict[str, str]:
 
 
 def colour_of(colours: Mapping[str, str], contender: str) -> str:
-    """A set has no colour of its own."""
     return colours.get(contender, GREY)

@@ -211,7 +211,7 @@ def _label_points(axes: Axes, points: Sequence[Series]) -> None:
 
 
 def _label_ends(axes: Axes, group: Sequence[Series]) -> None:
-    """Each line is named just past its end, moved only as far as its neighbours need."""
+    """Label each line just past its end, moved only as far as its neighbours need."""
     ordered = sorted(group, key=lambda series: series.ys[-1])
     ends = [_fraction(series.ys[-1], axes.get_ylim()) for series in ordered]
     x = max((_fraction(series.xs[-1], axes.get_xlim()) for series in ordered), default=0)
@@ -230,7 +230,7 @@ def _label_ends(axes: Axes, group: Sequence[Series]) -> None:
 
 
 def _spaced(sizes: Sequence[float]) -> list[float]:
-    """As many sizes as have room for a label: the largest, then powers of two, then the rest."""
+    """Pick the sizes with room for a label: the largest, then powers of two, then the rest."""
     room = log(sizes[-1] / sizes[0]) / 6.3
     kept: list[float] = []
     for size in sorted(sizes, key=lambda s: (s != sizes[-1], int(s).bit_count() != 1, s)):

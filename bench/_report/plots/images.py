@@ -43,10 +43,10 @@ class Images:
     svg: bytes
     png: bytes
     height: float
-    """In inches, without the title."""
+    """The height in inches, without the title."""
     title_height: float
     missing_letters: str
-    """Those that no installed font has, and that the PNG shows as boxes."""
+    """The letters that no installed font has, and that the PNG shows as boxes."""
 
     @property
     def untitled_svg(self) -> bytes:
@@ -68,7 +68,7 @@ def render(plot: Plot) -> Images:
 
 
 def lay_out(plot: Plot) -> Figure:
-    """The figure without its title. It changes matplotlib's settings, so give it a context."""
+    """Lay out the figure without its title. Call it in an `rc_context`, as it changes settings."""
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     matplotlib.rcdefaults()  # The user's own style could break the layout.
     matplotlib.rcParams.update(_STYLE | {"font.family": [*_fonts_for(plot)[0], "sans-serif"]})

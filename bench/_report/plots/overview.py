@@ -48,7 +48,7 @@ def work_and_speedup(subject: Subject) -> Iterator[Plot]:
 
 
 def short_name(case: Case) -> str:
-    """Name its task, without the values that nearly every run has."""
+    """Name a case's task, without the values that nearly every run has."""
     usual = "dtype=float32", "iterations=1", "product=both"
     unusual = (word for word in settings(case.parameters) if word not in usual)
     return " ".join([case.workload, *(word.removeprefix("dtype=") for word in unusual)])

@@ -10,7 +10,7 @@ Spot = tuple[float, float]
 
 
 def spread(wanted: Sequence[float]) -> list[float]:
-    """Heights in order, at least a line apart: crowded labels centre on where they want to be."""
+    """Move ordered label heights a line apart, centring crowded ones on where they want to be."""
     step = min(LABEL_SPACING, 1.05 / max(1, len(wanted)))
     clusters: list[list[float]] = []
 
@@ -28,7 +28,7 @@ def spread(wanted: Sequence[float]) -> list[float]:
 
 
 def beside_points(spots: Sequence[Spot], labels: Sequence[str]) -> list[Spot]:
-    """Each label's left end: the nearest place that covers no point and no earlier label."""
+    """Give each label's left end: the nearest place that covers no point or earlier label."""
     taken = [(x - _GAP / 2, x + _GAP / 2, y) for x, y in spots]
 
     def clashes(box: tuple[float, float, float]) -> int:

@@ -16,7 +16,7 @@ from bench._results.model import HOST
 class Subject:
     run: Run
     prefix: str = ""
-    """Of its files' names, where a report has several machines."""
+    """The prefix of the plots' file names, where a report has several machines."""
 
     @cached_property
     def colours(self) -> dict[str, str]:
@@ -55,6 +55,6 @@ def case_label(timing: Timing) -> str:
 
 
 def without_naive(timings: Sequence[Timing]) -> list[Timing]:
-    """Unless that is all that a device has."""
+    """Drop the naive variant's timings, unless they are all that a contender has."""
     has_other = {t.contender for t in timings if t.case.variant != "naive"}
     return [t for t in timings if t.case.variant != "naive" or t.contender not in has_other]
