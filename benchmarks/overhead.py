@@ -93,7 +93,7 @@ def timed(run):
 
 def main(word):
     device = find_device(word)
-    dataset = datasets.interpreted_dataset(REVCOMP, REVCOMP.example(PROBLEM, seed=1))
+    dataset = datasets.interpreted_dataset(REVCOMP, REVCOMP.example(SIZE, seed=1))
     case = Case("revcomp", SIZE, device.info.id, "pinned", "tuned")
     route = DeviceWorker(device, {}).route(case, REVCOMP, PROBLEM)
     load_inputs(route, dataset.arrays)

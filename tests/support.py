@@ -95,7 +95,7 @@ def edges_of(name):
 def interpreted_on(name, row, seed=1):
     task = task_named(name)
     tiling = task.description.arrays(len(row), *task.values.values(), file=Records.of(row))
-    return datasets.interpreted_dataset(task, task.example(tiling, seed))
+    return datasets.interpreted_dataset(task, task.example_of(tiling, seed))
 
 
 def repeated_to(name, size, pattern):

@@ -33,7 +33,7 @@ def case_of(task, variant="tuned", mode="pageable"):
 
 
 def group_size(worker, task, variant="tuned"):
-    return worker._own[0].program(task, variant).engine.kernel.kernel.config.group_size
+    return worker._programs(case_of(task, variant), task)[0].engine.kernel.kernel.config.group_size
 
 
 def refusal(worker, *job):
@@ -122,10 +122,12 @@ def test_a_cuda_kernel_that_the_compiler_refuses_for_its_shared_memory_is_shrunk
         nvrtc.compile_image(text, "k.cu", config.options(), 75)
         return fitting.Footprint(1024, 0)
 
-    spec = KernelSpec({}, "k", LaunchConfig(512, 1), smaller_groups=(256, 128, 64))
+    spec = KernelSpec({}, "k", LaunchConfig(512, 1, smaller_groups=(256, 128, 64)))
     assert fitting.fitted(spec, build, 48 * KIB).group_size == 128
     with pytest.raises(CannotRunError, match="device's 48 KiB of local memory"):
-        fitting.fitted(replace(spec, smaller_groups=(256,)), build, 48 * KIB)
+        fitting.fitted(
+            replace(spec, config=LaunchConfig(512, 1, smaller_groups=(256,))), build, 48 * KIB
+        )
     with pytest.raises(CompileError, match="nonsense"):
         fitting.fitted(spec, lambda config: build(config, "nonsense;"), 48 * KIB)
 
@@ -150,7 +152,7 @@ def test_streaming_is_not_offered_where_a_single_tile_is_too_large():
 
 
 def test_the_probes_keep_within_a_small_largest_buffer():
-    device = replace(as_apu(opencl_cpu()), largest_buffer=2 * MIB)
+    device = with_features(as_apu(opencl_cpu()), largest_buffer=2 * MIB)
     with closing(RemoteWorker(device, {})) as worker:
         probes = worker.call(DeviceWorker.probe, [Target(16 * MIB, "cold")], StopRule(0), True)
     assert {probe.ceiling for probe in probes} >= {"read", "write", "copy", "launch", "fp32"}

@@ -68,7 +68,7 @@ def test_kind_and_zero_copy_follow_from_a_devices_properties(properties, kind, s
 def test_a_driver_registered_twice_is_listed_once_but_twin_cards_stay():
     card = LAPTOP.devices[4]
     twins = [replace(card, driver=replace(card.driver, index=(0, number))) for number in (0, 1)]
-    again = [replace(twin, driver_library="the same under another name") for twin in twins]
+    again = [replace(twin, driver=replace(twin.driver, library="another name")) for twin in twins]
     assert without_duplicates(twins + again) == twins
 
 

@@ -99,17 +99,17 @@ def test_no_platform_at_all_leaves_the_host_and_says_what_to_install(
 def test_an_empty_platform_is_named_with_its_cure(pocl, monkeypatch, variable, value, cure):
     monkeypatch.setenv(variable, value)
     drivers, gaps = opencl_of(discover())
-    (gap,) = (gap for gap in gaps if Path(pocl.driver_library).name in gap)
+    (gap,) = (gap for gap in gaps if Path(pocl.driver.library).name in gap)
     assert pocl.info.driver not in drivers
     assert f"(it loads, but lists none). To get it, {cure}" in gap
 
 
 def test_a_driver_under_three_names_is_listed_once(register, tmp_path):
     healthy = opencl_cpu()
-    roundabout = Path(healthy.driver_library)
+    roundabout = Path(healthy.driver.library)
     if roundabout.is_absolute():
         roundabout = roundabout.parent / ".." / roundabout.parent.name / roundabout.name
-    register(a=healthy.driver_library, b=healthy.driver_library, c=roundabout)
+    register(a=healthy.driver.library, b=healthy.driver.library, c=roundabout)
     drivers, gaps = opencl_of(discover())
     assert (drivers.count(healthy.info.driver), gaps) == (1, [])
 
@@ -123,7 +123,7 @@ def test_drivers_that_abort_hang_or_are_half_removed_leave_the_healthy_one_its_r
         blank="",
         dangling="libnonesuch.so",
         hangs=hanging,
-        healthy=opencl_cpu().driver_library,
+        healthy=opencl_cpu().driver.library,
     )
     call = Worker.call
 

@@ -83,7 +83,7 @@ def test_spmv_is_scipys_product_with_the_matrix_or_its_transpose(product):
 def test_the_generated_matrix_has_very_uneven_rows_and_a_seed_decides_the_vector():
     task = task_named("spmv")
     problem = task.describe(16 * MIB)
-    first, again, other = (task.example(problem, seed)[1] for seed in (1, 1, 2))
+    first, again, other = (task.example(problem.size, seed)[1] for seed in (1, 1, 2))
     lengths = np.diff(first["pointers"].astype(np.int64))
     assert (lengths.min(), np.median(lengths) < 16, lengths.max() > 2000) == (0, True, True)
     assert np.array_equal(first["x"], again["x"])
@@ -104,7 +104,7 @@ def test_neuron_converges_on_scipys_solution_as_eulers_method_should():
         return [current - ionic, (n_target - n) / 1.0, (d_target - d) / 5.0]
 
     task = task_named("neuron dtype=float64 steps=1000")
-    before = task.example(task.describe(8 * 32), seed=1)[1]["before"]
+    before = task.example(8 * 32, seed=1)[1]["before"]
     solutions = [
         solve_ivp(rates, (0, 10), cell[:3], args=(cell[3],), rtol=1e-10, atol=1e-12).y
         for cell in before.reshape(-1, 4)
@@ -141,7 +141,7 @@ def test_the_tolerance_follows_the_type_and_the_length_of_the_sum(dtype, terms):
     found = accuracy.max_error, accuracy.rmse, accuracy.nrmse
     assert found == pytest.approx((allowed / 2, allowed / 20, allowed / 40), rel=1e-3, abs=0)
     actual[9] += 1.5 * allowed
-    with pytest.raises(WrongOutputError, match=r"y\[9\] is .* expected 2 within .*; 1 of 100"):
+    with pytest.raises(WrongOutputError, match=r"y\[9\] is .* expected 2.0 within .*; 1 of 100"):
         compare("y", expected, actual, "here", scale=terms)
 
 

@@ -1,5 +1,6 @@
 """Chunks, sets and narrowed devices, on real drivers."""
 
+from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -21,8 +22,9 @@ from bench._measure.routes.split import Split, divide
 from bench._measure.sampling import StopRule
 from bench._measure.stopwatch import Method
 from bench._measure.timeline import PhaseTimer, StepwiseTimer
-from bench._plan.plan import native_case
+from bench._plan.cases import native_case
 from bench._run import applying, datasets
+from bench._run.remote_worker import RemoteWorker
 from bench._units import GIB, KIB, MIB
 from bench._workloads.registry import WORKLOADS
 
@@ -72,7 +74,7 @@ def test_two_gibibytes_stream_through_a_device_that_holds_one():
 def test_apply_streams_what_the_largest_buffer_cannot_hold():
     row, device = generate_row(2, 9 * MIB + 5), with_features(opencl_cpu(), largest_buffer=8 * MIB)
     expected = repeated_to("revcomp", len(row), row).arrays["out"]
-    assert np.array_equal(applying.transform("revcomp", row, device)["out"], expected)
+    assert np.array_equal(applying.transform(task_named("revcomp"), row, device)["out"], expected)
 
 
 @given(size=st.integers(0, 700 * KIB), offsets=st.tuples(st.integers(0, 64), st.integers(0, 64)))
@@ -181,7 +183,7 @@ def test_a_device_narrowed_to_one_core_keeps_only_one_busy(whole):
     dataset = datasets.shared_dataset(task_named("revcomp"), 32 * MIB, 1).open()
     case = native_case(task_named("revcomp"), 32 * MIB, device.narrowed(1))
     case = replace(case, variant="naive" * device.runs_kernels)
-    with worker_for(device) as (worker, _):
+    with closing(RemoteWorker(device, {}, narrowed=[device.narrowed(1)])) as worker:
         assert worker.call(jobs.busy_cores, case, replace(dataset, arrays={})) < 1.3
 
 

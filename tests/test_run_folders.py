@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from bench._errors import UsageError
+from bench._plan.plan import next_cases
 from bench._results import folders, store
 from bench._results.model import Measurement, Samples, Selection, Work
 from bench._results.whole_files import write_whole
@@ -34,7 +35,9 @@ def marks(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def nothing_measured_or_drawn(monkeypatch):
     def made_up(recorder, progress):
-        for case in recorder._prepared.plan.cases:
+        for case in (
+            b.case for b in next_cases(recorder._prepared.plan, recorder.results.measurements)
+        ):
             yield Measurement(case, Work(1, 1, 1), "ordinary", "ok", samples=Samples((1.0,)))
 
     monkeypatch.setattr(lifecycle, "discover", inventory)

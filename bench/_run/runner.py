@@ -75,8 +75,6 @@ class Runner:
             yield finding
 
     def _findings(self) -> Iterator[Finding]:
-        if self._earlier and self._earlier.ceilings_pending:
-            yield from self._run_batch([], lacking_probes(self._plan, self._earlier))
         while ahead := next_cases(self._plan, self._found):
             yield from (blank for blank in ahead if blank.status != "ok")
             cases = [blank.case for blank in ahead if blank.status == "ok"]
@@ -90,6 +88,10 @@ class Runner:
             )
             for batch, by_worker in zip(batches, schedule, strict=True):
                 yield from self._run_batch(batch, by_worker)
+        if self._earlier and self._earlier.ceilings_pending:
+            lacking = lacking_probes(self._plan, self._earlier)
+            self._progress.expect(sum(_probe_cost(each.after) for each in lacking.values()))
+            yield from self._run_batch([], lacking)
 
     def _ahead(self, keys: Collection[DatasetKey], worker: str = "") -> list[Measurement]:
         """Ask the planner anew, since each result may change what is left."""

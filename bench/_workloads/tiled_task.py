@@ -32,9 +32,12 @@ class TiledTask(Task):
         _generate(problem, self._sized(problem.size)[1], arrays, seed)
 
     def edges(self, seed: int) -> Iterator[Example]:
-        return (self.example(tiling, seed) for tiling in self._edge_tilings())
+        return (self.example_of(tiling, seed) for tiling in self._edge_tilings())
 
-    def example(self, tiling: Tiling, seed: int) -> Example:
+    def example(self, size: int, seed: int) -> Example:
+        return self.example_of(self._sized(size)[1], seed)
+
+    def example_of(self, tiling: Tiling, seed: int) -> Example:
         problem = self._problem(tiling)
         inputs = problem.blank_inputs()
         _generate(problem, tiling, inputs, seed)
