@@ -26,6 +26,15 @@ class DeviceError(Exception):
 class WrongOutputError(Exception):
     """The message names the first wrong element, both values and the count."""
 
+    def __init__(self, message: str, cure: str = "") -> None:
+        """The cure is for a user's code, should that be right after all."""
+        super().__init__(message)
+        self.cure = cure
+
+
+class ReferenceFault(Exception):  # noqa: N818
+    """The reference is unsound, so no variant can be judged. The message is our own."""
+
 
 class CompileError(Exception):
     """The message is the compiler's."""

@@ -10,7 +10,7 @@ from time import perf_counter
 
 import numpy as np
 
-from bench._measure.checking import check_run, load_inputs
+from bench._measure.checking import Referee
 from bench._measure.device_worker import DeviceWorker
 from bench._results.model import Case
 from bench._run import datasets
@@ -96,8 +96,7 @@ def main(word):
     dataset = datasets.interpreted_dataset(REVCOMP, REVCOMP.example(SIZE, seed=1))
     case = Case("revcomp", SIZE, device.info.id, "pinned", "tuned")
     route = DeviceWorker(device, {}).route(case, REVCOMP, PROBLEM)
-    load_inputs(route, dataset.arrays)
-    check_run(route, dataset, "before timing")
+    Referee(route, dataset).check("before timing")
 
     bare = {"cuda": bare_cuda, "opencl": bare_opencl}[device.info.backend]
     contenders = {"the harness": lambda: route.run().total}

@@ -6,7 +6,7 @@ Each contender's answer is checked. Its speed is only reported.
 import numpy as np
 import pytest
 
-from bench._measure.checking import check_run, load_inputs
+from bench._measure.checking import Referee
 from bench._measure.comparing import compare
 from bench._measure.modes import MODES
 from bench._measure.routes.route import Job
@@ -47,8 +47,7 @@ def test_ours(timed, board, opened, job, dataset, name):
     program = device.program(dataset.task, "tuned")
     mode = MODES["resident" if device.device.runs_kernels else "host"]
     route = mode.route(Job(dataset.problem, program.reference, (program.engine,)))
-    load_inputs(route, dataset.arrays)
-    check_run(route, dataset, "before timing")
+    Referee(route, dataset).check("before timing")
     _, board.ours[job, side][backend] = timed(f"{job}, {side}", route.run)
 
 
@@ -63,7 +62,7 @@ def race(timed, board, job, dataset):
         call = prepare(*arrays, *problem.scalars, *problem.constants)
         result, seconds = timed(f"{job}, {side}", call, wait)
         found = to_host(result).reshape(-1).view(output.dtype)
-        compare(output.name, dataset.arrays[output.name], found, name, 0, dataset.scale_of(output))
+        compare(output.name, dataset.arrays[output.name], found, name, dataset.allowed(output))
         board.peers[job, side][name] = seconds
 
     return enter

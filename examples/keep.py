@@ -12,7 +12,9 @@ def keep(x: np.ndarray, threshold: np.float32) -> np.ndarray:
 
 
 def make(rng: np.random.Generator, n: int) -> tuple[Any, ...]:
-    return rng.random(n, "f4"), np.float32(0.9)
+    x = rng.random(n, "f4")
+    x[::100] = 0.9  # Only a value at the threshold tells > from >=.
+    return x, np.float32(0.9)
 
 
 def launch(device: Any, x: Any, threshold: np.float32) -> Any:

@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from bench._inputs.rows import generate_row
-from bench._measure.checking import check_run, load_inputs
+from bench._measure.checking import Referee
 from bench._measure.comparing import poison
 from bench._measure.probes import arithmetic_probes, memory_probes, probe_problem
 from bench._workloads.sources import Source
@@ -109,8 +109,7 @@ def busy_cores(worker, case, dataset):
 
 def accuracy(worker, case, dataset):
     route = worker.route(case, dataset.task, dataset.problem)
-    load_inputs(route, dataset.arrays)
-    return check_run(route, dataset, "in a test")[1]
+    return Referee(route, dataset).check("in a test")[1]
 
 
 def run_tiles(worker, case, dataset, tiles):

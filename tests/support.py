@@ -111,9 +111,9 @@ def assert_only_own_tiles_written(worker, case, edges, tiles=None):
     assert tiles
     before, after = worker.call(jobs.run_tiles, case, dataset, tiles)
     output = dataset.problem.kernel_arrays[-1]
-    span, scale = output.span(tiles), dataset.scale_of(output)
-    scale = scale if isinstance(scale, int) else scale[span]
-    compare(output.name, dataset.arrays[output.name][span], after[span], "inside", scale=scale)
+    span, scale = output.span(tiles), dataset.allowed(output)
+    scale = scale if isinstance(scale, tuple) else scale[span]
+    compare(output.name, dataset.arrays[output.name][span], after[span], "inside", scale)
     after[span] = before[span]
     assert np.array_equal(before, after, equal_nan=True)
 

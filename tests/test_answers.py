@@ -111,13 +111,14 @@ def _blocked_scan(x):
     ("reference", "args", "right"),
     [
         (np.cumsum, [RNG.random(1 << 20)], _blocked_scan),
-        (np.convolve, [RNG.random(20_000), RNG.random(2000)], scipy.signal.fftconvolve),
-        (lambda x: (x * x).mean(1) - x.mean(1) ** 2, [RNG.random((99, 64), "f4") + 50], None),
+        (np.cumsum, [RNG.random(1 << 20, "f4")], _blocked_scan),
+        (scipy.signal.fftconvolve, [RNG.random(20_000, "f4"), RNG.random(2000, "f4")], np.convolve),
+        (lambda x: (x * x).mean(1) - x.mean(1) ** 2, [RNG.random((99, 64), "f4") + 5], None),
     ],
 )
 def test_a_peer_may_differ_by_the_references_own_rounding(reference, args, right):
     right = right or (lambda x: x.astype("f8").var(1))
-    share = 1.5 if args[0].dtype == "f4" else 1 + 1e-9
+    share = 1.1 if args[0].dtype == "f4" else 1 + 1e-8
     peers = {"right": right, "wrong": lambda *a: share * right(*a)}
     assert [name for name, why in judged(reference, (*args,), peers).items() if why] == ["wrong"]
 
@@ -143,3 +144,37 @@ def test_the_default_sizes_stop_in_time_for_a_reference_that_slows_down_steeply(
     make = lambda rng, n: (np.ones(n, "i4"),)  # noqa: E731
     task = task_for(bench.Workload(name="pairs", reference=pairs, args=make))
     assert task.own_sizes((), [4096, 1 << 20, 1 << 26], 1 << 33) == [4096, 4 * 8192]
+
+
+def test_an_image_of_one_dimension_can_be_made_of_any_array():
+    source = """__kernel void halve(__read_only image1d_buffer_t x, __global float *y) {
+        y[get_global_id(0)] = read_imagef(x, (int)get_global_id(0)).x / 2;
+    }"""
+
+    def launch(device, x):
+        y = device.empty(x.size, "f4")
+        device.launch("halve", x.size, device.image(x), y)
+        return y
+
+    peers = {"mine": bench.Kernels(launch, opencl=source)}
+    options = {"devices": opencl_cpu().info.id, "modes": "pageable"}
+    assert judged(lambda x: x / 2, (X,), peers, **options) == {"mine": ""}
+
+
+def test_a_launch_may_keep_a_workspace_from_call_to_call():
+    def launch(device, x, kept={}):  # noqa: B006
+        if x.size not in kept:
+            kept[x.size] = device.empty(x.size, "f4")
+        device.copy(kept[x.size], x)
+        device.launch("twice", x.size, kept[x.size])
+        return kept[x.size]
+
+    assert on_device(lambda x: 2 * x, (RNG.random(1 << 20, "f4"),), mine=launch) == {"mine": ""}
+
+
+def test_the_odd_values_of_n_are_small_whatever_size_is_asked_for():
+    task = task_for(
+        bench.Workload(name="twice", reference=twice, args=lambda rng, n: rng.random(n))
+    )
+    task.own_sizes([1 << 22], (), 1 << 33)
+    assert [problem.n for problem, _ in task.edges(seed=1)] == [509, 517]

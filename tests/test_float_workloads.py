@@ -131,33 +131,30 @@ def test_a_size_that_a_task_gives_is_one_that_it_keeps(name):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("terms", [1, 10_000])
-def test_the_tolerance_follows_the_type_and_the_length_of_the_sum(dtype, terms):
-    expected, allowed = np.full(100, 2.0), 8 * np.finfo(dtype).eps * terms**0.5 * 3
+def test_the_error_that_was_measured_is_given_beside_the_one_allowed(dtype):
+    expected, allowed = np.full(100, 2.0), np.linspace(2.0**-10, 2.0**-8, 100)
     actual = expected.astype(dtype)
-    actual[7] += 0.5 * allowed
-    accuracy = compare("y", expected, actual, "here", scale=terms)
-    assert accuracy.share_of_tolerance == pytest.approx(0.5)
+    actual[[0, 99]] += 2.0**-11, 2.0**-10
+    accuracy = compare("y", expected, actual, "here", allowed)
+    assert (accuracy.share_of_tolerance, accuracy.allowed_error) == pytest.approx((0.5, 2.0**-10))
+    rmse = 5**0.5 * 2.0**-11 / 10
     found = accuracy.max_error, accuracy.rmse, accuracy.nrmse
-    assert found == pytest.approx((allowed / 2, allowed / 20, allowed / 40), rel=1e-3, abs=0)
-    actual[9] += 1.5 * allowed
+    assert found == pytest.approx((2.0**-10, rmse, rmse / 2))
+    actual[9] += 2.0**-9
     with pytest.raises(WrongOutputError, match=r"y\[9\] is .* expected 2.0 within .*; 1 of 100"):
-        compare("y", expected, actual, "here", scale=terms)
+        compare("y", expected, actual, "here", allowed)
 
 
-@pytest.mark.parametrize("right", [1.0, np.nan, np.inf])
-@pytest.mark.parametrize("found", [np.nan, np.inf])
-def test_nan_and_infinity_never_pass(right, found):
+@pytest.mark.parametrize("right", [1.0, np.nan, np.inf, -np.inf, 1e300])
+@pytest.mark.parametrize("found", [1.0, np.nan, np.inf])
+def test_nan_and_infinity_match_only_their_like(right, found):
     expected, actual = np.ones(200_000), np.ones(200_000, np.float32)
     expected[150_000], actual[150_000] = right, found
-    with pytest.raises(WrongOutputError, match=r"y\[150000\]"):
-        compare("y", expected, actual, "here", scale=10**12)
-
-
-def test_a_few_huge_elements_excuse_no_error_in_the_rest():
-    expected = np.array([1e12, *[1.0] * 99])
-    with pytest.raises(WrongOutputError, match="99 of 100"):
-        compare("y", expected, (expected + 1e-3).astype(np.float32), "here")
+    if str(right) == str(found) or (right, found) == (1e300, np.inf):
+        assert compare("y", expected, actual, "here", (0.5, 0.0)).max_error == 0
+    else:
+        with pytest.raises(WrongOutputError, match=r"y\[150000\]"):
+            compare("y", expected, actual, "here", (0.5, 0.0))
 
 
 def test_one_dropped_term_fails_in_the_longest_sums():

@@ -38,7 +38,7 @@ def test_its_results_give_the_figures_that_they_gave(name, tmp_path):
     (tmp_path / "now.csv").write_bytes(results_csv([Run(results)], {}))
     now, then = read_csv(tmp_path / "now.csv"), read_csv(STORED / f"{name}.csv")
     for row in then:
-        now.remove({"n": "", "peer": ""} | row | MOVED.get(row["device"], {}))
+        now.remove({"n": "", "peer": "", "allowed_error": ""} | row | MOVED.get(row["device"], {}))
     assert now == []
     assert results.is_finished == ("unfinished" not in name)
 

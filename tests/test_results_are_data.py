@@ -80,7 +80,9 @@ workload = """
     assert "libsecret.so" in done.stderr
     assert not any(b"secret" in content for content in everything_in(home / "secret"))
     stored = store.load(home / "secret")
-    assert "workload.py:14: FileNotFoundError" in {m.reason for m in stored.measurements}
+    assert any(
+        m.reason.startswith("workload.py:14: FileNotFoundError (") for m in stored.measurements
+    )
     assert " ".join(stored.command).startswith("run --workloads gc --modes host,zero-copy --sizes")
 
 

@@ -9,7 +9,7 @@ from bench._backends import host, short_launches
 from bench._backends.base import Elapsed
 from bench._backends.opencl_traits import Properties, has_watchdog
 from bench._backends.short_launches import LONGEST_S, ShortLaunches
-from bench._measure.checking import check_run, load_inputs
+from bench._measure.checking import Referee
 from bench._measure.device_worker import DeviceWorker
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
@@ -107,9 +107,8 @@ def cut_finely(worker):
 def launches_of_second_run(worker, case, dataset):
     """Their number, their time from first to last, and the time of the kernel's phase."""
     route = worker.route(case, dataset.task, dataset.problem)
-    load_inputs(route, dataset.arrays)
-    check_run(route, dataset, "while it finds its pace")
-    check_run(route, dataset, "at that pace")
+    Referee(route, dataset).check("while it finds its pace")
+    Referee(route, dataset).check("at that pace")
     worker.events.clear()
     kernel_s, events = route.run().phase("kernel"), worker.events
     return len(events), (events[-1].profile.end - events[0].profile.start) / 1e9, kernel_s

@@ -17,8 +17,10 @@ class Ceilings:
         return Ceilings({name: max(r, other.rates.get(name, 0)) for name, r in self.rates.items()})
 
     def memory_s(self, work: Work) -> float | None:
-        if not work.is_counted:
-            return None
+        return self.one_pass_s(work) if work.is_counted else None
+
+    def one_pass_s(self, work: Work) -> float | None:
+        """Give the time to read each input once, and to write the answer."""
         return self._traffic_s(*work.in_memory, "read", "write", "copy")
 
     def link_s(self, work: Work) -> float | None:

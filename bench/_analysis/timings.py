@@ -12,6 +12,8 @@ YOUR_FUNCTION = "your function"
 
 # A ceiling is itself a measurement, so a kernel has to beat it by this much to be flagged.
 _CEILING_NOISE = 1.05
+# Below this size, a probe is mostly the cost of a call.
+_FAR_ABOVE, _LEAST_FOR_ONE_PASS = 2, 1 << 20
 # Other programs are worth a flag from half a core, and from a tenth of all cores.
 _LEAST_OTHER_CORES, _LEAST_OTHER_SHARE = 0.5, 0.1
 
@@ -146,6 +148,14 @@ class Timing:
         return self.least_total_s and self.least_total_s / self.total.median
 
     @property
+    def beats_memory_by(self) -> float | None:
+        """Give how far even its slow samples outrun one pass over its data, if that is far."""
+        least_s, time = self.ceilings.one_pass_s(self.work), self.kernel or self.total
+        ratio = (least_s or 0) / (time.high or time.median)
+        is_telling = self.case.size_bytes >= _LEAST_FOR_ONE_PASS and not self.is_split
+        return ratio if is_telling and ratio > _FAR_ABOVE else None
+
+    @property
     def flags(self) -> tuple[str, ...]:
         efficiencies = (self.kernel_efficiency, self.kernel), (self.total_efficiency, self.total)
         busy_cores = max(_LEAST_OTHER_CORES, _LEAST_OTHER_SHARE * self.machine_cores)
@@ -157,7 +167,8 @@ class Timing:
             or self.conditions.other_gpu_programs,
             "wall clock": self.measurement.clock_fault,
             "fits in cache": self.work.bytes_read + self.work.bytes_written <= self.cache_bytes,
-            "above its ceiling": any(
+            "above its ceiling": self.beats_memory_by
+            or any(
                 efficiency * time.median / (time.high or time.median) > _CEILING_NOISE
                 for efficiency, time in efficiencies
                 if efficiency and time

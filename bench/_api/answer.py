@@ -21,7 +21,10 @@ class Answer:
         from bench._backends.registry import BACKENDS
         from bench._results.privacy import in_full
 
-        faults = {(f.case.variant, f.case.device): f.reason for f in reversed(self._run.faults)}
+        untimed = (
+            m for m in reversed(self._run.measurements) if m.is_fault or m.status == "skipped"
+        )
+        faults = {(each.case.variant, each.case.device): each.reason for each in untimed}
         reasons = (
             f"{variant or 'The reference'} on {device}: {in_full(reason)}"
             for (variant, device), reason in reversed(faults.items())

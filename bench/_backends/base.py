@@ -20,6 +20,8 @@ Memory = NDArray[np.uint8]
 """Raw host memory."""
 Buffer = Any
 """A backend's own handle on memory that kernels can use."""
+Allocate = Callable[[int, str], Buffer]
+"""It takes a number of bytes, and the words by which a user knows the array."""
 
 # The largest page of any system that we know; Apple's OpenCL wants it for zero-copy.
 _ALIGNMENT = 16384
@@ -83,7 +85,7 @@ class Shared:
 
     buffer: Buffer
     memory: Memory
-    """Valid only while the host has it. Its address may change each time that it comes back."""
+    """It is valid only while the host has it, and may move each time that it comes back."""
 
 
 class Stream(ABC):
@@ -144,6 +146,10 @@ class Backend(ABC):
     @abstractmethod
     def allocate(self, nbytes: int) -> Buffer:
         """Give some of the device's own memory."""
+
+    @abstractmethod
+    def part(self, buffer: Buffer, offset: int, nbytes: int) -> Buffer:
+        """Give some of a buffer's bytes as a buffer, which keeps the whole one alive."""
 
     @abstractmethod
     def pin(self, nbytes: int) -> Memory:

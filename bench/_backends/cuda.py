@@ -113,6 +113,9 @@ class Backend(base.Backend):
     def allocate(self, nbytes: int) -> Buffer:
         return cuda.mem_alloc(max(nbytes, 1))
 
+    def part(self, buffer: Buffer, offset: int, nbytes: int) -> Buffer:
+        return _Part(buffer, offset)
+
     def pin(self, nbytes: int) -> Memory:
         return _pinned(nbytes)[:nbytes]
 
@@ -135,8 +138,17 @@ class Backend(base.Backend):
         return _Stream(cuda.Stream())
 
 
+@dataclass(frozen=True)
+class _Part:
+    whole: Buffer
+    offset: int
+
+    def __int__(self) -> int:
+        return int(self.whole) + self.offset
+
+
 def _pinned(nbytes: int) -> Memory:
-    """For every card, and mapped. An array of our own has huge pages, which the driver's lacks."""
+    """Pin and map it for every card. An array of our own has huge pages, unlike the driver's."""
     if nbytes >= _LEAST_REGISTERED:
         # Not by register_host_memory, which raises SystemError in pycuda 2026.1.
         pages = base.ordinary(nbytes + -nbytes % mmap.PAGESIZE)

@@ -99,9 +99,6 @@ class Program(programs.Program):
 
         return launch
 
-    def part(self, buffer: Buffer, offset: int, nbytes: int) -> Buffer:
-        return int(buffer) + offset
-
     def image(self, buffer: Buffer, shape: Shape, dtype: np.dtype[Any]) -> Image:
         if len(shape) == 1:
             return Image(Texture(int(buffer), shape[0] * dtype.itemsize, dtype), None)

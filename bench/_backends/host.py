@@ -55,6 +55,9 @@ class Backend(base.Backend):
     def allocate(self, nbytes: int) -> Buffer:
         return base.ordinary(nbytes)
 
+    def part(self, buffer: Buffer, offset: int, nbytes: int) -> Buffer:
+        return buffer[offset : offset + nbytes]
+
     def pin(self, nbytes: int) -> Memory:
         return base.ordinary(nbytes)
 
@@ -100,6 +103,9 @@ class _Stream(base.Stream):
 
     def download(self, target: Memory, source: Buffer, offset: int = 0) -> EventSpan:
         return self.upload(target, source[offset : offset + len(target)])
+
+    def zero(self, target: Buffer, nbytes: int) -> EventSpan:
+        return _timed(lambda: target[:nbytes].fill(0))
 
     def wait(self) -> None:
         """Every command has run by the time that it returns."""

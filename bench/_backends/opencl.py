@@ -14,7 +14,7 @@ from bench._backends import base, fitting, opencl_drivers, opencl_program, openc
 from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
 from bench._backends.device import Device, Driver, Features, PciAddress
 from bench._backends.opencl_program import as_buffer
-from bench._backends.programs import Program
+from bench._backends.programs import LaunchError, Program
 from bench._errors import CannotRunError, CompileError
 from bench._results.model import DeviceInfo
 from bench._units import format_size
@@ -210,6 +210,18 @@ class Backend(base.Backend):
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
         return cl.Buffer(self._context, flags, hostbuf=base.ordinary(base.padded(nbytes)))
 
+    def part(self, buffer: Buffer, offset: int, nbytes: int) -> Buffer:
+        if offset % (step := self._handle.mem_base_addr_align // 8):
+            raise LaunchError(
+                f"in OpenCL, a slice for a kernel must start at a multiple of {step} bytes; "
+                "pass the whole array, and the start as a number"
+            )
+        part: Any = as_buffer(buffer, self._context)
+        whole = part.associated_memobject or part  # A part can have no parts of its own.
+        made = whole.get_sub_region(part.offset + offset, max(1, nbytes))
+        made.whole = buffer  # The driver keeps a buffer alive, but not the array behind it.
+        return made
+
     def host_memory_of(self, buffer: Buffer) -> Memory | None:
         memory: Memory | None = buffer.hostbuf
         return memory
@@ -282,7 +294,7 @@ def _texture(buffer: cl.Buffer) -> cl.Image:
 
 @dataclass
 class _Svm(Shared):
-    """Coarse-grained, the only kind that every driver with SVM has."""
+    """Coarse-grained shared virtual memory, the only kind that every driver with SVM has."""
 
     mapping: Any
 
@@ -340,7 +352,7 @@ class _Stream(base.Stream):
 class _EventSpan:
     event: cl.Event
     first: cl.Event | None = None
-    """Of several commands, of which `event` is the last."""
+    """The first of several commands, where `event` is the last."""
 
     def wait(self) -> None:
         self.event.wait()

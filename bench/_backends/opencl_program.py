@@ -92,27 +92,28 @@ class Program(programs.Program):
 
         return launch
 
-    def part(self, buffer: Buffer, offset: int, nbytes: int) -> Buffer:
-        if offset % (step := self._device.mem_base_addr_align // 8):
-            raise LaunchError(
-                f"in OpenCL, a slice for a kernel must start at a multiple of {step} bytes; "
-                "pass the whole array, and the start as a number"
-            )
-        return as_buffer(buffer, self._context).get_sub_region(offset, max(1, nbytes))
-
     def image(self, buffer: Buffer, shape: Shape, dtype: np.dtype[Any]) -> Image:
         if not self._device.image_support:
             raise CannotRunError("unsupported", "the device has no images")
         channel = getattr(cl.channel_type, _CHANNELS[dtype.str[1:]])
         form = cl.mem_flags.READ_ONLY, cl.ImageFormat(cl.channel_order.R, channel)
-        source, region = as_buffer(buffer, self._context), shape[::-1]
-        if len(shape) == 1:
+        source: Any = as_buffer(buffer, self._context)
+        if len(shape) == 1 and not source.associated_memobject:
             return Image(cl.create_image(self._context, *form, shape, buffer=source), None)
-        image, origin = cl.create_image(self._context, *form, region), (0,) * len(shape)
+
+        # PoCL lays no image over a part of a buffer, and crashes on a copy from one.
+        whole, region = source.associated_memobject or source, shape[::-1]
+        target: Any
+        if len(shape) == 1:
+            target = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, shape[0] * dtype.itemsize)
+            image = cl.create_image(self._context, *form, shape, buffer=target)
+            place: Any = {"src_offset": source.offset, "byte_count": target.size}
+        else:
+            target = image = cl.create_image(self._context, *form, region)
+            place = {"offset": source.offset, "origin": (0,) * len(shape), "region": region}
 
         def refresh(stream: Any) -> EventSpan:
-            place: Any = {"offset": 0, "origin": origin, "region": region}
-            return self._mark(cl.enqueue_copy(stream.queue, image, source, **place))
+            return self._mark(cl.enqueue_copy(stream.queue, target, whole, **place))
 
         return Image(image, refresh)
 

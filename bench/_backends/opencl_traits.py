@@ -18,9 +18,9 @@ class Properties:
     name: str
     is_cpu: bool
     unified_memory: bool | None
-    """None where the driver refuses the query, which OpenCL 2.0 deprecated."""
+    """It is None where the driver refuses the query, which OpenCL 2.0 deprecated."""
     kernel_timeout: bool | None = None
-    """Only NVIDIA's driver says."""
+    """Whether a watchdog runs, which only NVIDIA's driver says."""
 
 
 def kind_of(device: Properties) -> Kind:

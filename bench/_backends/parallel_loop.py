@@ -18,7 +18,7 @@ from bench._workloads.reference import compile_function
 Arrays = Sequence[NDArray[Any]]
 Scalars = tuple[int, ...]
 Pieces = Sequence[Sequence[slice]]
-"""Each has one slice for each array."""
+"""Each piece has one slice for each array."""
 
 
 def bind(
@@ -30,7 +30,7 @@ def bind(
 
 
 def use_threads(threads: int) -> None:
-    """For every parallel loop from now on."""
+    """Set the threads of every parallel loop from now on."""
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     numba.set_parallel_chunksize(1)  # A thread takes the next piece when it is free.
 
@@ -38,7 +38,7 @@ def use_threads(threads: int) -> None:
 def _on_python_threads(
     function: Any, arrays: Arrays, scalars: Scalars, pieces: Pieces, threads: int
 ) -> Callable[[], object]:
-    """For NumPy's calls, which do best on one long share each."""
+    """Give each thread one long share, on which NumPy's calls do best."""
     count = min(threads, len(pieces))
     ends = [len(pieces) * share // count for share in range(count + 1)]
     calls = [
@@ -67,7 +67,7 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 def _on_numba_threads(
     function: Any, arrays: Arrays, scalars: Scalars, pieces: Pieces, threads: int
 ) -> Callable[[], object]:
-    """These wake in microseconds. Python's threads would hand a GPU the middle sizes."""
+    """Numba's threads wake in microseconds. Python's threads would hand a GPU the middle sizes."""
     bounds = np.array([[(s.start, s.stop) for s in piece] for piece in pieces], np.int64)
     types = tuple(map(numba.typeof, (*arrays, *scalars)))
     function.compile(types)

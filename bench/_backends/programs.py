@@ -25,9 +25,9 @@ class Parameter:
     declared: str = ""
     kind: Kind | None = None
     dtype: np.dtype[Any] | None = None
-    """Of one element, if that is a number or a vector of them."""
+    """The type of one element, if that is a number or a vector of them."""
     nbytes: int | None = None
-    """Of the argument itself."""
+    """The width of the argument itself."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Local:
 class Image:
     handle: Any
     refresh: "Launch | None"
-    """Copies the array into the image, where the two do not share memory."""
+    """It copies the array into the image, where the two do not share memory."""
 
 
 class Program(ABC):
@@ -54,10 +54,6 @@ class Program(ABC):
         self, name: str, arguments: Sequence[Any], grid: Shape, group: Shape | None, shared: int
     ) -> "Launch":
         """Each argument is a buffer, a NumPy scalar, `Local` or `Image`. `grid` counts items."""
-
-    @abstractmethod
-    def part(self, buffer: "Buffer", offset: int, nbytes: int) -> "Buffer":
-        """Give some of a buffer's bytes, as a kernel's argument."""
 
     @abstractmethod
     def image(self, buffer: "Buffer", shape: Shape, dtype: np.dtype[Any]) -> Image:

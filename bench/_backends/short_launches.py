@@ -47,7 +47,7 @@ class ShortLaunches:
 
 @dataclass(frozen=True)
 class InHalves:
-    """For a check: the second launch has offsets, as under a watchdog or in a split."""
+    """A kernel in two launches, so that a check sees offsets as under a watchdog or in a split."""
 
     kernel: Kernel
 

@@ -1,14 +1,15 @@
 """Is what a function or a `launch` gave the reference's answer?"""
 
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench._errors import WrongOutputError
-from bench._measure.comparing import compare
+from bench._measure.comparing import Allowed, compare, in_pieces
 from bench._measure.dataset import Dataset
 from bench._results.model import Accuracy
 from bench._workloads.arguments import Slot, rebuild
@@ -35,24 +36,25 @@ def compare_answers(
         name: found[0] if found else _converted(answers[name], arrays.get(name))
         for name, found in places.items()
     }
-    accuracy = _judge(dataset, got, where)
+    accuracy = judge(dataset, [*answers.values()], got, where)
     for name, found in places.items():
         for other in (other for other in found[1:] if not _is_same_memory(other, found[0])):
-            _judge(dataset, got | {name: other}, f"as returned, {where}")
+            judge(dataset, [*answers.values()], got | {name: other}, f"as returned, {where}")
     return accuracy
 
 
-def _judge(dataset: Dataset, got: Arrays, where: str) -> Accuracy | None:
-    problem = dataset.problem
-    expected = {array.name: dataset.arrays[array.expected_name] for array in problem.answers}
+def judge(dataset: Dataset, answers: Sequence[Array], got: Arrays, where: str) -> Accuracy | None:
+    expected = {array.name: dataset.arrays[array.expected_name] for array in answers}
     judged = _judge_by_same(dataset, expected, got, where)
     found = [
-        compare(name, right, actual, where, scale=array.tolerance or dataset.scale_of(array))
-        for array in problem.answers
-        if array.name not in judged
-        for name, right, actual in _plain(array.name, expected[array.name], got[array.name])
+        compare(name, right, actual, where, allowed)
+        for a in answers
+        if a.name not in judged
+        for name, right, actual, allowed in _plain(
+            a.name, expected[a.name], got[a.name], dataset.allowed(a)
+        )
     ]
-    return max(filter(None, found), key=lambda accuracy: accuracy.nrmse, default=None)
+    return max(filter(None, found), key=lambda each: each.share_of_tolerance, default=None)
 
 
 def _is_same_memory(first: NDArray[Any], second: NDArray[Any]) -> bool:
@@ -64,8 +66,8 @@ def require_unchanged(dataset: Dataset, given: Mapping[str, Any]) -> None:
     for array in dataset.problem.inputs:
         if array.name in given and not (array.updated or array.scratch):
             before, after = (each[array.name].view(np.uint8) for each in (dataset.arrays, given))
-            if not np.array_equal(before, after):
-                cure = "; if it may, name it in scratch" if dataset.problem.call else ""
+            if not all(in_pieces(np.array_equal, before, after)):
+                cure = "; if it may, name it in scratch" if not dataset.task.is_tiled else ""
                 raise WrongOutputError(
                     f"it changed {array.name}, which the reference does not{cure}"
                 )
@@ -112,16 +114,25 @@ def _converted(array: Array, value: object) -> NDArray[Any]:
 
 
 def _plain(
-    name: str, expected: NDArray[Any], got: NDArray[Any]
-) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]]:
+    name: str, expected: NDArray[Any], got: NDArray[Any], allowed: Allowed
+) -> Iterator[tuple[str, NDArray[Any], NDArray[Any], Allowed]]:
     """Take structs and complex numbers apart. A struct's padding means nothing."""
+
+    def part(take: Callable[[NDArray[Any]], NDArray[Any]]) -> tuple[Any, Any, Allowed]:
+        return take(expected), take(got), allowed if isinstance(allowed, tuple) else take(allowed)
+
     if got.dtype.names:
         for field in got.dtype.names:
-            yield from _plain(f"{name}.{field}", np.ravel(expected[field]), np.ravel(got[field]))
+            yield from _plain(f"{name}.{field}", *part(partial(_field_of, field)))
     elif got.dtype.kind == "c":
-        yield f"{name}.real", expected.real, got.real
-        yield f"{name}.imag", expected.imag, got.imag
+        yield f"{name}.real", *part(np.real)
+        yield f"{name}.imag", *part(np.imag)
     elif got.dtype.kind in "bV":
-        yield name, expected.view(np.uint8), got.view(np.uint8)
+        expected, got = (np.ascontiguousarray(each).view(np.uint8) for each in (expected, got))
+        yield name, expected, got, (0.0, 0.0)
     else:
-        yield name, expected, got
+        yield name, expected, got, allowed
+
+
+def _field_of(field: str, array: NDArray[Any]) -> NDArray[Any]:
+    return np.ravel(array[field])

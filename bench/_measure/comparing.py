@@ -15,20 +15,21 @@ from bench._results.model import Accuracy
 from bench._units import MIB
 
 T = TypeVar("T")
-Scale = int | NDArray[np.float64] | tuple[float, float]
-"""The terms of each sum; what `Task.error_scales` gives; or a relative and an absolute error."""
+Allowed = NDArray[Any] | tuple[float, float]
+"""The error that each element may have, or a relative and an absolute error for all."""
 
-# A sum of n terms in any order strays by about √n roundings. This many times that is allowed.
-ROUNDINGS = 8
 _PIECE, _REAL_PIECE = 4 * MIB, 1 << 16
 _MOST_THREADS = 8
-_ELEMENTS_FOR_MEDIAN = 1 << 16
+_SPOILED_ONE_IN = 97
 
 
 def poison(expected: NDArray[Any], actual: NDArray[Any]) -> None:
     """Any integer could be a right answer somewhere; the inverse of the right answer cannot."""
     if actual.dtype.kind in "fc":
-        in_pieces(lambda piece: piece.fill(np.nan), actual)
+        if actual.shape == expected.shape and expected.dtype.kind in "fc":
+            in_pieces(_poison_reals, expected, actual)
+        else:
+            actual.fill(np.nan)
     elif actual.shape == expected.shape and expected.dtype.kind in "biuf":
         with np.errstate(all="ignore"):
             expected = expected.astype(actual.dtype, copy=False)
@@ -37,18 +38,36 @@ def poison(expected: NDArray[Any], actual: NDArray[Any]) -> None:
         in_pieces(np.invert, expected.view(np.uint8), actual.view(np.uint8))
 
 
+def _poison_reals(expected: NDArray[Any], actual: NDArray[Any]) -> None:
+    actual.fill(np.nan)
+    actual[np.isnan(expected)] = 1
+
+
+def spoil_a_few(expected: NDArray[Any], actual: NDArray[Any]) -> None:
+    """Give an output the right answer, except for a few plausible numbers after the first."""
+    poison(expected, actual)
+    if actual.shape == expected.shape and np.can_cast(expected.dtype, actual.dtype, "same_kind"):
+        few = slice(1, -1, _SPOILED_ONE_IN)
+        with np.errstate(all="ignore"):
+            spoiled = 3 * expected[few] + 1 if actual.dtype.kind in "fc" else actual[few].copy()
+            actual[:] = expected
+            actual[few] = spoiled
+
+
 def compare(
     name: str,
     expected: NDArray[Any],
     actual: NDArray[Any],
     where: str,
+    allowed: Allowed = (0.0, 0.0),
     offset: int = 0,
-    scale: Scale = 1,
 ) -> Accuracy | None:
     if expected.shape != actual.shape:
         raise WrongOutputError(f"{name} has {len(actual)} elements, not {len(expected)} ({where})")
     is_real = actual.dtype.kind == "f"
-    pieces = _judge_reals(expected, actual, scale) if is_real else _judge(expected, actual)
+    pieces = (
+        _judge_reals(expected, actual, allowed) if is_real else _judge(expected, actual, allowed)
+    )
     if wrong := sum(piece.wrong for piece in pieces):
         number, piece = next(pair for pair in enumerate(pieces) if pair[1].wrong)
         first = number * (_REAL_PIECE if is_real else _PIECE) + piece.first_wrong
@@ -58,24 +77,21 @@ def compare(
         else:
             unwritten = " (never written)" if actual[first] == ~expected[first] else ""
             wanted = str(expected[first])
-        is_close = (
-            is_real
-            and isinstance(scale, tuple)
-            and np.isclose(actual[first], expected[first], 0.01, 0)
-        )
-        cure = "; if that is only rounding, give tolerance=(relative, absolute)" if is_close else ""
         raise WrongOutputError(
             f"{name}[{offset + first}] is {actual[first]!s}{unwritten}, expected {wanted}; "
-            f"{wrong:,} of {len(expected):,} elements wrong ({where}){cure}"
+            f"{wrong:,} of {len(expected):,} elements wrong ({where})",
+            _cure_for_rounding(expected, actual, first),
         )
     if not (is_real and len(actual)):
         return None
     squared_error, squares = sum(p.squared_error for p in pieces), sum(p.squares for p in pieces)
+    closest = max(pieces, key=lambda piece: piece.share_of_tolerance)
     return Accuracy(
-        rmse=sqrt(squared_error / len(actual)),
-        nrmse=sqrt(squared_error / squares) if squares else 0.0,
+        rmse=_storable(sqrt(squared_error / len(actual))),
+        nrmse=_storable(sqrt(squared_error / squares)) if squares else 0.0,
         max_error=max(piece.max_error for piece in pieces),
-        share_of_tolerance=max(piece.share_of_tolerance for piece in pieces),
+        share_of_tolerance=closest.share_of_tolerance,
+        allowed_error=_storable(closest.allowed),
     )
 
 
@@ -84,66 +100,75 @@ class _Piece:
     wrong: int = 0
     first_wrong: int = 0
     allowed: float = 0.0
-    """At the first wrong element."""
+    """The error allowed at the first wrong element, or else at the one that came closest."""
     squared_error: float = 0.0
     squares: float = 0.0
     max_error: float = 0.0
     share_of_tolerance: float = 0.0
 
 
-def _judge(expected: NDArray[Any], actual: NDArray[Any]) -> list[_Piece]:
+def _cure_for_rounding(expected: NDArray[Any], actual: NDArray[Any], first: int) -> str:
+    right, error = float(expected[first]), abs(float(actual[first]) - float(expected[first]))
+    if actual.dtype.kind != "f":
+        return "if rounding may do that, give tolerance=(0, 1), or same" if error == 1 else ""
+    sample = expected[:: len(expected) // _REAL_PIECE | 1]
+    largest = float(np.abs(sample[np.isfinite(sample)]).max(initial=0))
+    is_small = error <= 0.01 * abs(right) + 1e-4 * largest
+    return "if that is only rounding, give tolerance=(relative, absolute)" if is_small else ""
+
+
+def _judge(expected: NDArray[Any], actual: NDArray[Any], allowed: Allowed) -> list[_Piece]:
+    """Integers must be equal, unless the user allows an absolute error of 1 or more."""
+    slack = allowed[1] if isinstance(allowed, tuple) else 0
+
     def judge(right: NDArray[Any], found: NDArray[Any]) -> _Piece:
-        differs = right != found
+        differs = np.abs(right.astype(np.float64) - found) > slack if slack >= 1 else right != found
         wrong = int(np.count_nonzero(differs))
         return _Piece(wrong, int(differs.argmax()) if wrong else 0)
 
     return in_pieces(judge, expected, actual)
 
 
-def _judge_reals(expected: NDArray[Any], actual: NDArray[Any], scale: Scale) -> list[_Piece]:
+def _judge_reals(expected: NDArray[Any], actual: NDArray[Any], given: Allowed) -> list[_Piece]:
+    # A card may flush what is smaller to zero. Halves have so few digits that none does.
     limits = np.finfo(actual.dtype)
-    rounding = ROUNDINGS * float(limits.eps)
-    # Terms of both signs cancel, so a small sum has the error of a typical one.
-    typical = _typical_size(expected)
+    least = float(limits.tiny if actual.itemsize > 2 else limits.smallest_subnormal)
 
     def judge(right: NDArray[Any], found: NDArray[Any], own: NDArray[Any] | None = None) -> _Piece:
         with np.errstate(all="ignore"):
-            if isinstance(scale, tuple):  # Infinities and NaNs match their like.
-                alike = ~np.isfinite(right) & ((right == found) | np.isnan(right) & np.isnan(found))
-                right, found = (np.where(alike, 0, each.astype("f8")) for each in (right, found))
-            error = np.abs(found - right)
-            if isinstance(scale, tuple):
-                allowed = scale[0] * np.abs(right) + scale[1]
-            elif own is None:
-                allowed = rounding * sqrt(scale) * np.maximum(np.abs(right), typical)
-            else:
-                allowed = rounding * own
-            allowed += float(limits.tiny)  # A card may flush what is smaller to zero.
+            wide = right.astype(np.promote_types(right.dtype, np.float64), copy=False)
+            error = np.abs(found - wide)
+            if not np.isfinite(error.max()):  # Infinities and NaNs match their like.
+                alike = (right.astype(found.dtype) == found) | np.isnan(right) & np.isnan(found)
+                alike &= ~np.isfinite(found)
+                error[alike], wide = 0, np.where(np.isfinite(wide) & ~alike, wide, 0)
+            allowed = given[0] * np.abs(wide) + given[1] if own is None else own.astype(wide.dtype)
+            allowed = np.fmax(allowed, 0) + least
             shares = error / allowed
-            if not (most := float(shares.max())) <= 1:  # NaN fails this too.
+            closest = int(shares.argmax())
+            if not (most := float(shares[closest])) <= 1:  # NaN fails this too.
                 failed = ~(shares <= 1)
                 first = int(failed.argmax())
                 return _Piece(int(failed.sum()), first, float(allowed[first]))
-            return _Piece(0, 0, 0, _squares(error), _squares(right), float(error.max()), most)
+            sums = _squares(error), _squares(wide)
+            return _Piece(0, 0, float(allowed[closest]), *sums, float(error.max()), most)
 
-    scales = (scale,) if isinstance(scale, np.ndarray) else ()
-    return in_pieces(judge, expected, actual, *scales, length=_REAL_PIECE)
+    own = (given,) if isinstance(given, np.ndarray) else ()
+    return in_pieces(judge, expected, actual, *own, length=_REAL_PIECE)
 
 
-def _typical_size(expected: NDArray[Any]) -> float:
-    """The median: a few huge elements must not excuse errors in all the others."""
-    sizes = np.abs(expected[:: len(expected) // _ELEMENTS_FOR_MEDIAN | 1])
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    return 1.5 * float(np.median(sizes)) if len(sizes) else 0.0  # As a normal one's deviation.
+def _storable(number: float) -> float:
+    """The square of a huge double overflows, and JSON has no infinity."""
+    return float(np.nan_to_num(number))
 
 
 def _squares(values: NDArray[Any]) -> float:
-    """Not by a dot product, whose library would leave threads spinning into the timed runs."""
+    """A dot product's library would leave threads spinning into the timed runs."""
     return float(np.square(values).sum())
 
 
 def in_pieces(function: Callable[..., T], *arrays: NDArray[Any], length: int = _PIECE) -> list[T]:
-    """On several threads, or a gibibyte would take longer to check than to time."""
+    """Use several threads, or a gibibyte would take longer to check than to time."""
     starts = range(0, len(arrays[0]), length)
     pieces = ([array[start : start + length] for start in starts] for array in arrays)
     if len(starts) <= 1:

@@ -4,11 +4,16 @@ import mmap
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bench._measure.comparing import Allowed
 from bench._processes.shared_memory import SharedMemory
+from bench._units import MIB
 from bench._workloads.problem import Array, Arrays, Problem
+from bench._workloads.rounding import has_reals
 from bench._workloads.task import Task
+
+# Up to these, loading and checking every call of a tile kernel fits in the time for its samples.
+_LARGEST_ALTERNATED, _LONGEST_SHIPPED_S = 40 * MIB, 0.1
 
 
 @dataclass(frozen=True)
@@ -16,29 +21,46 @@ class Dataset:
     task: Task
     problem: Problem
     arrays: Arrays
-    """As `layout` has them."""
+    """The arrays as `layout` has them."""
     checked_against: str = ""
     """The library that gave the outputs, unless the reference did."""
+    other: "Dataset | None" = None
+    """Other inputs of the same shapes, with another answer."""
+    origin: str = ""
+    """How the inputs were made, where they are not the ones that the user asked about."""
 
-    def scale_of(self, output: Array) -> int | NDArray[np.float64]:
-        return self.arrays[scale_name(output.name)] if output.terms is None else output.terms
+    def allowed(self, answer: Array) -> Allowed:
+        return answer.tolerance or self.arrays.get(allowed_name(answer.name), (0.0, 0.0))
 
 
-def scale_name(output: str) -> str:
-    return f"{output} scale"
+def allowed_name(answer: str) -> str:
+    return f"{answer} may be wrong by"
 
 
 def layout(problem: Problem) -> list[Array]:
-    """Tiled work has its floating-point outputs in float64, and the scale of their errors too."""
+    """Tiled work has its floating-point outputs in float64. Each has its allowed errors too."""
+    rounded = (a for a in problem.arrays if a.comes_back and has_reals(np.dtype(a.dtype)))
+    allowed = [replace(a, name=allowed_name(a.name)) for a in rounded if not a.tolerance]
     if problem.call:
         after = [replace(a, name=a.expected_name) for a in problem.inputs if a.updated]
-        return [*problem.arrays, *after]
+        return [*problem.arrays, *after, *allowed]
     outputs = [replace(a, dtype="float64") if a.is_real else a for a in problem.outputs]
-    scales = [replace(a, name=scale_name(a.name)) for a in outputs if a.terms is None]
-    return [*problem.inputs, *outputs, *scales]
+    return [*problem.inputs, *outputs, *allowed]
 
 
-def dataset_bytes(problem: Problem) -> int:
+def has_other(task: Task, problem: Problem) -> bool:
+    """Tell whether a size gets a second set of data. A user's function could remember at any."""
+    is_small = _bytes_of(problem) <= _LARGEST_ALTERNATED
+    if task.origin:
+        return is_small or not all(variant.takes_tiles for variant in task.variants.values())
+    return is_small and task.reference_s(problem.size) <= _LONGEST_SHIPPED_S
+
+
+def dataset_bytes(task: Task, problem: Problem) -> int:
+    return _bytes_of(problem) * (2 if has_other(task, problem) else 1)
+
+
+def _bytes_of(problem: Problem) -> int:
     return sum(array.nbytes for array in layout(problem))
 
 
@@ -48,11 +70,13 @@ class SharedDataset:
     problem: Problem
     memory: SharedMemory
     checked_against: str = ""
+    other: "SharedDataset | None" = None
+    origin: str = ""
 
     @classmethod
     def allocate(cls, task: Task, problem: Problem) -> "SharedDataset":
         padding = mmap.PAGESIZE * len(layout(problem))
-        return cls(task, problem, SharedMemory(dataset_bytes(problem) + padding))
+        return cls(task, problem, SharedMemory(_bytes_of(problem) + padding))
 
     def open(self) -> Dataset:
         memory = self.memory.open()
@@ -60,4 +84,5 @@ class SharedDataset:
         for array in layout(self.problem):
             arrays[array.name] = array.view(memory[start:])
             start += array.nbytes + -array.nbytes % mmap.PAGESIZE
-        return Dataset(self.task, self.problem, arrays, self.checked_against)
+        other = self.other.open() if self.other else None
+        return Dataset(self.task, self.problem, arrays, self.checked_against, other, self.origin)

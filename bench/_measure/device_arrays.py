@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench._backends.base import Buffer
+from bench._backends.base import Allocate, Buffer
 from bench._backends.programs import LaunchError, Shape
 
 
 class Pool:
     """Freed memory is used again at once, which is safe because commands run in order."""
 
-    def __init__(self, allocate: Callable[[int], Buffer]) -> None:
+    def __init__(self, allocate: Allocate) -> None:
         self.buffers: list[Buffer] = []
         self._allocate = allocate
         self._free: dict[int, list[Buffer]] = defaultdict(list)
 
-    def take(self, nbytes: int, number: int) -> "Block":
+    def take(self, shape: Shape, dtype: np.dtype[Any], number: int) -> "Block":
+        nbytes = prod(shape) * dtype.itemsize
         if not (free := self._free[nbytes]):
-            self.buffers.append(self._allocate(nbytes))
+            name = f"the array of {prod(shape):,} {dtype.name} that launch made"
+            self.buffers.append(self._allocate(nbytes, name))
             free.append(self.buffers[-1])
         return Block(free.pop(), nbytes, number, free)
 

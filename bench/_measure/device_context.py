@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from time import perf_counter
 
-from bench._backends.base import Backend, Buffer, Kernel, KernelSpec, Launch, ordinary
+from bench._backends.base import Allocate, Backend, Buffer, Kernel, KernelSpec, Launch, ordinary
 from bench._backends.device import Device
 from bench._backends.short_launches import ShortLaunches
 from bench._measure import events
@@ -39,15 +39,19 @@ class Program:
     compile_s: float
     function: Callable[..., object] | None = None
     launcher: Launcher | None = None
+    textures: tuple[str, ...] = ()
 
-    def job(self, problem: Problem, inputs: Arrays | None = None) -> Job:
+    def job(
+        self, problem: Problem, inputs: Arrays | None = None, allocate: Allocate | None = None
+    ) -> Job:
         """A user's `launch` needs the inputs, to be tried out on."""
+        engine = replace(self.engine, guarded=allocate) if allocate else self.engine
         if self.launcher:
             assert inputs is not None
-            fitted = self.launcher.fitted(problem, inputs)
-            engines = (replace(self.engine, kernel=fitted),)
+            fitted = self.launcher.fitted(problem, inputs, allocate or self.engine.allocate)
+            engines = (replace(engine, kernel=fitted),)
             return Job(fitted.problem, self.reference, engines, fitted=fitted)
-        return Job(problem, self.reference, (self.engine,), function=self.function)
+        return Job(problem, self.reference, (engine,), function=self.function)
 
 
 class _NoKernel:
@@ -112,7 +116,7 @@ class DeviceContext:
         engine = Engine(self.backend, self.kernel(spec))
         # Numba and PoCL finish compiling at the first launch.
         self.run_once(Job(problem, on_host, (engine,)), inputs)
-        return Program(engine, on_host, perf_counter() - start)
+        return Program(engine, on_host, perf_counter() - start, textures=spec.textures)
 
     def run_once(self, job: Job, inputs: Arrays) -> None:
         route = (Call if job.function else Pageable)(job)

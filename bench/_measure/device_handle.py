@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bench._backends.base import Backend, Launch, Stream
+from bench._backends.base import Allocate, Backend, Launch, Stream
 from bench._backends.programs import Image, LaunchError, Local, Program, Shape
 from bench._measure import kernel_arguments
 from bench._measure.device_arrays import Block, DeviceArray, Pool
@@ -22,11 +22,13 @@ _IMAGE_TYPES = ("f2", "f4", "i1", "i2", "i4", "u1", "u2", "u4")
 class DeviceHandle:
     """Setting a kernel's arguments is slow, so each launch is bound once and found again."""
 
-    def __init__(self, backend: Backend, program: Program, planned: Mapping[int, Block]) -> None:
+    def __init__(
+        self, backend: Backend, allocate: Allocate, program: Program, planned: Mapping[int, Block]
+    ) -> None:
         """`planned` has the blocks that the arrays of those numbers lie in: the route's outputs."""
         self.language = backend.device.driver.language
-        self.pool = Pool(backend.allocate)
-        self._program, self._planned = program, planned
+        self.pool = Pool(allocate)
+        self._backend, self._program, self._planned = backend, program, planned
         self._launches: dict[Hashable, Launch] = {}
         self._images: dict[Hashable, Image] = {}
         self._constants: dict[str, DeviceArray] = {}
@@ -55,7 +57,7 @@ class DeviceHandle:
         self._made += 1
         block = self._planned.get(number)
         if block is None or block.nbytes != nbytes:
-            block = self.pool.take(nbytes, number)
+            block = self.pool.take(shape, dtype, number)
         return DeviceArray(block, shape, dtype, self._read)
 
     def zeros(self, shape: Any, dtype: DTypeLike = np.float64) -> DeviceArray:
@@ -151,7 +153,7 @@ class DeviceHandle:
             return argument
         buffer = argument.block.buffer
         if argument.offset:
-            return self._program.part(buffer, argument.offset, argument.nbytes)
+            return self._backend.part(buffer, argument.offset, argument.nbytes)
         return buffer
 
 

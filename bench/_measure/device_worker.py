@@ -10,7 +10,9 @@ from time import perf_counter
 from bench._backends.base import Backend
 from bench._backends.device import AnyDevice
 from bench._backends.short_launches import InHalves
-from bench._measure.checking import check_run, load_inputs
+from bench._errors import CannotRunError
+from bench._measure import inspection
+from bench._measure.checking import Referee, load_inputs
 from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.device_context import DeviceContext, Program, prepare_drivers
 from bench._measure.feasibility import require_runnable
@@ -71,14 +73,34 @@ class DeviceWorker:
     def backend(self) -> Backend:
         return self._own[0].backend
 
+    def inspect_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
+        for dataset in edges:
+            self._inspect(case, dataset, "edge check", 0)
+
+    def inspect(self, case: Case, repeat_s: float) -> None:
+        """Where the guard zones find no room at this size, those on the edges must do."""
+        dataset = self._datasets[case.task, case.size_bytes].open()
+        try:
+            self._inspect(case, dataset, "before timing", repeat_s)
+        except CannotRunError as error:
+            if error.status != "skipped":
+                raise
+
+    def _inspect(self, case: Case, dataset: Dataset, when: str, repeat_s: float) -> None:
+        programs = self._programs(case, dataset.task)
+        for context, program in zip(self._devices(case), programs, strict=True):
+            if context.device.backend in dataset.task.variants[case.variant].backends:
+                context.backend.activate()
+                require_runnable(context, MODES["pageable"], dataset.problem, whole=True)
+                inspection.inspect(program, dataset, when, repeat_s)
+
     def check_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
         for dataset in edges:
             problem = dataset.problem
             is_small = len(problem.tiles) <= _MOST_TILES_IN_EDGE_CHUNKS
             chunk_bytes = EDGE_CHUNK_TILES * problem.tile_bytes if is_small else None
             route = self.route(case, dataset.task, problem, chunk_bytes, inputs=dataset.arrays)
-            load_inputs(route, dataset.arrays)
-            check_run(route, dataset, "edge check")
+            Referee(route, dataset).check("edge check")
         divisible = [
             each
             for each in edges
@@ -86,10 +108,9 @@ class DeviceWorker:
             and each.task.variants[case.variant].takes_tiles
             and each.problem.tiles[1:]
         ]
-        for dataset in divisible[-1:]:
+        for dataset in divisible:
             route = self.route(case, dataset.task, dataset.problem, in_halves=True)
-            load_inputs(route, dataset.arrays)
-            check_run(route, dataset, "edge check with offsets above 0")
+            Referee(route, dataset).check("edge check with offsets above 0")
 
     def set_up(self, case: Case) -> Setup:
         """Open the device and compile. Only a worker's first job shows what that costs alone."""
@@ -115,7 +136,7 @@ class DeviceWorker:
         return self._datasets[case.task, case.size_bytes].task.source_hashes()
 
     def measure(self, blank: Measurement, method: Method | None) -> Measurement:
-        """Check, time and check again. Without a method, only check."""
+        """Check, and then time under a referee. Without a method, only check."""
         case, devices = blank.case, self._devices(blank.case)
         dataset = self._datasets[case.task, case.size_bytes].open()
         programs = self._programs(case, dataset.task)
@@ -132,7 +153,7 @@ class DeviceWorker:
         for array in route.outputs:
             route.arrays[array.name].fill(0)  # Memory is only really allocated when first touched.
         allocate_s = perf_counter() - start
-        load_inputs(route, dataset.arrays)
+        referee = Referee(route, dataset)
         start = perf_counter()
         route.balance(new_timer)
         allocate_s += perf_counter() - start
@@ -140,7 +161,7 @@ class DeviceWorker:
         setup = replace(blank.setup or Setup(0, 0, 0), allocate_s=to_nanosecond(allocate_s))
         if job.fitted:
             setup = replace(setup, resident_s=to_nanosecond(job.fitted.resident_s))
-        warmed_s, accuracy = check_run(route, dataset, "before timing")
+        warmed_s, accuracy = referee.check("before timing")
         tunings = tuple(self._tuning(case, device) for device in devices)
         found = replace(
             blank,
@@ -151,9 +172,13 @@ class DeviceWorker:
             checked_against=dataset.checked_against,
             tunings=tunings if any(tunings) else (),
         )
-        if method is not None:
-            found = time_route(found, route, devices, method, self._watch, warmed_s)
-            check_run(route, dataset, "after timing")
+        if method is None:
+            if referee.alternates:
+                referee.check("before timing")
+            return found
+        found = time_route(found, route, referee, devices, method, self._watch, warmed_s)
+        if job.function and blank.peer and dataset.task.origin:
+            inspection.require_no_cache(route, dataset)
         return found
 
     def transform(self, case: Case) -> None:

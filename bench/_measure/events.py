@@ -56,7 +56,7 @@ def sample_fault(samples: Iterable[Sample]) -> str:
 
 
 def stopped_early(samples: Sequence[Sample], stepwise: Sequence[Sample]) -> bool:
-    """Whether the events and the wall clock agree that the work takes longer than the total."""
+    """Tell whether the events and the wall clock agree that the work outlasts the total."""
     late = [max(max(lane.ends) for lane in s.lanes) > s.total + _slack(s) for s in samples]
     longest_s = median(max(busy_s([lane]) for lane in sample.lanes) for sample in stepwise)
     return 2 * sum(late) > len(late) and longest_s > median(sample.total for sample in samples)

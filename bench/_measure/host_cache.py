@@ -26,6 +26,12 @@ def evict(memories: Sequence[Memory]) -> None:
         sweep()
 
 
+def warm(memories: Sequence[Memory]) -> None:
+    """Read the data last, since a check has filled the caches with the expected answer."""
+    for memory in memories:
+        _on_all_cores(lambda piece: piece[::LINE].max(), memory)
+
+
 @cache
 def can_flush() -> bool:
     """A flush takes out the data alone. A sweep also takes Python's and the driver's code."""
@@ -45,7 +51,7 @@ def _scratch() -> Memory:
 
 
 def _on_all_cores(function: Callable[[Memory], object], memory: Memory) -> None:
-    """On Python's threads, which then sleep. Numba's would spin on into the timed run."""
+    """Use Python's threads, which then sleep. Numba's would spin on into the timed run."""
     threads = min(usable_cores(), len(memory) // _LEAST_PER_THREAD)
     if threads > 1:
         list(_pool().map(function, np.array_split(memory, threads)))

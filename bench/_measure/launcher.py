@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bench._backends.base import Backend, Buffer, EventSpan, Launch, Memory, Stream
+from bench._backends.base import Allocate, Backend, Buffer, EventSpan, Launch, Memory, Stream
 from bench._backends.programs import LaunchError, Program
 from bench._errors import WrongOutputError
 from bench._measure.device_arrays import Block, DeviceArray
@@ -24,18 +24,17 @@ class Launcher:
     def __init__(self, backend: Backend, variant: LaunchedKernels) -> None:
         self._backend, self._variant = backend, variant
         self._programs: dict[tuple[str, ...], Program] = {}
-        self._last: tuple[Problem, FittedLaunch] | None = None
+        self._last: FittedLaunch | None = None
 
-    def fitted(self, problem: Problem, inputs: Arrays) -> "FittedLaunch":
+    def fitted(self, problem: Problem, inputs: Arrays, allocate: Allocate) -> "FittedLaunch":
         """Call it once, since only that tells which device arrays hold its answer."""
-        if not (self._last and self._last[0] == problem):
+        if not (self._last and (self._last.asked, self._last.allocate) == (problem, allocate)):
             self._last = None  # Its resident arrays make room first.
-            fit = FittedLaunch(
-                self._backend, self._variant, self._program(problem, inputs), problem
-            )
+            program = self._program(problem, inputs)
+            fit = FittedLaunch(self._backend, allocate, self._variant, program, problem)
             fit.try_out(inputs)
-            self._last = problem, fit
-        return self._last[1]
+            self._last = fit
+        return self._last
 
     def forget(self) -> None:
         self._last = None
@@ -55,6 +54,7 @@ class Launcher:
 @dataclass
 class FittedLaunch:
     backend: Backend
+    allocate: Allocate
     variant: LaunchedKernels
     program: Program
     asked: Problem
@@ -63,22 +63,22 @@ class FittedLaunch:
     returned: list[tuple[Slot, Any]] = field(default_factory=list)
     """The parts of the last answer that `launch` read back itself."""
     resident_s: float = 0.0
-    _resident: dict[str, Buffer] = field(default_factory=dict)
+    resident: dict[str, Buffer] = field(default_factory=dict)
     _numbers: dict[str, int] = field(default_factory=dict)
     """For each output, which of a call's new arrays it is."""
     _device: DeviceHandle | None = None
 
     def try_out(self, inputs: Arrays) -> None:
         stream = self.backend.stream()
-        buffers = {array.name: self.backend.allocate(array.nbytes) for array in self.asked.inputs}
+        buffers = {a.name: self.allocate(a.nbytes, a.name) for a in self.asked.inputs}
         for array in (array for array in self.asked.inputs if array.length):
             start = perf_counter()
             stream.upload(buffers[array.name], inputs[array.name].view(np.uint8))
             stream.wait()
             if array.resident:
                 self.resident_s += perf_counter() - start
-        self._resident = {a.name: buffers[a.name] for a in self.asked.inputs if a.resident}
-        device = DeviceHandle(self.backend, self.program, {})
+        self.resident = {a.name: buffers[a.name] for a in self.asked.inputs if a.resident}
+        device = DeviceHandle(self.backend, self.allocate, self.program, {})
         device.begin(stream)
         outputs = list(self._outputs_in(self._caller(device, buffers)(), buffers))
         stream.wait()
@@ -89,8 +89,8 @@ class FittedLaunch:
         """An array that will be returned is made in the route's buffer, which spares a copy."""
         blocks = {a.name: Block(buffers[a.name], a.nbytes + a.spare_bytes) for a in problem.outputs}
         planned = {number: blocks[name] for name, number in self._numbers.items()}
-        device = self._device = DeviceHandle(self.backend, self.program, planned)
-        call = self._caller(device, {**buffers, **self._resident})
+        device = self._device = DeviceHandle(self.backend, self.allocate, self.program, planned)
+        call = self._caller(device, {**buffers, **self.resident})
         targets = {
             a.name: device.array(blocks[a.name], (a.length,), a.dtype) for a in problem.outputs
         }
@@ -112,10 +112,17 @@ class FittedLaunch:
 
         return launch
 
+    def resident_now(self) -> dict[str, Memory]:
+        stream, arrays = self.backend.stream(), (a for a in self.asked.inputs if a.resident)
+        found = {array.name: np.empty(array.nbytes, np.uint8) for array in arrays if array.length}
+        for name, memory in found.items():
+            stream.download(memory, self.resident[name]).wait()
+        return found
+
     def host_memory(self) -> list[Memory]:
         """Give what a CPU's cache could hold of the arrays that no route knows."""
         pooled = self._device.pool.buffers if self._device else ()
-        behind = map(self.backend.host_memory_of, (*pooled, *self._resident.values()))
+        behind = map(self.backend.host_memory_of, (*pooled, *self.resident.values()))
         return [memory for memory in behind if memory is not None]
 
     def _caller(self, device: DeviceHandle, buffers: Mapping[str, Buffer]) -> Any:

@@ -24,7 +24,7 @@ _LEAST_WHEN_SLOW = 3
 class StopRule:
     budget_s: float
     width: float = 0.02
-    """Of the median's interval, as a share of the median, that is narrow enough."""
+    """The width of the median's interval, as a share of the median, that is narrow enough."""
     most: int = 150
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import get_args
 
 from bench._measure import events
+from bench._measure.checking import Referee
 from bench._measure.device_context import DeviceContext
 from bench._measure.routes.route import Route
 from bench._measure.sampling import StopRule, take_samples, to_nanosecond
@@ -25,6 +26,7 @@ class Method:
 def time_route(
     blank: Measurement,
     route: Route,
+    referee: Referee,
     devices: Sequence[DeviceContext],
     method: Method,
     watch: Watch,
@@ -33,20 +35,27 @@ def time_route(
     from bench._measure import host_cache  # It imports Numba, which is slow.
 
     def run(new_timer: type[PhaseTimer]) -> Sample:
-        route.restore()
         watch.look()
         if method.cache == "cold":
             host_cache.evict(route.host_memory())
             for device in devices:
                 device.sweep()
+        elif referee.is_checking:
+            host_cache.warm(route.host_memory())
         return route.run(new_timer)
 
     def sample(new_timer: type[PhaseTimer]) -> list[Sample]:
-        return take_samples(partial(run, new_timer), method.rule, _figures, warmed_s=warmed_s)
+        return take_samples(
+            partial(referee.timed, partial(run, new_timer)),
+            method.rule,
+            _figures,
+            warmed_s=warmed_s,
+        )
 
     watch.begin()
     samples = sample(PhaseTimer)
     conditions = watch.end()
+    referee.judge("in the last timed call")
     # Totals never rest on events, so they stay. Waiting after each command would lengthen them.
     fault = clock_fault(devices) or events.sample_fault(samples)
     phased = sample(StepwiseTimer) if fault else samples

@@ -17,7 +17,7 @@ class Sample:
     lanes: tuple[Lane, ...]
 
     def phase(self, name: str) -> float | None:
-        """Its busy time; None if the run has no such phase."""
+        """Give its busy time; None if the run has no such phase."""
         lanes = [lane for lane in self.lanes if lane.phase == name]
         return busy_s(lanes) if lanes else None
 
@@ -45,7 +45,7 @@ class PhaseTimer:
         self._start = self._last = perf_counter()
 
     def add(self, phase: Phase, event: EventSpan, member: int = 0) -> EventSpan:
-        """A command that has just been queued."""
+        """Note a command that has just been queued."""
         self._commands.append((member, phase, event, self._last))
         self._last = perf_counter()
         return event
@@ -77,7 +77,7 @@ class PhaseTimer:
 
 
 class StepwiseTimer(PhaseTimer):
-    """Waits for each command and times it by the wall clock, so nothing overlaps."""
+    """It waits for each command and times it by the wall clock, so nothing overlaps."""
 
     def add(self, phase: Phase, event: EventSpan, member: int = 0) -> EventSpan:
         event.wait()

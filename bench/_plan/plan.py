@@ -137,6 +137,11 @@ def make_plan(
     for task in tasks:
         offered = _usual_for(task, usual, effort)
         sizes[task.name], left_out = sizes_for(task, selection.sizes, offered, has_gpu, free_memory)
+        if timed and all(task.describe(size).is_view for size in sizes[task.name]):
+            raise UsageError(
+                f"{task.workload} only returns a view of its arguments, so there is no work to "
+                "time; return a copy if that is the work"
+            )
         notes += left_out + task.notes
         scope = cases.Scope(selection, task, sizes[task.name], named, inventory.devices, timed)
         own = list(cases.selected(scope))

@@ -50,7 +50,7 @@ def memory_for(task: Task, size: int) -> int:
     problem = task.describe(size)
     # The ceilings' probes need a source and a target, whatever the workload.
     in_worker = max(_COPIES * problem.nbytes, 2 * problem.ceiling_bytes)
-    return dataset_bytes(problem) + in_worker + _OVERHEAD_BYTES
+    return dataset_bytes(task, problem) + in_worker + _OVERHEAD_BYTES
 
 
 def size_when_slow(task: Task, sizes: Sequence[int]) -> int:

@@ -70,7 +70,7 @@ def require_replaceable(task: Task, device: Device) -> None:
 
 
 def store(task: Task, device: Device, tuning: Tuning | None) -> None:
-    """None goes back to the workload's own settings."""
+    """Store the tuning, or with None go back to the workload's own settings."""
     key, earlier = _key(task, device), _files_for(task, device)
     _refuse_edited(earlier)
     if tuning:

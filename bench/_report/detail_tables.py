@@ -9,6 +9,7 @@ from bench._analysis.sentences.machine import covered_parts
 from bench._report.plots.timeline import lane_label, ordered_lanes
 from bench._report.tables import Table
 from bench._results.intervals import busy_s, hidden_share
+from bench._results.model import Accuracy
 from bench._units import (
     format_energy,
     format_number,
@@ -35,18 +36,26 @@ def _accuracy(run: Run) -> Table:
             f"{task} at {format_size(timing.case.size_bytes)}",
             f"{device} {variant}".removesuffix("tuned").strip(),
             *(f"{error:.1e}" for error in (found.rmse, found.nrmse, found.max_error)),
-            format_share(found.share_of_tolerance),
+            *_closest_call(found),
             timing.measurement.checked_against,
         )
         for (task, device, variant), (timing, found) in largest.items()
     )
     note = (
-        "Against the reference in float64, or the library that is named. The normalised RMSE is "
-        "over the right answer's root mean square. An element beyond its tolerance fails the case."
+        "Against the reference, in float64 for tiled work, or the library that is named. The "
+        "normalised RMSE is over the right answer's root mean square. The closest call is the "
+        "error that came nearest to what its element was allowed."
     )
-    errors = "RMSE", "normalised", "greatest error", "tolerance used"
+    errors = "RMSE", "normalised", "greatest error", "closest call", "allowed there", "used"
     columns = "workload", "device", *errors, "checked against"
-    return Table("Rounding errors", columns, rows, range(2, 6), note).without_empty_columns()
+    return Table("Rounding errors", columns, rows, range(2, 8), note).without_empty_columns()
+
+
+def _closest_call(found: Accuracy) -> tuple[str, ...]:
+    """Give the error that came nearest to what its element was allowed, beside that."""
+    errors = found.share_of_tolerance * found.allowed_error, found.allowed_error
+    texts = (f"{error:.1e}" if found.allowed_error else "" for error in errors)
+    return *texts, format_share(found.share_of_tolerance)
 
 
 def _double_precision(run: Run) -> Table:

@@ -26,9 +26,9 @@ _CACHES = {
 }
 
 METHOD = (
-    "Every case is checked against the serial Python reference before it is timed, and again "
-    "after: integers exactly, floating point within rounding. Outputs are poisoned first. A case "
-    "that fails has no time.",
+    "Every case is checked against the serial Python reference before it is timed and while it "
+    "is timed: integers exactly, floating point within rounding. Outputs are poisoned first, and "
+    "arrays have guard zones. A case that fails has no time.",
     "Upload, kernel and download are timed by device events, which are checked against the wall "
     "clock. The total is one wall clock around them and the finishing step on the host. Compiling, "
     "allocating and pinning are set-up.",

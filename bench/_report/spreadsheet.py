@@ -22,7 +22,7 @@ COLUMNS = """
     bytes_per_s price bytes_per_s_per_price staging_s hidden_share chunk_bytes shares
     joules_per_byte energy_covers cpu_mhz gpu_mhz gpu_memory_mhz other_cores throttled_by
     clock_fault operations operations_per_byte_moved rmse nrmse max_error share_of_tolerance
-    checked_against tuning n peer
+    checked_against tuning n peer allowed_error
 """.split()
 
 
@@ -119,6 +119,7 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "operations": timing.work.operations,
         "operations_per_byte_moved": timing.work.per_byte_moved,
         **(asdict(measurement.accuracy) if measurement.accuracy else {}),
+        "allowed_error": measurement.accuracy and (measurement.accuracy.allowed_error or None),
         "checked_against": measurement.checked_against,
         "tuning": "; ".join(map(_settings, measurement.tunings)),
     }

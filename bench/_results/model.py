@@ -141,6 +141,8 @@ class Accuracy:
     max_error: float
     share_of_tolerance: float
     """The most that any element used up."""
+    allowed_error: float = 0.0
+    """The error that this element was allowed."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Carrying out a plan, one worker at a time."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from bench._backends.device import cure_for
@@ -12,13 +13,13 @@ from bench._errors import (
     CannotRunError,
     CodeError,
     CompileError,
+    ReferenceFault,
     SignatureError,
     UsageError,
     WrongOutputError,
 )
-from bench._measure.dataset import Dataset, SharedDataset
+from bench._measure.dataset import Dataset, SharedDataset, has_other
 from bench._measure.device_worker import DatasetKey, DeviceWorker
-from bench._measure.modes import MODES
 from bench._measure.probes import Target
 from bench._plan.plan import Plan, next_cases
 from bench._plan.probing import Probing, lacking_probes, probe_schedule
@@ -28,11 +29,13 @@ from bench._results.model import Case, Measurement, Probe, Results, Setup, Statu
 from bench._results.privacy import Redacted, reworded
 from bench._run import datasets, differences
 from bench._run.remote_worker import SLOWEST_BYTES_PER_S, RemoteWorker
-from bench._units import format_size
+from bench._units import format_size, listed
 from bench._workloads.task import SEED
 from bench._workloads.variants import Variant
 
-_FLOPS_PER_BYTE, _CALLS_IN_A_CASE = 20, 12
+_FLOPS_PER_BYTE, _CALLS_IN_A_CASE = 20, 16
+# How long a variant is called again and again, to meet what goes wrong only now and then.
+_FIRST_REPEATS_S, _LATER_REPEATS_S, _SHIPPED_REPEATS_S = 3.0, 0.3, 0.005
 _FAULTS = (*FINDINGS, WorkerError)
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
@@ -63,8 +66,9 @@ class Runner:
         self._timed = plan.rule is not None
         self._edges: dict[str, list[Dataset]] = {}
         self._edge_faults: dict[Case, Fault | None] = {}
-        self._sound_kernels: set[Case] = set()
-        self._hung: dict[Case, Fault] = {}
+        self._kernel_faults: dict[Case, Fault | None] = {}
+        """Faults that hold for every mode: at one size, or with a size of 1 at all of them."""
+        self._untimed: dict[DatasetKey, str] = {}
         self._probed: set[str] = set()
         self._has_arithmetic = any(blank.work.precision for blank in plan.blanks)
 
@@ -134,35 +138,41 @@ class Runner:
         (name, size), task = key, self._plan.tasks[key[0]]
         self._progress.begin(f"{name} {format_size(size)}: reference", _dataset_cost(size))
         try:
-            with task.running(WrongOutputError):
+            with task.running(ReferenceFault):
                 if name not in self._edges:
                     self._edges[name] = datasets.edge_datasets(task, SEED)
-                shared[key] = datasets.shared_dataset(task, size, SEED)
+                prepared = datasets.prepare(task, size, SEED)
+            shared[key], self._untimed[key] = prepared.shared, prepared.why_not_timed
             yield from self._new_hashes(task.source_hashes())
+            yield from filter(None, [prepared.note])
             return
-        except WrongOutputError as error:
-            reason = datasets.explain_disagreement(error)
+        except ReferenceFault as error:
+            reason = str(error)
         except CodeError as error:
-            reason = describe_fault(error).reason
+            reason = reworded("the reference or its data failed: {}", describe_fault(error).reason)
         yield from (replace(b, status="failed", reason=reason) for b in self._ahead([key]))
 
     def _run_case(self, worker: RemoteWorker, blank: Measurement) -> Iterator[Finding]:
         case = blank.case
         step = f"{case.task} {format_size(case.size_bytes)}: {case.device} {case.mode}"
         self._progress.begin(f"{step} {case.variant}".strip(), self._case_cost(case))
+        why_not_timed = self._untimed[_key_of(case)]
         try:
-            fault = self._hung.get(_kernel_on(worker, case))
-            fault = fault or self._check_and_set_up(worker, blank)
+            fault = self._check_and_set_up(worker, blank, self._timed and not why_not_timed)
             if fault is None:
                 blank = replace(blank, setup=self._setups.get(_kernel_on(worker, case)))
-                method = self._plan.method_for(case)
+                method = None if why_not_timed else self._plan.method_for(case)
                 found = worker.call(DeviceWorker.measure, blank, method, size=self._weight(blank))
                 if self._plan.tasks[case.task].origin:
                     yield from self._new_hashes(worker.call(DeviceWorker.source_hashes, case))
-                yield found
-                return
+                if not why_not_timed:
+                    yield found
+                    return
+                fault = Fault("skipped", why_not_timed)
         except _FAULTS as error:
             fault = self._fault(worker, case, error)
+            if fault.status == "wrong":  # What fails now and then could pass the fewer calls ahead.
+                self._edge_faults[replace(_kernel_on(worker, case), mode=case.mode)] = fault
         starts_in = "" if fault.status == "unsupported" else blank.starts_in
         yield replace(
             blank, status=fault.status, reason=fault.reason, starts_in=starts_in, setup=None
@@ -174,7 +184,8 @@ class Runner:
         if place and isinstance(error, WorkerError) and not re.match(r".*:\d+: ", error.summary):
             fault = replace(fault, reason=reworded(f"in the call at {place}, {{}}", fault.reason))
         if isinstance(error, HangError) and self._plan.tasks[case.task].origin:
-            self._hung[_kernel_on(worker, case)] = fault  # Each other mode would cost a minute.
+            # Each other mode would cost a minute.
+            self._kernel_faults[_kernel_on(worker, case)] = fault
         return fault
 
     def _variant(self, case: Case) -> Variant:
@@ -186,22 +197,51 @@ class Runner:
         own_s = 0 if task.is_tiled else _CALLS_IN_A_CASE * task.reference_s(blank.case.size_bytes)
         return weight(blank) + int(own_s * SLOWEST_BYTES_PER_S)
 
-    def _check_and_set_up(self, worker: RemoteWorker, blank: Measurement) -> Fault | None:
+    def _check_and_set_up(
+        self, worker: RemoteWorker, blank: Measurement, is_timed: bool
+    ) -> Fault | None:
         """Set-up is timed in a new process, once the check has left the caches on disk warm."""
         kernel = _kernel_on(worker, case := blank.case)
-        is_known = kernel in self._setups or self._edge_faults.get(replace(kernel, mode=case.mode))
-        if is_known or not self._timed:
-            return self._check_edges(worker, case)
+        is_faulty = self._kernel_faults.get(kernel)
+        is_faulty = is_faulty or self._edge_faults.get(replace(kernel, mode=case.mode))
+        if kernel in self._setups or is_faulty or not is_timed:
+            return self._inspect(worker, blank) or self._check_edges(worker, case)
         with closing(worker.fresh()) as fresh:
             with _starting([fresh]):
-                fault = self._check_edges(worker, case)
-                if not (fault or self._edges[case.task]):
+                fault = self._inspect(worker, blank) or self._check_edges(worker, case)
+                if not (fault or case.variant or self._plan.tasks[case.task].is_tiled):
                     worker.call(DeviceWorker.measure, blank, None, size=self._weight(blank))
             if fault is None:
                 self._setups[kernel] = fresh.call(
                     DeviceWorker.set_up, case, size=self._weight(blank)
                 )
         return fault
+
+    def _inspect(self, worker: RemoteWorker, blank: Measurement) -> Fault | None:
+        """Check a variant between guard zones: once on the edges, and once at each size."""
+        case, task = blank.case, self._plan.tasks[blank.case.task]
+        kernel, faults = _kernel_on(worker, case), self._kernel_faults
+        if faults.get(kernel) or not case.variant:
+            return faults.get(kernel)
+        is_first = kernel not in faults
+        on_edges = partial(self._on_edges, worker, DeviceWorker.inspect_edges, case)
+        if is_first:
+            faults[kernel] = on_edges(self._edges_for(case)) if task.is_tiled else None
+        at_size = replace(kernel, size_bytes=case.size_bytes, mode="at one size")
+        is_affordable = has_other(task, task.describe(case.size_bytes))
+        if is_affordable and not (faults[kernel] or at_size in faults):
+            repeat_s = _FIRST_REPEATS_S if is_first else _LATER_REPEATS_S
+            faults[at_size] = None
+            try:
+                repeat_s = repeat_s if task.origin else _SHIPPED_REPEATS_S
+                worker.call(DeviceWorker.inspect, case, repeat_s, size=2 * self._weight(blank))
+            except _FAULTS as error:
+                fault = faults[at_size] = self._fault(worker, case, error)
+                if fault.status == "wrong":  # Larger sizes get fewer calls to show it in.
+                    faults[kernel] = fault
+        if is_first and not (task.is_tiled or faults[kernel] or faults.get(at_size)):
+            faults[kernel] = on_edges(self._edges_for(case))  # Now only an odd n can be to blame.
+        return faults[kernel] or faults.get(at_size)
 
     def _new_hashes(self, hashes: dict[str, str]) -> Iterator[Finding]:
         """A module may be imported late, and edited while the run goes on."""
@@ -212,23 +252,29 @@ class Runner:
             yield new
 
     def _check_edges(self, worker: RemoteWorker, case: Case) -> Fault | None:
-        """Check once for all sizes and numbers of cores. A kernel that fails is timed at none."""
-        kernel = _kernel_on(worker, case)
-        key = replace(kernel, mode=case.mode)
+        """Check a mode once for all sizes and numbers of cores. What fails is timed at none."""
+        key = replace(_kernel_on(worker, case), mode=case.mode)
         if key not in self._edge_faults:
-            edges = self._edges[case.task]
-            is_ours = not self._plan.tasks[case.task].origin  # Else it is the suspect.
-            if kernel in self._sound_kernels:  # Only the route is still in doubt.
+            edges = self._edges_for(case)
+            if case.variant:  # It has been inspected, so only the route is still in doubt.
                 edges = datasets.at_chunk_edges(edges)
-            try:
-                worker.call(DeviceWorker.check_edges, key, edges)
-                self._edge_faults[key] = None
-                if not MODES[case.mode].streams:  # Chunks would keep long rows from the kernel.
-                    self._sound_kernels.add(kernel)
-            except _FAULTS as error:
-                cure = cure_for(worker.device) if is_ours else ""
-                self._edge_faults[key] = self._fault(worker, case, error, cure)
+            self._edge_faults[key] = self._on_edges(worker, DeviceWorker.check_edges, key, edges)
         return self._edge_faults[key]
+
+    def _edges_for(self, case: Case) -> list[Dataset]:
+        return datasets.edges_for(self._variant(case).takes_tiles, self._edges[case.task])
+
+    def _on_edges(
+        self, worker: RemoteWorker, check: Callable[..., None], case: Case, edges: list[Dataset]
+    ) -> Fault | None:
+        task = self._plan.tasks[case.task]
+        try:
+            worker.call(check, case, edges)
+        except _FAULTS as error:
+            # A user's code is a likelier suspect than the driver.
+            fault = self._fault(worker, case, error, "" if task.origin else cure_for(worker.device))
+            return _with_edges_named(fault, error, edges) if task.origin else fault
+        return None
 
     def _probe(self, worker: RemoteWorker, targets: Sequence[Target]) -> Iterator[Finding]:
         if not (targets and self._plan.rule):
@@ -259,6 +305,21 @@ class Runner:
 def weight(blank: Measurement) -> int:
     """Give the bytes of plain work that would take as long, for a time limit."""
     return max(blank.case.size_bytes * blank.work.rounds, blank.work.operations // _FLOPS_PER_BYTE)
+
+
+def _with_edges_named(fault: Fault, error: Exception, edges: Sequence[Dataset]) -> Fault:
+    """The case's own size may be innocent."""
+    if not edges or isinstance(error, CannotRunError | CompileError):
+        return fault
+    if odd := [f"n={each.problem.n}" for each in edges if each.problem.n]:
+        cure = "if it has rules about sizes, give n or round it in make"
+        words = f"{{}}; it was tried at {listed(odd)}, which fill no whole group: {cure}"
+    elif fault.status == "failed":
+        least, most = (format_size(edges[end].problem.size) for end in (0, -1))
+        words = f"{{}} (edge check, on {least} to {most})"
+    else:
+        return fault
+    return replace(fault, reason=reworded(words, fault.reason))
 
 
 def _key_of(case: Case) -> DatasetKey:

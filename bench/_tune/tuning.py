@@ -8,7 +8,7 @@ from math import log2
 from time import perf_counter
 
 from bench._backends.device import Device
-from bench._errors import DeviceError, WrongOutputError
+from bench._errors import CannotRunError, DeviceError, ReferenceFault
 from bench._measure.dataset import Dataset
 from bench._measure.device_worker import DeviceWorker
 from bench._measure.feasibility import blank_measurement
@@ -33,11 +33,11 @@ _SAMPLING_SHARE, _LONGEST_SAMPLING_S = 0.02, 0.5
 class Tuned:
     kernel: Outcome[Tuning]
     chunks: Outcome[Tuning] | None
-    """None on a device that has no link, or at a size that is a single chunk."""
+    """It is None on a device that has no link, or at a size that is a single chunk."""
 
     @property
     def tuning(self) -> Tuning | None:
-        """None where the workload's own settings stay."""
+        """Give None where the workload's own settings stay."""
         last = self.chunks or self.kernel
         return last.winner if self.kernel.speedup or last.speedup else None
 
@@ -49,11 +49,13 @@ def blank_for(task: Task, device: Device, size: int, mode: str = "resident") -> 
 def tune(task: Task, device: Device, size: int, budget_s: float) -> Tuned:
     """The result is stored when this returns."""
     try:
-        with task.running(WrongOutputError):
+        with task.running(ReferenceFault):
             edges = datasets.edge_datasets(task, SEED)
-            shared = datasets.shared_dataset(task, size, SEED)
-    except WrongOutputError as error:
-        raise DeviceError(datasets.explain_disagreement(error)) from error
+            prepared = datasets.prepare(task, size, SEED)
+    except ReferenceFault as error:
+        raise DeviceError(str(error)) from error
+    if prepared.why_not_timed:
+        raise CannotRunError("skipped", prepared.why_not_timed)
     rule = StopRule(min(_LONGEST_SAMPLING_S, _SAMPLING_SHARE * budget_s))
     config, start = task.kernels["tuned"].on(device.info.kind), perf_counter()
     usual = Tuning(config.group_size, config.per_item)
@@ -62,7 +64,7 @@ def tune(task: Task, device: Device, size: int, budget_s: float) -> Tuned:
         Tuning(*pair) for pair in product(groups, (config.per_item, *config.other_per_items))
     ]
 
-    with closing(RemoteWorker(device, {(task.name, size): shared})) as worker:
+    with closing(RemoteWorker(device, {(task.name, size): prepared.shared})) as worker:
 
         def sampler(mode: str) -> "_Sampler":
             return _Sampler(worker, blank_for(task, device, size, mode), edges, rule, usual)
@@ -94,7 +96,8 @@ class _Sampler:
         worker, case = self.worker, self.blank.case
         try:
             worker.call(DeviceWorker.retune, case.task, candidate)
-            worker.call(DeviceWorker.check_edges, case, self.edges)
+            worker.call(DeviceWorker.inspect_edges, case, self.edges)
+            worker.call(DeviceWorker.check_edges, case, datasets.at_chunk_edges(self.edges))
             method = Method(self.rule, "cold")
             found = worker.call(DeviceWorker.measure, self.blank, method, size=weight(self.blank))
         except (*FINDINGS, WorkerError) as error:

@@ -6,10 +6,11 @@ send to a worker, where any route's memory can fill it.
 
 import pickle
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,9 @@ _HOLD_NO_ARRAY = (*_NUMBERS, np.generic, np.dtype, str, bytes, range, slice, typ
 class Slot:
     name: str
     shape: tuple[int, ...] | None
-    """None for a number."""
+    """It is None for a number."""
+    layout: Literal["rows", "own", "view"] = "rows"
+    """How the reference's array lies: in C order, in another order, or in an argument."""
 
 
 @dataclass(frozen=True)
@@ -50,26 +53,34 @@ class Call:
 
 
 class Flattener:
-    """Collects arrays by name. One that is met twice keeps its first name."""
+    """It collects arrays by name. One that is met twice keeps its first name."""
 
-    def __init__(self, known: Mapping[str, NDArray[Any]] | None = None) -> None:
+    def __init__(
+        self, known: Mapping[str, NDArray[Any]] | None = None, arguments: Sequence[Any] = ()
+    ) -> None:
         """The `known` arrays have their names already, and are not collected."""
+        self._arguments = arguments
         self.arrays: dict[str, NDArray[Any]] = {}
         self.others: list[str] = []
         """The names of objects that could hold arrays, and were not looked into."""
-        self._slots = {id(array): Slot(name, array.shape) for name, array in (known or {}).items()}
+        self._slots = {id(a): Slot(name, a.shape, "view") for name, a in (known or {}).items()}
 
     def flatten(self, value: Any, name: str, with_numbers: bool = False) -> Any:
         """Return the skeleton. An answer's numbers are data too, and an argument's are not."""
         if isinstance(value, np.ndarray) and _is_numeric(value):
             if id(value) not in self._slots:
-                self._slots[id(value)], self.arrays[name] = Slot(name, value.shape), value
+                slot = Slot(name, value.shape, "rows" if value.flags.c_contiguous else "own")
+                if _lies_in(value, self._arguments):
+                    slot = Slot(name, value.shape, "view")
+                self._slots[id(value)], self.arrays[name] = slot, value
             return self._slots[id(value)]
         if with_numbers and _is_number_or_list_of_them(value):
             self.arrays[name] = np.asarray(value)
             return Slot(name, (len(value),) if isinstance(value, list) else None)
         if _is_sparse(value):
-            value = _canonical(type(value), value) if with_numbers else value
+            # SciPy would sort an argument's rows in place, as if that were a part of the answer.
+            if with_numbers or (hasattr(value, "indptr") and not value.has_canonical_format):
+                value = _canonical(type(value), value)
             fields = {key: self.flatten(v, f"{name}.{key}") for key, v in vars(value).items()}
             return _Sparse(type(value), fields)
         if _is_container(value):
@@ -108,22 +119,63 @@ def parts_of(value: Any, skeleton: Any) -> Iterator[tuple[Slot, Any]]:
             value = _canonical(skeleton.kind, value)
         for key, part in skeleton.fields.items():
             yield from parts_of(getattr(value, key, None), part)
-    elif isinstance(skeleton, dict) and _has_slot(skeleton):
+    elif isinstance(skeleton, dict) and slots_in(skeleton):
         if not (isinstance(value, Mapping) and value.keys() == skeleton.keys()):
             raise WrongOutputError("it must return a dict with the keys of the reference's")
         for key, part in skeleton.items():
             yield from parts_of(value[key], part)
-    elif isinstance(skeleton, tuple | list) and _has_slot(skeleton):
+    elif isinstance(skeleton, tuple | list) and slots_in(skeleton):
         if not (isinstance(value, tuple | list) and len(value) == len(skeleton)):
             raise WrongOutputError(f"it must return {len(skeleton)} arrays, as a tuple")
         for found, part in zip(value, skeleton, strict=True):
             yield from parts_of(found, part)
 
 
-def _has_slot(skeleton: Any) -> bool:
+def completer(skeleton: Any, arguments: Sequence[NDArray[Any]]) -> Callable[[Any], Any]:
+    """Give a function that makes a returned value as real as the reference's, inside the clock.
+
+    A lazy object has not done its work yet, and neither has a view where the reference copies.
+    """
+    if isinstance(skeleton, Slot):
+        return partial(_complete, skeleton.layout, arguments)
+    if not (_is_container(skeleton) and slots_in(skeleton)):
+        return lambda value: value
+    keys = skeleton if isinstance(skeleton, dict) else range(len(skeleton))
+    parts = {key: completer(skeleton[key], arguments) for key in keys}
+
+    def complete(value: Any) -> Any:
+        if isinstance(value, Mapping) and value.keys() == parts.keys():
+            return {key: part(value[key]) for key, part in parts.items()}
+        if isinstance(value, tuple | list) and [*range(len(value))] == [*parts]:
+            return tuple(part(value[key]) for key, part in parts.items())
+        return value  # The check will say what is wrong with it.
+
+    return complete
+
+
+def _complete(layout: str, arguments: Sequence[NDArray[Any]], value: Any) -> Any:
+    if type(value) is list:
+        is_plain = not value or isinstance(value[0], _NUMBERS)
+        return value if is_plain else [_complete(layout, arguments, part) for part in value]
+    if value is None or isinstance(value, (*_NUMBERS, bytes, bytearray)):
+        return value
+    array = np.asarray(value)
+    if layout == "view" or array.dtype.hasobject:
+        return value if array.dtype.hasobject else array
+    is_laid_out = array.flags.c_contiguous or (layout == "own" and 0 not in array.strides)
+    if is_laid_out and (array.base is None or not _lies_in(array, arguments)):
+        return array
+    return array.copy()
+
+
+def _lies_in(array: NDArray[Any], arguments: Sequence[NDArray[Any]]) -> bool:
+    return any(np.may_share_memory(array, argument) for argument in arguments)
+
+
+def slots_in(skeleton: Any) -> list[Slot]:
     slots: list[Slot] = []
     rebuild(skeleton, slots.append)
-    return bool(slots)
+    return slots
 
 
 def _is_numeric(array: NDArray[Any]) -> bool:

@@ -15,7 +15,7 @@ from bench._inputs.rows import generate_row, generated, repeat_into
 from bench._workloads.description import Array, Tiling
 
 _MOST_EDGE_OPERATIONS = 150_000
-_EDGE_TILES, _EDGE_ELEMENTS = (1, 2, 16), (16, 256, 4096)
+_EDGE_TILES, _EDGE_ELEMENTS = (1, 2, 3, 16), (16, 256, 4096)
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,8 @@ class ArrayList:
         return int(array.length) or -(-elements * int(array.per_tile) // int(self._lead.per_tile))
 
     def _tiling(self, elements: int, file: Records | None) -> Tiling:
-        def sized(array: Array) -> Array:
-            length = self._length(array, elements)
-            behind = self._lead.per_tile // array.per_tile if array.per_tile else elements // length
-            terms = array.terms or max(1, behind) * max(1, self.flops_per_element)
-            return replace(array, length=length, terms=terms)
-
         return Tiling(
-            [sized(array) for array in self.arrays],
+            [replace(array, length=self._length(array, elements)) for array in self.arrays],
             partial(self._fill, file),
             numbers=self.parameters,
             flops=self.flops_per_element * elements,

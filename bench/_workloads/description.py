@@ -27,9 +27,6 @@ class Array:
     """Every tile reads all of an input that has only this, and `finish` writes such an output."""
     overlap: int = 0
     """Further elements of an input that a tile reads, past its own."""
-    terms: int | None = None
-    """The length of the sum behind a floating-point output, which sets its tolerance. By default,
-    it is the operations for each element."""
     whole_tiles: bool = False
     """An output has all `per_tile` elements for a short last tile too, as a histogram needs."""
     backwards: bool = False
@@ -41,7 +38,8 @@ class Array:
     for_finish: bool = False
     """Only `finish` reads this input."""
     error_scale: Callable[..., Any] | None = None
-    """It takes all arrays, and gives √terms × the size of the partial sums for each element."""
+    """It takes all arrays and the numbers, and gives √terms × the size of the partial sums for each
+    element. That bounds an output's rounding, and spares the runs that would find it."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +151,8 @@ class Workload:
     """Other implementations by name: functions on NumPy's arrays, `Kernels` or a `Library`."""
     flops: int | Callable[..., int] = 0
     """The arithmetic for each element of the first input, or a function of the parameters."""
+    tolerance: tuple[float, float] | None = None
+    """The relative and the absolute error that a floating-point element may have."""
 
     args: tuple[Any, ...] | Mapping[str, Any] | Callable[..., Any] | None = None
     """The reference's arguments, or a function ``make(rng, n)`` that returns them."""
@@ -162,8 +162,6 @@ class Workload:
     """The arguments that stay on the device between calls."""
     scratch: Sequence[str] = ()
     """The arguments that any variant may overwrite, and that are no part of the answer."""
-    tolerance: tuple[float, float] | None = None
-    """The relative and the absolute error that a floating-point element may have."""
     same: Callable[[Any, Any], object] | None = None
     """It takes the expected answer and a variant's, and says whether they mean the same."""
 

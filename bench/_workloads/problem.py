@@ -23,7 +23,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Array:
-    """One that is neither cut into tiles nor shared belongs to the finishing step alone."""
+    """An array at one size. If it is neither cut nor shared, only the finishing step has it."""
 
     name: str
     role: Literal["input", "output"]
@@ -41,10 +41,8 @@ class Array:
     """Every tile reads all of it. Where there are no tiles, this holds for every array."""
     kept: bool = False
     """It is the same in every round, and so may stay on the device."""
-    terms: int | None = 1
-    """The length of the sum behind a floating-point output; None where each element differs."""
     tolerance: tuple[float, float] | None = None
-    """The relative and the absolute error that are allowed, in place of what `terms` gives."""
+    """The relative and the absolute error that are allowed, where the user has said."""
     updated: bool = False
     """The reference changes this input in place, so it is a part of the answer."""
     scratch: bool = False
@@ -108,7 +106,7 @@ class Array:
 @dataclass(frozen=True)
 class Problem:
     size: int
-    """Bytes of input."""
+    """The bytes of input."""
     arrays: tuple[Array, ...]
     """The arrays in the order of the arguments. The finishing step takes them all."""
     tile_units: int = TILE_BYTES
@@ -126,7 +124,9 @@ class Problem:
     call: Call | None = None
     """Where the arrays lie in a function's arguments and answer, if the work has no tiles."""
     n: int = 0
-    """What made those arguments; 0 if they were given."""
+    """The value that made those arguments; 0 if they were given."""
+    is_view: bool = False
+    """The reference only returns views of its arguments."""
 
     @property
     def tiles(self) -> range:
@@ -147,7 +147,7 @@ class Problem:
 
     @property
     def answers(self) -> tuple[Array, ...]:
-        """What a peer must give: the finishing step's outputs, or else the kernel's."""
+        """Give what a peer must produce: the finishing step's outputs, or else the kernel's."""
         if self.call:
             return tuple(array for array in self.arrays if array.comes_back)
         finished = tuple(array for array in self.outputs if array.length and not array.is_cut)
@@ -190,6 +190,9 @@ class Problem:
         if any(array.nbytes == self.size for array in self.inputs):
             return self.growth * self.size
         return 1 << round(log2(self.growth * self.size))
+
+    def has_shapes_of(self, other: "Problem") -> bool:
+        return self.arrays == other.arrays
 
     def as_call(self, fills_answers: bool = False) -> Call:
         """A peer of tiled work takes the inputs, perhaps the answers to fill, and the scalars."""

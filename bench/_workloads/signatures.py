@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 def accepts(function: Callable[..., object], count: int) -> bool:
-    """So many positional arguments. One that does not say is taken to."""
+    """Tell whether it takes so many positional arguments. One that does not say is trusted."""
     try:
         inspect.signature(function).bind(*range(count))
     except ValueError:

@@ -8,6 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bench._results.model import Case, Value, task_name
 from bench._user_code.blame import blaming
 from bench._workloads import origins
@@ -20,6 +23,8 @@ from bench._workloads.variants import HostCall, LaunchedKernels, TileKernels, Va
 
 SEED = 1
 YOUR_CODE = "your own code"
+NEW_DATA = "other data"
+"""The origin of inputs that the description itself has made from other random numbers."""
 
 Example = tuple[Problem, Arrays]
 """A problem with its inputs."""
@@ -86,6 +91,12 @@ class Task(ABC):
         """Write the inputs."""
 
     @abstractmethod
+    def other_inputs(
+        self, problem: Problem, inputs: Arrays, seed: int
+    ) -> Iterator[tuple[str, Arrays]]:
+        """Yield inputs of the same shapes that differ, each after the words for its origin."""
+
+    @abstractmethod
     def own_sizes(self, named: Sequence[int], usual: Sequence[int], free_memory: int) -> list[int]:
         """Give the sizes to run at, where it cannot take just any."""
 
@@ -104,7 +115,7 @@ class Task(ABC):
         return iter(())
 
     def error_scales(self, problem: Problem, arrays: Arrays) -> Arrays:
-        """Give √terms × the size of the partial sums, for each output without `terms`."""
+        """Give √terms × the size of the partial sums, for each output that has a bound."""
         return {}
 
     @property
@@ -121,6 +132,11 @@ class Task(ABC):
     def file_size(self) -> int | None:
         """Give the size at which it takes its whole file, once."""
         return None
+
+    @property
+    def tolerance(self) -> tuple[float, float] | None:
+        given = self.description.tolerance
+        return (float(given[0]), float(given[1])) if given else None
 
     @property
     def is_swept(self) -> bool:
@@ -204,3 +220,8 @@ def missing_kernels(owner: str, sources: Sources) -> dict[str, str]:
 def _place_of(function: Any) -> str:
     code = getattr(function, "__code__", None)
     return f"{Path(code.co_filename).name}:{code.co_firstlineno}" if code else ""
+
+
+def differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """Compare the bytes, since NaN equals nothing."""
+    return not np.array_equal(np.ravel(first).view(np.uint8), np.ravel(second).view(np.uint8))

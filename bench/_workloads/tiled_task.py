@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bench._errors import UsageError
+from bench._inputs.records import Records
 from bench._results.privacy import reworded
 from bench._workloads import description, reference
 from bench._workloads.array_lists import ArrayList
@@ -17,9 +18,11 @@ from bench._workloads.launch_config import LaunchConfig, halvings
 from bench._workloads.parameters import as_tuple
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.sources import Sources
-from bench._workloads.task import YOUR_CODE, Example, Task, missing_kernels
+from bench._workloads.task import NEW_DATA, YOUR_CODE, Example, Task, differ, missing_kernels
 from bench._workloads.variants import CudaLibrary, TileKernels, TileReference, Variant
 from bench._workloads.vetting import mistakes_in_launch, mistakes_in_tiling, refuse
+
+_RESEEDINGS = 3
 
 
 class TiledTask(Task):
@@ -30,6 +33,21 @@ class TiledTask(Task):
 
     def fill(self, problem: Problem, arrays: Arrays, seed: int) -> None:
         _generate(problem, self._sized(problem.size)[1], arrays, seed)
+
+    def other_inputs(
+        self, problem: Problem, inputs: Arrays, seed: int
+    ) -> Iterator[tuple[str, Arrays]]:
+        """A file's sequence is rotated, so that times are still those of its own content."""
+        task, origin = self, NEW_DATA
+        if isinstance(self.file, Records):
+            row = np.roll(
+                self.file.row[: problem.size], len(self.file.row[: problem.size]) // 3 + 1
+            )
+            task, origin = self.configured(self.values, Records.of(row)), "your file, rotated"
+        for attempt in range(_RESEEDINGS):
+            same, other = task.example(problem.size, seed + attempt)
+            if same.has_shapes_of(problem) and any(differ(a, inputs[n]) for n, a in other.items()):
+                yield origin, other
 
     def edges(self, seed: int) -> Iterator[Example]:
         return (self.example_of(tiling, seed) for tiling in self._edge_tilings())
@@ -56,7 +74,7 @@ class TiledTask(Task):
         return self.describe(size).operations / self.description.reference_rate
 
     def error_scales(self, problem: Problem, arrays: Arrays) -> Arrays:
-        given = [arrays[array.name] for array in problem.arrays]
+        given = *(arrays[array.name] for array in problem.arrays), *problem.scalars
         listed = self._sized(0)[1].arrays
         return {array.name: array.error_scale(*given) for array in listed if array.error_scale}
 
@@ -176,7 +194,7 @@ class TiledTask(Task):
 
     def _problem(self, tiling: Tiling) -> Problem:
         refuse(self.workload, mistakes_in_tiling(tiling))
-        arrays = tuple(_sized_array(array, tiling.flops) for array in tiling.arrays)
+        arrays = tuple(_sized_array(array, self.tolerance) for array in tiling.arrays)
         inputs = [a for a in arrays if a.role == "input" and (a.is_cut or a.shared)]
         return Problem(
             sum(array.nbytes for array in inputs) if tiling.size is None else tiling.size,
@@ -190,9 +208,8 @@ class TiledTask(Task):
         )
 
 
-def _sized_array(array: description.Array, flops: int) -> Array:
+def _sized_array(array: description.Array, tolerance: tuple[float, float] | None) -> Array:
     is_cut = array.per_tile or len(array.starts)
-    terms = int(array.terms or max(1, flops // max(1, array.length)))
     return Array(
         *(array.name, array.role, array.dtype, int(array.length), int(array.per_tile)),
         backwards=array.backwards,
@@ -200,7 +217,7 @@ def _sized_array(array: description.Array, flops: int) -> Array:
         starts=tuple(np.asarray(array.starts).tolist()),
         shared=array.role == "input" and not (is_cut or array.for_finish),
         kept=array.kept,
-        terms=None if array.error_scale else terms,
+        tolerance=tolerance if array.role == "output" else None,
     )
 
 

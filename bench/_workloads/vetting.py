@@ -34,7 +34,7 @@ _NEED_TILES = (
     *("arrays", "finish", "generate", "parameters", *LANGUAGES, "options", "kernels"),
     *("edges", "oracle", *_NEED_TILING),
 )
-_NEED_ARGS = ("n", "resident", "scratch", "tolerance", "same")
+_NEED_ARGS = ("n", "resident", "scratch", "same")
 _LARGEST_GROUP = 1024
 
 
@@ -61,6 +61,10 @@ def mistakes_in(workload: Workload) -> Iterator[str]:
     if not isinstance(workload.function, str | None):
         yield "function must be one name; for several kernels, give bench.Kernels with a launch"
     yield from _in_tiled(workload) if workload.args is None else _in_args(workload)
+    if (pair := workload.tolerance) is not None and not (
+        isinstance(pair, tuple | list) and [isinstance(x, Real) and x >= 0 for x in pair] == [1, 1]
+    ):
+        yield f"tolerance must be (relative, absolute), not {pair!r}"
     if not (callable(workload.flops) or _is_whole(workload.flops, _COUNTS)):
         yield "flops must be a whole number, or a function of the parameters"
     if callable(workload.flops):
@@ -175,10 +179,6 @@ def _in_args(workload: Workload) -> Iterator[str]:
         names = getattr(workload, field)
         if not (isinstance(names, tuple | list | set) and all(isinstance(n, str) for n in names)):
             yield f'{field} must be a list of the names of arguments, as in ["x"]'
-    if (pair := workload.tolerance) is not None and not (
-        isinstance(pair, tuple | list) and [isinstance(x, Real) and x >= 0 for x in pair] == [1, 1]
-    ):
-        yield f"tolerance must be (relative, absolute), not {pair!r}"
     if workload.same is not None:
         yield from _in_call("same", workload.same, ["expected", "got"])
 
@@ -260,8 +260,6 @@ def _in_array(array: Array, is_sized: bool) -> Iterator[str]:
         yield "only an input with per_tile can have an overlap"
     if array.whole_tiles and not (array.role == "output" and array.per_tile):
         yield "only an output with per_tile can have whole_tiles"
-    if array.terms is not None and not _is_whole(array.terms, range(1, 2**63)):
-        yield f"terms must be a whole number from 1, not {array.terms!r}"
 
 
 def _in_listed_callables(workload: Workload, arrays: Sequence[Array]) -> Iterator[str]:

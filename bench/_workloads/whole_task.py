@@ -2,11 +2,9 @@
 
 import inspect
 import pickle
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from math import log
 from time import perf_counter
 from typing import Any, Self
@@ -18,18 +16,20 @@ from bench._errors import UsageError
 from bench._results.model import Value
 from bench._units import format_size, listed
 from bench._user_code import pickling
-from bench._workloads.arguments import Call, Flattener, rebuild
+from bench._workloads.arguments import Call, Flattener, rebuild, slots_in
 from bench._workloads.parameters import as_tuple
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.reference import HostFunction, Reference
-from bench._workloads.rounding import nudged, tolerance_for
-from bench._workloads.task import SEED, Files, Task
+from bench._workloads.task import NEW_DATA, SEED, Example, Files, Task, differ
 from bench._workloads.variants import HostCall, Variant
+from bench._workloads.varying import variations
 
 # The default sizes stop before the reference would take longer than this.
 _LONGEST_USUAL_S = 2.0
-# The arguments, their copy, the expected answer, a route's arrays and a device's, with some spare.
-_COPIES = 8
+# Two sets of arguments, each with its answer and its allowed errors; the copies on which those
+# are found; and a route's arrays and a device's.
+_COPIES = 16
+_RESEEDINGS, _EDGE_BYTES = 2, 4096
 _FIRST_N, _MOST_REFUSED_N = 16, 4096
 # Twice the n takes at most so many times longer, unless the last time was noise.
 _MOST_SLOWING = 8
@@ -68,6 +68,8 @@ class WholeTask(Task):
     def __init__(self, files: Files, args: Any) -> None:
         super().__init__(files)
         self._args, self._has_run = args, False
+        self._small_n = 0
+        """An n whose input is about 4 KiB, where the suite chooses n."""
         self._problems: dict[int | None, Problem] = {}
         self._seconds: dict[int, float] = {}
         self._others: dict[str, None] = {}
@@ -115,17 +117,50 @@ class WholeTask(Task):
         return [problem.size for problem in problems]
 
     def fill(self, problem: Problem, arrays: Arrays, seed: int) -> None:
-        """Write the inputs, and the reference's answer too."""
-        arguments = self._arguments(problem.n or None)
-        answer = self._answer(arguments)
-        after = {a.expected_name: answer.arguments[a.name] for a in problem.inputs if a.updated}
-        for name, value in {**arguments.arrays, **answer.returned, **after}.items():
-            if name not in arrays or arrays[name].size != value.size:
-                raise UsageError(
-                    f"{name} had another shape when {self.workload} was called again; "
-                    "take all random numbers from rng, and keep no state between calls"
-                )
-            arrays[name].reshape(value.shape)[...] = value
+        for name, array in self.inputs_of(problem).items():
+            arrays[name][:] = array
+
+    def inputs_of(self, problem: Problem) -> Arrays:
+        inputs = _flat(self._arguments(problem.n or None).arrays)
+        if [*map(len, inputs.values())] != [array.length for array in problem.inputs]:
+            raise UsageError(
+                "make gave other shapes for the same n; take all random numbers from rng"
+            )
+        return inputs
+
+    def solve(self, problem: Problem, inputs: Arrays) -> tuple[Problem, Arrays]:
+        """Call the reference. Give the problem with this answer's shapes, and the answer."""
+        arguments = _Arguments(problem.as_call().arguments, _shaped(problem, inputs), ())
+        solved = self._described(problem.n, arguments, answer := self._answer(arguments))
+        return solved, _flat({array.name: answer.arrays[array.name] for array in solved.answers})
+
+    def edges(self, seed: int) -> Iterator[Example]:
+        """Where any n will do, try some that fill no whole group. Others may have their rules."""
+        if not self._small_n:
+            return
+        for n in (self._small_n - 3, self._small_n + 5):
+            try:
+                arguments = self._arguments(n)
+                problem = self._described(n, arguments, self._answer(arguments))
+            except Exception:  # It has rules about n after all.
+                continue
+            yield problem, _flat(arguments.arrays)
+
+    def other_inputs(
+        self, problem: Problem, inputs: Arrays, seed: int
+    ) -> Iterator[tuple[str, Arrays]]:
+        """Resident arguments stay, and so do the indices of a sparse matrix."""
+        resident = {array.name: inputs[array.name] for array in problem.inputs if array.resident}
+        for attempt in range(_RESEEDINGS if problem.n else 0):
+            arguments = self._arguments(problem.n, seed + attempt)
+            other = {**_flat(arguments.arrays), **resident}
+            if arguments.skeleton == problem.as_call().arguments and any(
+                differ(array, inputs[name]) for name, array in other.items()
+            ):
+                yield NEW_DATA, other
+        fields = (a.name for a in problem.inputs if "." in a.name and not a.name.endswith(".data"))
+        for origin, varied in variations(_shaped(problem, inputs), {*resident, *fields}, seed):
+            yield origin, _flat(varied)
 
     def _problems_near(
         self, targets: Sequence[int], are_named: bool, most: int
@@ -137,6 +172,8 @@ class WholeTask(Task):
         left, before, before_s, n = sorted(targets), 0, 0.0, _FIRST_N
         while left:
             nbytes, seconds = self._cost_at(n, is_timed=not are_named)
+            if nbytes and before < _EDGE_BYTES:
+                self._small_n = n
             growth = max(1, nbytes / before if before else 2)
             if growth == 1 and n > _MOST_REFUSED_N:
                 raise UsageError("the arguments do not grow with n; give the values of n to try")
@@ -166,8 +203,9 @@ class WholeTask(Task):
             return 0, 0.0
         return arguments.nbytes or sum(a.nbytes for a in answer.returned.values()), answer.seconds
 
-    def _arguments(self, n: int | None) -> _Arguments:
-        given = self._args if n is None else self._args(np.random.default_rng([SEED, n]), n)
+    def _arguments(self, n: int | None, seed: int = SEED) -> _Arguments:
+        make: Any = self.description.args
+        given = self._args if n is None else make(np.random.default_rng([seed, n]), n)
         given = (given,) if isinstance(given, np.ndarray) else given
         if not isinstance(given, tuple | list | dict):
             raise UsageError(f"make must return a tuple or a dict, not {type(given).__name__}")
@@ -188,10 +226,13 @@ class WholeTask(Task):
         start = perf_counter()
         value = self.functions[0](*positional, **keywords)
         seconds = perf_counter() - start
-        updated = {name: a for name, a in copies.items() if _differ(a, arguments.arrays[name])}
+        updated = {name: a for name, a in copies.items() if differ(a, arguments.arrays[name])}
         # An argument that is changed and returned is one answer, and crosses a link once.
         scratch = self.description.scratch
-        flattener = Flattener({n: a for n, a in updated.items() if _argument_of(n) not in scratch})
+        flattener = Flattener(
+            {name: array for name, array in updated.items() if _argument_of(name) not in scratch},
+            [array for name, array in copies.items() if name not in updated],
+        )
         skeleton = flattener.flatten(value, "the answer", with_numbers=True)
         for name in flattener.others:
             raise UsageError(f"{name} is neither an array nor a number, so it cannot be checked")
@@ -199,37 +240,28 @@ class WholeTask(Task):
 
     def _problem(self, n: int | None) -> Problem:
         if n not in self._problems:
-            self._problems[n] = self._described(n, self._arguments(n))
+            arguments = self._arguments(n)
+            problem = self._described(n or 0, arguments, answer := self._answer(arguments))
+            self._refuse_unknown_names(problem.inputs)
+            if not problem.size:
+                raise self._nothing_to_check()
+            self._problems[n], self._seconds[problem.size] = problem, answer.seconds
+            self._others |= dict.fromkeys(arguments.others)
         return self._problems[n]
 
-    def _described(self, n: int | None, arguments: _Arguments) -> Problem:
-        answer, given = self._answer(arguments), self.description
-        inputs = [
-            self._input(name, a, name in answer.updated) for name, a in arguments.arrays.items()
-        ]
+    def _described(self, n: int, arguments: _Arguments, answer: _Answer) -> Problem:
+        inputs = [self._input(k, a, k in answer.updated) for k, a in arguments.arrays.items()]
         outputs = [_whole(name, "output", array) for name, array in answer.returned.items()]
-        self._refuse_unknown_names(inputs)
-        if not (size := arguments.nbytes or sum(array.nbytes for array in outputs)):
-            raise self._nothing_to_check()
-        moved = {} if given.tolerance else self._moved_by_rounding(arguments, answer.arrays)
-
-        def with_tolerance(array: Array) -> Array:
-            if not array.comes_back:
-                return array
-            found = given.tolerance or tolerance_for(
-                answer.arrays[array.name], moved.get(array.name), [*arguments.arrays.values()]
-            )
-            return replace(array, tolerance=(found[0], found[1]))
-
-        self._seconds[size] = answer.seconds
-        self._others |= dict.fromkeys(arguments.others)
-        flops = given.flops() if callable(given.flops) else given.flops
+        arrays = (replace(a, tolerance=self.tolerance) for a in (*inputs, *outputs))
+        given, slots = self.description, slots_in(answer.skeleton)
+        flops = max(0, round(given.flops() if callable(given.flops) else given.flops))
         return Problem(
-            size,
-            tuple(map(with_tolerance, (*inputs, *outputs))),
-            flops=max(0, round(flops)) * (inputs or outputs)[0].length,
+            arguments.nbytes or sum(array.nbytes for array in outputs),
+            tuple(arrays),
+            flops=flops * sum(array.length for array in (inputs or outputs)[:1]),
             call=Call(arguments.skeleton, pickling.dumps(answer.skeleton)),
-            n=n or 0,
+            n=n,
+            is_view=not answer.updated and all(slot.layout == "view" for slot in slots),
         )
 
     def _nothing_to_check(self) -> UsageError:
@@ -256,40 +288,18 @@ class WholeTask(Task):
                     f"{field} names {name!r}; the arrays are {listed(known) or 'none'}"
                 )
 
-    def _moved_by_rounding(self, arguments: _Arguments, answer: Arrays) -> Arrays:
-        """Give the answer again with other rounding errors, if the reference allows that.
-
-        Narrow arguments are widened. Doubles are nudged up and then down: the mean of those two
-        answers has lost the nudge, and kept their rounding.
-        """
-
-        def answer_to(change: Callable[[NDArray[Any]], NDArray[Any]]) -> Arrays | None:
-            changed = {name: change(array) for name, array in arguments.arrays.items()}
-            if all(changed[name] is array for name, array in arguments.arrays.items()):
-                return None
-            return self._answer(replace(arguments, arrays=changed)).arrays
-
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            if precise := answer_to(_widened):
-                return precise
-            if (up := answer_to(nudged)) and (down := answer_to(partial(nudged, sign=-1))):
-                reals = (name for name, array in answer.items() if array.dtype.kind in "fc")
-                return {name: (up[name] + down[name]) / 2 for name in reals}
-        return {}
-
 
 def _whole(name: str, role: Any, array: NDArray[Any]) -> Array:
     return Array(name, role, array.dtype, array.size, shared=True)
 
 
-def _widened(array: NDArray[Any]) -> NDArray[Any]:
-    is_real = array.dtype.kind in "fc"
-    return array.astype(np.promote_types(array.dtype, "f8"), copy=False) if is_real else array
+def _flat(arrays: Arrays) -> Arrays:
+    return {name: np.ravel(array) for name, array in arrays.items()}
 
 
-def _differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    """Compare the bytes, since NaN equals nothing."""
-    return not np.array_equal(np.ravel(first).view(np.uint8), np.ravel(second).view(np.uint8))
+def _shaped(problem: Problem, inputs: Arrays) -> Arrays:
+    slots = slots_in(pickle.loads(problem.as_call().arguments))
+    return {slot.name: inputs[slot.name].reshape(slot.shape or ()) for slot in slots}
 
 
 def _argument_of(name: str) -> str:

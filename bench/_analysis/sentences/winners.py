@@ -124,6 +124,12 @@ def describe_crossover(found: Crossover, name: str) -> str:
 
 
 def cautions(about: Question) -> Iterator[str]:
+    for timing in _best_of_each_device(about, about.size):
+        if ratio := timing.beats_memory_by:
+            yield (
+                f"{timing.name} is {format_ratio(ratio)} as fast as memory could deliver its "
+                "inputs and take its answer, so it cannot be touching all of them."
+            )
     if not (about.cpu or about.duels(about.size, about.place)):
         partly = about.run.every(about.workload, about.size, hardware=HOST)
         lacks = "does the whole job" if partly else "has a time"

@@ -2,13 +2,20 @@
 
 import pickle
 from functools import partial
+from typing import Any
 
-from bench._backends.base import ordinary
+import numpy as np
+from numpy.typing import NDArray
+
+from bench._errors import WrongOutputError
+from bench._measure.dataset import Dataset
 from bench._measure.routes.route import Job, Route
-from bench._measure.timeline import PhaseTimer
-from bench._workloads.arguments import Slot, parts_of
-from bench._workloads.problem import Array
+from bench._measure.timeline import PhaseTimer, Sample
+from bench._workloads.arguments import Slot, completer, parts_of
+from bench._workloads.problem import Array, Problem
 from bench._workloads.signatures import accepts
+
+_GLIMPSED = 16
 
 
 class Call(Route):
@@ -16,30 +23,53 @@ class Call(Route):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        problem = self.problem
-        self._adopt({array.name: ordinary(array.nbytes) for array in problem.kernel_arrays})
+        problem, allocate = self.problem, job.engines[0].allocate
+        self._on_host_only = {a.name: allocate(a.nbytes, a.name) for a in problem.arrays}
+        self._adopt({})
         assert job.function is not None
         count = len(problem.inputs) + len(problem.scalars)
         self._fills = not (problem.call or accepts(job.function, count))
-        call = problem.as_call(self._fills)
-        args, kwargs = call.with_arrays(lambda slot: self.arrays[slot.name].reshape(slot.shape))
-        self._call = partial(job.function, *args, **kwargs)
-        self._skeleton = pickle.loads(call.returned)
+        self._function, self._arguments = job.function, problem.as_call(self._fills)
+        self._skeleton = pickle.loads(self._arguments.returned)
+        self._complete = completer(self._skeleton, [self.arrays[a.name] for a in problem.inputs])
+        self._written = [self.arrays[a.name] for a in (*self.outputs, *self.overwritten)]
         self._value: object = None
+        self._glimpses: list[tuple[NDArray[Any], bytes]] = []
 
     @property
     def outputs(self) -> tuple[Array, ...]:
         return self.problem.answers if self._fills else ()
 
-    def restore(self) -> None:
-        super().restore()
-        self._value = None  # Freeing the last answer is no part of the next call.
+    def can_take(self, dataset: Dataset, other: Dataset) -> bool:
+        return True
+
+    def run(self, new_timer: type[PhaseTimer] = PhaseTimer) -> Sample:
+        self._value, self._glimpses = None, []  # Freeing the last answer is no part of this call.
+        # An object among the arguments, such as a generator of random numbers, may keep state.
+        args, kwargs = self._arguments.with_arrays(lambda s: self.arrays[s.name].reshape(s.shape))
+        self._call = partial(self._function, *args, **kwargs)
+        sample = super().run(new_timer)
+        parts = self._value if isinstance(self._value, tuple) else (self._value,)
+        for array in (a for a in (*parts, *self._written) if isinstance(a, np.ndarray) and a.size):
+            self._glimpses.append((array, _glimpse(array)))
+        return sample
 
     def _work(self, timer: PhaseTimer) -> None:
         timer.on_host("kernel", self._keep_value)
 
     def _keep_value(self) -> None:
-        self._value = self._call()
+        self._value = self._complete(self._call())
 
-    def returned(self) -> list[tuple[Slot, object]]:
-        return list(parts_of(self._value, self._skeleton))
+    def returned(self, problem: Problem) -> list[tuple[Slot, object]]:
+        is_own = problem.call is self.problem.call
+        skeleton = self._skeleton if is_own else pickle.loads(problem.as_call().returned)
+        return list(parts_of(self._value, skeleton))
+
+    def require_finished(self) -> None:
+        if any(_glimpse(array) != seen for array, seen in self._glimpses):
+            raise WrongOutputError("it was still writing its answer when it returned")
+
+
+def _glimpse(array: NDArray[Any]) -> bytes:
+    """Copy a few elements, the last among them. This takes no time, unlike the whole check."""
+    return array.flat[array.size - 1 :: -(array.size // _GLIMPSED or 1)].tobytes()

@@ -23,9 +23,12 @@ class _Chunked(Route):
     def push(self) -> None:
         self._pipeline.push()
 
+    def wipe(self) -> None:
+        self._pipeline.wipe()
+
 
 class Overlap(_Chunked):
-    """From pinned memory, with both directions of the link at work at once."""
+    """Chunks go from pinned memory, with both directions of the link at work at once."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job, job.engines[0].backend.pin)
@@ -43,7 +46,7 @@ class _Stage:
 
 
 class Staged(_Chunked):
-    """From an ordinary array, through a ring of pinned chunks that all cores fill and drain.
+    """An ordinary array goes through a ring of pinned chunks that all cores fill and drain.
 
     A driver does the same for a pageable copy, but on one thread and for one direction at a time.
     """

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bench._backends.base import Buffer, Memory, ordinary
-from bench._measure.routes.route import Job, Route
+from bench._measure.routes.route import Job, Route, zero
 from bench._measure.timeline import PhaseTimer, Sample
 
 
@@ -12,9 +12,9 @@ class Pageable(Route):
 
     def __init__(self, job: Job, allocate_host: Callable[[int], Memory] = ordinary) -> None:
         super().__init__(job)
-        arrays = self.problem.kernel_arrays
+        arrays, allocate = self.problem.kernel_arrays, job.engines[0].allocate
         memories = {array.name: allocate_host(array.nbytes) for array in arrays}
-        self._buffers = {a.name: self._backend.allocate(a.nbytes + a.spare_bytes) for a in arrays}
+        self._buffers = {a.name: allocate(a.nbytes + a.spare_bytes, a.name) for a in arrays}
         self._adopt(memories)
         self._stream = self._backend.stream()
         self._launch = self._kernel.bind(self.problem, self._buffers, self.problem.tiles)
@@ -44,6 +44,10 @@ class Pageable(Route):
         for buffer, memory in self._outputs:
             self._stream.upload(buffer, memory)
         self._stream.wait()
+
+    def wipe(self) -> None:
+        for array in (array for array in self.outputs if array.name in self._buffers):
+            zero(self._backend, self._stream, self._buffers[array.name], array.nbytes)
 
     def host_memory(self) -> list[Memory]:
         return super().host_memory() + self._behind_buffers()

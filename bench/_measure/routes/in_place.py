@@ -74,8 +74,9 @@ class Managed(ZeroCopy):
 
     def _work_again(self, timer: PhaseTimer) -> None:
         """The host writes the inputs that change, which takes their pages back."""
-        for shared in () if self._needed else self._changing:
-            self._stream.map(shared)
+        if not self._needed:
+            for shared in self._changing:
+                self._stream.map(shared)
         self._stream.wait()
         if self._has_link:
             for shared in self._changing:

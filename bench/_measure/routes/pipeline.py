@@ -6,7 +6,7 @@ The device holds only a small ring of slots, so the input may be larger than its
 from dataclasses import dataclass
 
 from bench._backends.base import Buffer, EventSpan, Launch, Memory
-from bench._measure.routes.route import Engine
+from bench._measure.routes.route import Engine, zero
 from bench._measure.timeline import PhaseTimer
 from bench._units import MIB
 from bench._workloads.problem import Arrays, Problem
@@ -18,7 +18,7 @@ _CHUNKS, _LEAST_CHUNK, _MOST_CHUNK = 16, 4 * MIB, 16 * MIB
 
 
 def usual_chunk_bytes(problem: Problem) -> int:
-    """Of input. The limits apply to the heaviest array."""
+    """Give the bytes of input in a chunk. The limits apply to the heaviest array."""
     heaviest = problem.growth * problem.size
     wanted = min(max(heaviest // _CHUNKS, _LEAST_CHUNK), _MOST_CHUNK) // problem.growth
     return max(1 << max(1, wanted).bit_length() - 1, problem.least_chunk_tiles * problem.tile_bytes)
@@ -30,7 +30,7 @@ class Chunk:
     launch: Launch
     inputs: dict[str, Memory]
     outputs: dict[str, Memory]
-    """With `inputs`, the host's side of each array."""
+    """These and `inputs` are the host's side of each array."""
 
 
 class Pipeline:
@@ -53,8 +53,8 @@ class Pipeline:
             if array.is_cut
         }
         self.shared_bytes = {array.name: array.nbytes for array in problem.inputs if array.shared}
-        """Of the arrays that every chunk reads. They go up with the first."""
-        backend = engine.backend
+        """The bytes of the arrays that every chunk reads. They go up with the first."""
+        backend = self._backend = engine.backend
         for_all = {name: backend.allocate(nbytes) for name, nbytes in self.shared_bytes.items()}
         self._slots: list[dict[str, Buffer]] = [
             for_all | {name: backend.allocate(n) for name, n in self.slot_bytes.items()}
@@ -106,6 +106,11 @@ class Pipeline:
         for event in self._emptied.values():
             event.wait()
         self._emptied.clear()
+
+    def wipe(self) -> None:
+        for chunk in self.chunks[:SLOTS]:
+            for name, memory in chunk.outputs.items():
+                zero(self._backend, self._up, self._slots[chunk.slot][name], len(memory))
 
     def push(self) -> None:
         """Each slot gets the host's outputs of the first chunk that uses it."""

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bench._backends.base import Backend, Kernel, Memory, ordinary
+from bench._backends.base import Allocate, Backend, Buffer, Kernel, Memory, Stream, ordinary
 from bench._measure.comparing import in_pieces
+from bench._measure.dataset import Dataset
 from bench._measure.launcher import FittedLaunch
 from bench._measure.timeline import PhaseTimer, Sample
 from bench._workloads.arguments import Slot
@@ -21,6 +24,11 @@ class Engine:
 
     backend: Backend
     kernel: Kernel
+    guarded: Allocate | None = None
+    """It puts guard zones round the arrays, in a check that is not timed."""
+
+    def allocate(self, nbytes: int, name: str) -> Buffer:
+        return self.guarded(nbytes, name) if self.guarded else self.backend.allocate(nbytes)
 
 
 @dataclass(frozen=True)
@@ -28,11 +36,11 @@ class Job:
     problem: Problem
     reference: Reference
     engines: tuple[Engine, ...]
-    """One, or the members of a set."""
+    """One engine, or one for each member of a set."""
     chunk_bytes: int | None = None
-    """For the routes that work in chunks; by default they choose."""
+    """The size of a chunk, for the routes that have them; by default they choose."""
     function: Callable[..., object] | None = None
-    """Does the whole job on the host, in place of the engine's kernel."""
+    """It does the whole job on the host, in place of the engine's kernel."""
     fitted: FittedLaunch | None = None
     """The engine's kernel, if a user's `launch` is behind it."""
 
@@ -88,9 +96,25 @@ class Route(ABC):
         for array in self.overwritten:
             in_pieces(np.copyto, self.arrays[array.name], self.originals[array.name])
 
-    def returned(self) -> list[tuple[Slot, object]]:
+    def wipe(self) -> None:
+        """Zero the outputs, so that a kernel cannot find its work done. Poison costs more."""
+        for array in self.outputs:
+            in_pieces(lambda piece: piece.fill(0), self.arrays[array.name])
+
+    def can_take(self, dataset: Dataset, other: Dataset) -> bool:
+        """Tell whether other data fits its buffers, which an answer of another length does not."""
+        return other.problem.has_shapes_of(dataset.problem)
+
+    def inputs_now(self) -> Mapping[str, NDArray[Any]]:
+        """Give the inputs as the last run left them, as far as the host has them."""
+        return self.arrays
+
+    def returned(self, problem: Problem) -> list[tuple[Slot, object]]:
         """Give the parts of the last answer that are in none of the route's arrays."""
         return self._job.fitted.returned if self._job.fitted else []
+
+    def require_finished(self) -> None:  # noqa: B027
+        """Refuse an answer that has changed since the clock stopped."""
 
     def push(self) -> None:  # noqa: B027
         """Give the device what a run does not, so that poison reaches both sides."""
@@ -113,3 +137,10 @@ class Route(ABC):
         self.arrays = {a.name: a.view(memories[a.name]) for a in self.problem.arrays}
         finish = self._job.reference.finish
         self._finish = finish(self.problem, self.arrays) if self.takes_tiles else None
+
+
+def zero(backend: Backend, stream: Stream, buffer: Buffer, nbytes: int) -> None:
+    if (memory := backend.host_memory_of(buffer)) is not None:  # PoCL fills on one core.
+        in_pieces(lambda piece: piece.fill(0), memory)
+    elif nbytes:
+        stream.zero(buffer, nbytes).wait()

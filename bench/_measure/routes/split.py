@@ -19,7 +19,7 @@ _GRAIN = 64
 
 
 def works_in_place(device: Device) -> bool:
-    """Otherwise its share is copied to it in chunks."""
+    """A device that does not has its share copied to it in chunks."""
     return device.features.zero_copy.starts_in == "ordinary"
 
 
@@ -106,6 +106,10 @@ class Split(Route):
             engine.backend.activate()
             leg.push()
 
+    def wipe(self) -> None:
+        super().wipe()
+        self.push()
+
     def balance(self, new_timer: type[PhaseTimer]) -> None:
         """Rates are measured with all members at work, since they compete for host memory.
 
@@ -139,7 +143,7 @@ class Split(Route):
 
 
 def divide(count: int, rates: Sequence[float]) -> list[range]:
-    """Consecutive ranges of tiles in proportion to the rates. None is empty if that can be."""
+    """Give consecutive ranges of tiles in proportion to the rates, and none empty if possible."""
     grain = _GRAIN if count >= 16 * _GRAIN * len(rates) else 1
     least = min(grain, count // len(rates))
     spare = (count - least * len(rates)) // grain

@@ -1,5 +1,6 @@
 """The description of `chisq`."""
 
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -38,14 +39,23 @@ def _shaped(models: int, points: int, dtype: str, compiled_for: int) -> Tiling:
     """The unit of work is one lane's part of one model's segment."""
     segments = -(-points // _SEGMENT)
     in_tile = _LEAST_TILE_MODELS * max(1, _TILE_POINTS // points // _LEAST_TILE_MODELS)
-    sums, terms = models * segments, min(points, _SEGMENT)
+    sums = models * segments
     arrays = [
         Array("models", "input", dtype, length=models * points, per_tile=in_tile * points),
         Array("observed", "input", dtype, length=points),
         Array("sigma", "input", dtype, length=points),
-        Array("sums", "output", dtype, length=sums, per_tile=in_tile * segments, terms=terms),
+        Array(
+            "sums",
+            "output",
+            dtype,
+            length=sums,
+            per_tile=in_tile * segments,
+            error_scale=_scale_of_sums,
+        ),
         # A single segment's sum is the answer already.
-        Array("totals", "output", dtype, length=models * (segments > 1), terms=points),
+        Array(
+            "totals", "output", dtype, length=models * (segments > 1), error_scale=_scale_of_totals
+        ),
     ]
     units = in_tile * segments * _lanes(compiled_for)
     return Tiling(arrays, _generate, units_per_tile=units, flops=_FLOPS_PER_POINT * models * points)
@@ -57,6 +67,17 @@ def _generate(
     fill_uniform(models, rng, 0, 4)
     fill_uniform(observed, rng, 1, 3)
     fill_uniform(sigma, rng, 0.5, 1.5)
+
+
+def _scale_of_sums(*arrays: NDArray[Any]) -> NDArray[Any]:
+    """No term is negative, so no partial sum is above the whole."""
+    _, observed, _, sums, _ = arrays
+    return np.asarray(sums * sqrt(min(len(observed), _SEGMENT)))
+
+
+def _scale_of_totals(*arrays: NDArray[Any]) -> NDArray[Any]:
+    _, observed, _, _, totals = arrays
+    return np.asarray(totals * sqrt(len(observed)))
 
 
 def _lanes(points: int) -> int:

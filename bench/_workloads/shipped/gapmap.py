@@ -16,7 +16,7 @@ from bench._workloads.shipped.rows import edge_files, pattern_of, whole_file
 
 def _tiling(size: int, file: Records | None = None) -> Tiling:
     def generate(rng: np.random.Generator, row: Row, positions: NDArray[Any]) -> None:
-        pattern = pattern_of(file, size)
+        pattern = pattern_of(rng, file, size)
         repeat_into(row, pattern)
         repeats, rest = divmod(size, max(1, len(pattern)))
         residues = repeats * _count_residues(pattern[:size]) + _count_residues(pattern[:rest])

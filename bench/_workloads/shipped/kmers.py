@@ -19,7 +19,7 @@ SEPARATOR = b"N"
 
 def _tiling(size: int, k: int, file: Records | None = None) -> Tiling:
     def generate(rng: np.random.Generator, row: Row) -> None:
-        repeat_into(row, pattern_of(file, size, SEPARATOR, generate_genome))
+        repeat_into(row, pattern_of(rng, file, size, SEPARATOR, generate_genome))
 
     arrays = [
         Array("row", "input", "uint8", length=size, per_tile=TILE_BYTES, overlap=k - 1),

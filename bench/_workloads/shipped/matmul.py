@@ -44,7 +44,9 @@ def _shaped(rows: int, n: int, dtype: str) -> Tiling:
         [
             Array("a", "input", dtype, length=rows * n, per_tile=_BLOCK * n),
             Array("b", "input", dtype, length=n * n),
-            Array("c", "output", dtype, length=rows * n, per_tile=_BLOCK * n, terms=n),
+            Array(
+                "c", "output", dtype, length=rows * n, per_tile=_BLOCK * n, error_scale=_error_scale
+            ),
         ],
         _generate,
         units_per_tile=blocks * _BLOCK**2,
@@ -57,6 +59,13 @@ def _shaped(rows: int, n: int, dtype: str) -> Tiling:
 def _generate(rng: np.random.Generator, a: NDArray[Any], b: NDArray[Any]) -> None:
     fill_uniform(a, rng, -1, 1)
     fill_uniform(b, rng, -1, 1)
+
+
+def _error_scale(a: NDArray[Any], b: NDArray[Any], c: NDArray[Any], n: int) -> NDArray[Any]:
+    """The terms have random signs, so the partial sums stay near their 2-norm."""
+    rows, columns = (np.sqrt(np.square(m.reshape(-1, n)).sum(axis)) for m, axis in ((a, 1), (b, 0)))
+    scale: NDArray[Any] = np.maximum(sqrt(n) * np.abs(c), np.outer(rows, columns).ravel())
+    return scale
 
 
 def _blas_name() -> str:

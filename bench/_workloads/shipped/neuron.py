@@ -25,6 +25,8 @@ _FLOPS_PER_STEP = 38
 # From below the threshold, with enough current to fire. Near the unstable point in the middle of
 # the cycle, a rounding error would grow without bound.
 _VOLTAGE, _POTASSIUM, _DEPRESSION, _CURRENT = (-0.7, -0.55), (0, 0.1), (0.5, 1), (0.15, 0.5)
+# Each field passes through about this much in a cycle, however small it is at the end.
+_SWING = 0.5
 _EDGES = (
     *((0, 1), (1, 1), (3, 2), (15, 3), (16, 1), (17, 2), (63, 1), (64, 5), (65, 1), (127, 2)),
     *((129, 1), (255, 1), (257, 3), (1023, 1), (1024, 1), (1030, 2), (67, 300)),
@@ -38,13 +40,13 @@ def _tiling(size: int, dtype: str, steps: int) -> Tiling:
 def _shaped(neurons: int, steps: int, dtype: str) -> Tiling:
     """The unit of work is a neuron."""
     length, per_tile = _FIELDS * neurons, _FIELDS * _TILE_NEURONS
-    # An error shifts every later spike, so it grows with the steps, not their root.
-    terms = (steps + 1) ** 2
     return Tiling(
         [
             Array("before", "input", dtype, length=length, per_tile=per_tile),
             Array("model", "input", dtype, length=len(_model())),
-            Array("after", "output", dtype, length=length, per_tile=per_tile, terms=terms),
+            Array(
+                "after", "output", dtype, length=length, per_tile=per_tile, error_scale=_error_scale
+            ),
         ],
         _generate,
         size=length * np.dtype(dtype).itemsize,
@@ -58,6 +60,11 @@ def _generate(rng: np.random.Generator, before: NDArray[Any], model: NDArray[Any
     for field, limits in enumerate((_VOLTAGE, _POTASSIUM, _DEPRESSION, _CURRENT)):
         fill_uniform(before[field::_FIELDS], rng, *limits)
     model[:] = _model()
+
+
+def _error_scale(before: Any, model: Any, after: NDArray[Any], steps: int) -> NDArray[Any]:
+    """An error shifts every later spike, so it grows with the steps, and not with their root."""
+    return np.asarray((steps + 1) * np.maximum(np.abs(after), _SWING))
 
 
 @cache

@@ -15,7 +15,7 @@ def _tiling(size: int, file: Records | None = None) -> Tiling:
         Array("row", "input", "uint8", length=size, per_tile=TILE_BYTES, backwards=True),
         Array("out", "output", "uint8", length=size, per_tile=TILE_BYTES),
     ]
-    return Tiling(arrays, lambda rng, row: repeat_into(row, pattern_of(file, size)))
+    return Tiling(arrays, lambda rng, row: repeat_into(row, pattern_of(rng, file, size)))
 
 
 _KERNELS = {

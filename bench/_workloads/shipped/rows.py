@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
+
 from bench._inputs.records import Records, Row
 from bench._inputs.rows import PATTERN_SEED, edge_rows, generate_row, generated, mostly
 from bench._workloads.description import Kernels, Launch
@@ -11,6 +13,7 @@ _POWERS_OF_TWO = tuple(1 << power for power in range(1, 17))
 
 
 def pattern_of(
+    rng: np.random.Generator,
     file: Records | None,
     size: int,
     separator: bytes = b"",
@@ -18,7 +21,7 @@ def pattern_of(
 ) -> Row:
     """Give the row that is repeated or cut to a size. The separator ends each record."""
     if file is None:
-        return generated(generate)
+        return np.roll(generated(generate), rng.integers(1 << 20))
     return file.row if size <= file.bounds[1] else file.ended_by(separator)
 
 

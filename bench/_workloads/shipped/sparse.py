@@ -51,7 +51,7 @@ class Operator:
         return self.copies * self.block.shape[0], self.copies * self.block.shape[1]
 
     def pointers(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Where those rows start among the entries."""
+        """Give where those rows start among the entries."""
         copy, row = np.divmod(rows, max(1, self.block.shape[0]))
         starts: NDArray[np.int64] = copy * self.block.nnz + self.block.indptr[row]
         return starts
@@ -66,7 +66,7 @@ class Operator:
 
 
 class Sizer:
-    """Gives the operator of a product with the matrix at a size, which counts its vector too."""
+    """It gives the operator of a product with the matrix at a size, which counts the vector."""
 
     def __init__(self, matrix: Matrix, product: str, real_bytes: int) -> None:
         self._matrix, self._product, self._real_bytes = matrix, product, real_bytes
@@ -84,7 +84,7 @@ class Sizer:
 
     @cached_property
     def _bytes_by_rows(self) -> NDArray[np.int64]:
-        """For each number of first rows, which lose the columns that they do not use."""
+        """Give the bytes for each number of first rows, without the columns that they leave out."""
         matrix, real = self._matrix, self._real_bytes
         entries = matrix.indptr.astype(np.int64)
         first_uses = np.sort(np.unique(matrix.indices, return_index=True)[1])
