@@ -26,7 +26,7 @@ FAULTS = {
         "wrong",
         r"out\[500000\] is \d+ .*, expected \d+; 3 of 1,048,576 elements wrong \(before timing",
     ),
-    "does not compile": ("nonsense here", "failed", r"does not compile: .*revcomp\.cl:\d+"),
+    "does not compile": ("nonsense here", "failed", "^does not compile"),
 }
 
 
@@ -41,6 +41,8 @@ def test_a_broken_kernel_gets_no_time_and_the_rest_are_measured(tmp_path, fault)
     selection += "--modes", "host,pinned,zero-copy,staged"
     done = bench("run", "--quick", *selection, "--out", "out", cwd=tmp_path)
     assert done.returncode == 1
+    # A compiler's words go to the terminal alone.
+    assert bool(re.search(r"revcomp\.cl:\d+", done.stdout)) == (fault == "does not compile")
 
     rows = read_csv(tmp_path / "out/results.csv")
     assert len(rows) == 28
