@@ -12,7 +12,7 @@ from bench._errors import WrongOutputError
 from bench._measure.comparing import Allowed, compare, in_pieces
 from bench._measure.dataset import Dataset
 from bench._results.model import Accuracy
-from bench._workloads.arguments import Slot, rebuild
+from bench._workloads.arguments import Slot, rebuild, slots_in
 from bench._workloads.problem import Array, Arrays
 
 
@@ -77,8 +77,9 @@ def _judge_by_same(dataset: Dataset, expected: Arrays, got: Arrays, where: str) 
     """Give the names that the user's `same` has passed: what is returned, or else what changed."""
     if not (same := dataset.task.description.same):
         return set()
-    call, slots = dataset.problem.as_call(), list[Slot]()
-    rebuild(skeleton := pickle.loads(call.returned), slots.append)
+    call = dataset.problem.as_call()
+    skeleton = pickle.loads(call.returned)
+    slots = slots_in(skeleton)
     if not slots:
         call.with_arrays(lambda slot: slots.append(slot) if slot.name in expected else None)
         skeleton = tuple(slots) if slots[1:] else slots[0]

@@ -16,7 +16,7 @@ from bench._measure.routes.split import Split, works_in_place
 
 @dataclass(frozen=True)
 class Mode:
-    """The planner and the limits go by these fields, and never by a mode's name."""
+    """These fields tell the planner and the limits what a mode needs."""
 
     route: Callable[[Job], Route]
     starts_in: Callable[[Device], str]

@@ -16,7 +16,7 @@ class _Piece:
     offset: int
     pinned: Memory
     copy: Callable[[], None]
-    """Between the ordinary array and the pinned slot, on every core."""
+    """It copies between the ordinary array and the pinned slot, on every core."""
 
 
 class StagedWhole(Pageable):

@@ -119,11 +119,12 @@ class Split(Route):
             return
         totals: dict[tuple[float, ...], float] = {}
 
+        together = new_timer is PhaseTimer
+
         def attempt(rates: Sequence[float]) -> list[float]:
             self._divide(rates)
             samples = [self.run(new_timer) for _ in range(_RUNS_PER_ROUND)]
             totals[self.shares] = median(sample.total for sample in samples)
-            together = new_timer is PhaseTimer
             return [
                 share / max(_LEAST_S, median(_needed_s(s, member, together) for s in samples))
                 for member, share in enumerate(self.shares)
@@ -132,9 +133,8 @@ class Split(Route):
         rates = list(self.shares)
         for _ in range(_ROUNDS):
             rates = attempt(rates)
-        if (
-            new_timer is PhaseTimer
-        ):  # Step by step, the members take turns, and the total says nothing.
+        # Step by step, the members take turns, and the total says nothing.
+        if together:
             last = self._order[-1]
             for factor in _NUDGES:
                 attempt([rate * (factor if n == last else 1) for n, rate in enumerate(rates)])
