@@ -64,7 +64,9 @@ class Connection:
         if machine not in self._locks:
             name = f"{on_worker.TOPIC}-{hashlib.sha256(ascii(machine).encode()).hexdigest()}"
             with self._losing():
-                lock = _DASK.Lock(name, self._client.scheduler, self._client.loop)
+                lock = _DASK.Lock(
+                    name, scheduler_rpc=self._client.scheduler, loop=self._client.loop
+                )
                 if lock.acquire(timeout=0.01):
                     self._locks[machine] = lock
         return machine in self._locks
