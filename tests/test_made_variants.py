@@ -4,6 +4,8 @@ import ctypes
 import enum
 import math
 import sys
+import threading
+import time
 from functools import partial, wraps
 from types import ModuleType, SimpleNamespace
 
@@ -15,6 +17,7 @@ from scipy.special import erf
 
 import bench
 from bench._errors import CannotRunError
+from bench._machine import usable_cores
 from bench._plan.plan import make_plan, next_cases
 from bench._results.model import Selection
 from bench._results.privacy import in_full
@@ -47,6 +50,7 @@ def add_in_place(a, x, y):
         (lambda x: x / x.sum(axis=1, keepdims=True), (TABLE,), (0,)),
         (lambda x: (x.min(axis=1), np.sort(x)), (TABLE,), (0,)),
         (lambda x, w: x @ w, (TABLE, WEIGHTS), (0,)),
+        (lambda x, w: (x @ w).astype("f8"), (TABLE[:9].astype("f4"), WEIGHTS.astype("f4")), (0,)),
         (add_in_place, (2.0, TABLE, WEIGHTS), (1, 2)),
         (lambda x: np.cumsum(x, axis=0), (TABLE,), ()),
         (lambda x: x / x.max(), (np.round(TABLE, 2),), ()),
@@ -85,7 +89,7 @@ def test_blocks_of_rows_give_the_whole_answer():
     sums, scaled = InBlocks(both, ("rows",))(2, rows=x)
     assert np.array_equal(sums, x.sum(axis=1))
     assert np.array_equal(scaled, 2 * x)
-    assert (len(lengths), sum(lengths)) == (6, len(x))
+    assert (len(lengths), sum(lengths)) == (1 + max(5, usable_cores()), len(x))
 
 
 def test_helpers_are_followed_and_a_kept_build_sees_every_edit(tmp_path):
@@ -255,3 +259,16 @@ def test_a_made_variant_that_fails_at_one_size_loses_its_times_at_all():
     assert {(m.case.size_bytes, m.case.variant, m.status) for m in found} == {
         (size, "rows", "unsupported") for size in (1, 2, 3)
     }
+
+
+def test_a_made_variant_that_is_far_slower_is_given_up_at_that_size_and_those_above():
+    def slow_on_a_thread(x):
+        time.sleep(0 if threading.current_thread() is threading.main_thread() else 1.1)
+        return 2 * x
+
+    options = {"devices": "python,threads", "variants": "rows", "effort": "quick"}
+    frame = bench.ask(slow_on_a_thread, lambda r, n: (r.random(n),), n=(99, 999), **options).frame
+    rows = frame.query("variant == 'rows'")
+    assert list(rows.status) == ["skipped", "skipped"]
+    (reason,) = set(rows.reason)
+    assert reason.endswith("far longer than your function")

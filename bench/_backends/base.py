@@ -118,6 +118,10 @@ class Stream(ABC):
         """Wait for the commands so far, and then time a call that waits for its own."""
         raise NotImplementedError
 
+    def lend(self, call: Callable[[int], None]) -> EventSpan:
+        """Time a call that is given this stream's handle, and queues all of its work on that."""
+        raise NotImplementedError
+
     def after(self, event: EventSpan) -> None:  # noqa: B027
         """Hold the next command until one on another stream, which was flushed, is over."""
 

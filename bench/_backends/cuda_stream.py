@@ -93,6 +93,9 @@ class Stream(base.Stream):
 
         return self.timed(once_begun)
 
+    def lend(self, call: Callable[[int], None]) -> EventSpan:
+        return self.timed(call, self.handle)
+
     def after(self, event: Any) -> None:
         self._queue.wait_for(event.end)
 

@@ -3,8 +3,10 @@
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,6 +17,7 @@ from bench._errors import CannotRunError
 from bench._measure.device_arrays import Block, DeviceArray
 from bench._measure.device_handle import DeviceHandle
 from bench._workloads.arguments import DeviceMatrix, mapped_leaves
+from bench._workloads.variants import LibraryCall
 
 
 class _Library(ABC):
@@ -38,6 +41,9 @@ class _Library(ABC):
 
     def wait_for(self, value: Any) -> None:  # noqa: B027
         """Wait for what waiting for the device does not cover."""
+
+    def on_stream(self, handle: int) -> AbstractContextManager[object]:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -73,9 +79,18 @@ class _Cupy(_OnCuda):
         super().__init__(backend)
         self._cupy = importlib.import_module("cupy")
         self._cupy.cuda.Device(*backend.device.driver.index).use()
+        self._streams: dict[int, AbstractContextManager[object]] = {}
 
     def view(self, array: DeviceArray) -> Any:
         return self._cupy.asarray(self.described(array))
+
+    def on_stream(self, handle: int) -> AbstractContextManager[object]:
+        """CuPy keeps freed memory apart for each stream, so that of the last ones is given back."""
+        if handle not in self._streams:
+            self._cupy.get_default_memory_pool().free_all_blocks()
+            ours = SimpleNamespace(__cuda_stream__=lambda: (0, handle))
+            self._streams[handle] = self._cupy.cuda.Stream.from_external(ours)
+        return self._streams[handle]
 
     def sparse(self, parts: DeviceMatrix) -> Any:
         if parts.format not in ("csr", "csc"):
@@ -153,12 +168,12 @@ _LIBRARIES: dict[str, type[_Library]] = {
 class LibraryLaunch:
     """The library's arrays are made once for each argument, so that no call pays for them."""
 
-    def __init__(self, backend: Backend, function: Callable[..., object], library: str) -> None:
+    def __init__(self, backend: Backend, variant: LibraryCall) -> None:
         try:
-            self._library = _LIBRARIES[library](backend)
+            self._library = _LIBRARIES[variant.library](backend)
         except ImportError as error:
-            raise CannotRunError("unsupported", f"{library} cannot be imported") from error
-        self._backend, self._function = backend, function
+            raise CannotRunError("unsupported", f"{variant.library} cannot be imported") from error
+        self._backend, self._variant = backend, variant
 
     def bind(self, device: DeviceHandle, args: Any, kwargs: Any) -> Callable[[], object]:
         library, own = self._library, dict[object, DeviceArray]()
@@ -182,16 +197,24 @@ class LibraryLaunch:
                 return value if array is None else array
             library.wait_for(array)
             (buffer, offset, place), (shape, dtype) = library.memory_of(array), _form_of(array)
-            if (same := own.get(place)) is not None and same.nbytes == dtype.itemsize * _count(
-                shape
-            ):
+            nbytes = dtype.itemsize * prod(shape)
+            if (same := own.get(place)) is not None and same.nbytes == nbytes:
                 return same.reshape(shape)
-            block = Block(buffer, offset + dtype.itemsize * _count(shape))
-            return device.array(block, shape, dtype, offset)
+            return device.array(Block(buffer, offset + nbytes), shape, dtype, offset)
 
-        def call() -> object:
+        def answer() -> object:
             given = mapped_leaves((args, kwargs), as_matrix) if has_matrix else (args, kwargs)
-            value = self._function(*given[0], **given[1])
+            try:
+                return self._variant.function(*given[0], **given[1])
+            except MemoryError as error:
+                raise CannotRunError("skipped", "its temporaries do not fit in memory") from error
+
+        def on_our_stream(handle: int) -> object:
+            with library.on_stream(handle):
+                return mapped_leaves(answer(), as_ours)
+
+        def on_any_stream() -> object:
+            value = answer()
             self._backend.wait_for_all()  # Laying the answer out may be work on another stream.
             for viewed in views:
                 library.wait_for(viewed)
@@ -199,7 +222,9 @@ class LibraryLaunch:
 
         views, has_matrix = list[Any](), list[bool]()
         args, kwargs = mapped_leaves((args, kwargs), view)
-        return partial(device.around, call)
+        if self._variant.advice:  # It was written for NumPy, and so knows of no stream.
+            return partial(device.lend, on_our_stream)
+        return partial(device.around, on_any_stream)
 
 
 def _form_of(array: Any) -> tuple[tuple[int, ...], np.dtype[Any]]:
@@ -207,10 +232,6 @@ def _form_of(array: Any) -> tuple[tuple[int, ...], np.dtype[Any]]:
     is_numpys = isinstance(array.dtype, np.dtype)
     dtype = array.dtype if is_numpys else np.dtype(array.__cuda_array_interface__["typestr"])
     return tuple(array.shape), dtype
-
-
-def _count(shape: tuple[int, ...]) -> int:
-    return int(np.prod(shape))
 
 
 def _in_c_order(interface: dict[str, Any]) -> bool:

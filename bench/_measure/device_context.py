@@ -19,6 +19,7 @@ from bench._measure.probes import filled, memory_probes, probe_problem
 from bench._measure.routes.call import Call
 from bench._measure.routes.copied import Pageable
 from bench._measure.routes.route import Engine, Job
+from bench._measure.row_kernels import RowsOnDevice, RowsOnThreads
 from bench._measure.sensors.card import Card, find_card
 from bench._results.model import Tuning
 from bench._units import MIB
@@ -62,6 +63,16 @@ class Program:
             engines = (replace(engine, kernel=fitted),)
             return Job(fitted.problem, self.reference, engines, fitted=fitted)
         return Job(problem, self.reference, (engine,), function=self.function)
+
+    def job_in_rows(self, task: Task, problem: Problem, inputs: Arrays) -> Job:
+        """Give the job of a function with independent rows, in tiles."""
+        tiled, backend = task.in_row_tiles(problem), self.engine.backend
+        if not self.launcher:
+            assert task.in_blocks
+            engine = Engine(backend, RowsOnThreads(backend, task.in_blocks, tiled, inputs))
+            return Job(tiled, self.reference, (engine,))
+        rows = RowsOnDevice(backend, self.launcher, self.engine.allocate, tiled, inputs)
+        return Job(rows.problem, self.reference, (Engine(backend, rows),), fitted=rows.first)
 
 
 class _NoKernel:

@@ -58,6 +58,12 @@ class DeviceHandle:
         self._commands.append(("kernel", self._stream.around(until_idle)))
         return values[0]
 
+    def lend(self, call: Callable[[int], object]) -> object:
+        """Make a call that queues its work on this device's stream, so that nothing need wait."""
+        values = []
+        self._commands.append(("kernel", self._stream.lend(lambda s: values.append(call(s)))))
+        return values.pop()
+
     def launch(self, name: str, grid: Any, *args: Any, group: Any = None, shared: int = 0) -> None:
         """Queue a kernel on a grid of work-items, with x first."""
         grid, group = _shape(grid), None if group is None else _shape(group)

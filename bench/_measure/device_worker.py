@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
+from math import inf
 from time import perf_counter
 
 from bench._backends.base import Backend
@@ -16,11 +17,11 @@ from bench._measure import inspection
 from bench._measure.checking import Referee, load_inputs
 from bench._measure.dataset import Dataset, SharedDataset
 from bench._measure.device_context import DeviceContext, Program, prepare_drivers
-from bench._measure.feasibility import require_runnable
+from bench._measure.feasibility import goes_in_rows, require_runnable
 from bench._measure.finalist import Finalist
 from bench._measure.modes import MODES
 from bench._measure.probes import Target
-from bench._measure.routes.route import Route
+from bench._measure.routes.route import Job, Route
 from bench._measure.sampling import StopRule, to_nanosecond
 from bench._measure.sensors.watch import Watch
 from bench._measure.stopwatch import Method, clock_fault, run_with_caches, time_route
@@ -41,7 +42,7 @@ Tunings = Mapping[tuple[str, str], Tuning]
 
 # So small that the edge rows go round the ring of slots several times.
 EDGE_CHUNK_TILES = 2
-_MOST_TILES_IN_EDGE_CHUNKS = 64
+_MOST_TILES_IN_EDGE_CHUNKS, _EDGE_CHUNKS_OF_ROWS = 64, 10
 _LARGEST_CACHED = 64 * MIB
 
 
@@ -86,30 +87,34 @@ class DeviceWorker:
 
     def inspect_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
         for dataset in edges:
-            self._inspect(case, dataset, "edge check", 0)
+            self._inspect(case, dataset, "edge check")
 
-    def inspect(self, case: Case, repeat_s: float) -> None:
-        """Where the guard zones find no room at this size, those on the edges must do."""
+    def inspect(self, case: Case, repeat_s: float, most_s: float = inf) -> float:
+        """Give a call's time. Where guard zones find no room, those on the edges must do."""
         dataset = self._datasets[case.task, case.size_bytes].open()
         try:
-            self._inspect(case, dataset, "before timing", repeat_s)
+            return self._inspect(case, dataset, "before timing", repeat_s, most_s)
         except CannotRunError as error:
             if error.status != "skipped":
                 raise
+            return 0
 
-    def _inspect(self, case: Case, dataset: Dataset, when: str, repeat_s: float) -> None:
-        programs = self._programs(case, dataset.task)
+    def _inspect(self, case: Case, dataset: Dataset, when: str, *limits: float) -> float:
+        programs, seconds = self._programs(case, dataset.task), 0.0
         for context, program in zip(self._devices(case), programs, strict=True):
             if context.device.backend in dataset.task.variants[case.variant].backends:
                 context.backend.activate()
                 require_runnable(context, MODES["pageable"], dataset.problem, whole=True)
-                inspection.inspect(program, dataset, when, repeat_s)
+                seconds = inspection.inspect(program, dataset, when, *limits)
+        return seconds
 
     def check_edges(self, case: Case, edges: Sequence[Dataset]) -> None:
         for dataset in edges:
             problem = dataset.problem
             is_small = len(problem.tiles) <= _MOST_TILES_IN_EDGE_CHUNKS
             chunk_bytes = EDGE_CHUNK_TILES * problem.tile_bytes if is_small else None
+            if problem.call:
+                chunk_bytes = problem.size // _EDGE_CHUNKS_OF_ROWS
             route = self.route(case, dataset.task, problem, chunk_bytes, inputs=dataset.arrays)
             Referee(route, dataset).check("edge check")
         divisible = [
@@ -136,7 +141,7 @@ class DeviceWorker:
         """A user's code compiles when it is first called, so a second call takes less by that."""
         (device,), dataset = self._devices(case), self._datasets[case.task, case.size_bytes].open()
         program, start = device.program(dataset.task, case.variant), perf_counter()
-        job = program.job(dataset.problem, dataset.arrays)
+        job = self._job(case, dataset.task, dataset.problem, dataset.arrays)
         if program.launcher:
             program.launcher.forget()
         else:
@@ -155,9 +160,8 @@ class DeviceWorker:
         if method and method.cache == "cold":
             for device in devices:
                 device.sweep()  # Its memory is no longer free for the case.
-        # What these two have to find out is no part of the set-up.
-        self._require(case, dataset.task, dataset.problem)
-        job = programs[0].job(dataset.problem, dataset.arrays)
+        # What a first call has to find out is no part of the set-up.
+        job = self._job(case, dataset.task, dataset.problem, dataset.arrays)
 
         start = perf_counter()
         route = self.route(case, dataset.task, dataset.problem, inputs=dataset.arrays)
@@ -285,9 +289,7 @@ class DeviceWorker:
         inputs: Arrays | None = None,
     ) -> Route:
         devices, programs = self._devices(case), self._programs(case, task)
-        self._require(case, task, problem)
-        job = programs[0].job(problem, inputs)
-        engines = (*job.engines, *(program.engine for program in programs[1:]))
+        engines = (job := self._job(case, task, problem, inputs)).engines
         if in_halves:
             engines = tuple(replace(each, kernel=InHalves(each.kernel)) for each in engines)
         tuning = None if devices[1:] else self._tuning(case, devices[0])
@@ -295,9 +297,20 @@ class DeviceWorker:
         job = replace(job, teams=tuple(program.team for program in programs if program.team))
         return MODES[case.mode].route(replace(job, engines=engines, chunk_bytes=chunk_bytes))
 
-    def _require(self, case: Case, task: Task, problem: Problem) -> None:
-        is_whole = not task.variants[case.variant].takes_tiles
-        require_runnable(self._devices(case)[0], MODES[case.mode], problem, is_whole)
+    def _job(self, case: Case, task: Task, problem: Problem, inputs: Arrays | None) -> Job:
+        """Give it an engine for each member, and the arrays that those on a device need."""
+        devices, jobs = self._devices(case), []
+        in_rows = goes_in_rows(case, task, problem, devices[0].device)
+        is_whole = not (in_rows or task.variants[case.variant].takes_tiles)
+        require_runnable(devices[0], MODES[case.mode], problem, is_whole)
+        for device, program in zip(devices, self._programs(case, task), strict=True):
+            device.backend.activate()
+            if in_rows and inputs:
+                jobs.append(program.job_in_rows(task, problem, inputs))
+            else:
+                jobs.append(program.job(problem, inputs))
+        job = next((each for each in jobs if each.fitted), jobs[0])
+        return replace(job, engines=tuple(each.engines[0] for each in jobs))
 
     def _programs(self, case: Case, task: Task) -> list[Program]:
         return [d.program(task, case.variant, self._tuning(case, d)) for d in self._devices(case)]

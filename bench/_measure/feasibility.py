@@ -4,6 +4,7 @@ Most are known from the plan. Some show in the results so far, and two once a de
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import log
 from statistics import median
@@ -16,7 +17,7 @@ from bench._results.model import Case, Measurement, Status, Work
 from bench._units import MIB, format_size, listed
 from bench._workloads.problem import Problem
 from bench._workloads.task import Task
-from bench._workloads.variants import TileKernels, TileReference
+from bench._workloads.variants import LibraryCall, TileKernels, TileReference
 
 if TYPE_CHECKING:
     from bench._measure.device_context import DeviceContext
@@ -28,6 +29,8 @@ _STEEPEST_POWER = 3
 # The share of a card's memory that is taken to be free, where nobody says.
 _PRESUMED_FREE = 0.5
 _LEAST_ASKED_FOR = MIB
+# The share of a device's memory that whole arrays may take. A library makes temporaries too.
+_ROOM_FOR_KERNELS, _ROOM_FOR_LIBRARY = 0.8, 0.25
 
 
 def blank_measurement(case: Case, task: Task, device: AnyDevice) -> Measurement:
@@ -42,6 +45,15 @@ def blank_measurement(case: Case, task: Task, device: AnyDevice) -> Measurement:
     status: Status = "skipped" if obstacle else "ok"
     starts_in = mode.starts_in(device.members[0])
     return replace(blank, starts_in=starts_in, status=status, reason=obstacle)
+
+
+def goes_in_rows(case: Case, task: Task, problem: Problem, device: Device) -> bool:
+    """A function's rows go in chunks where the mode needs that, or the device is too small."""
+    mode, is_library = MODES[case.mode], isinstance(task.variants[case.variant], LibraryCall)
+    if not (task.in_blocks and mode.streams):
+        return False
+    room = device.info.memory_bytes * (_ROOM_FOR_LIBRARY if is_library else _ROOM_FOR_KERNELS)
+    return mode.needs_tiles or problem.nbytes > room or bool(_limit(problem, device, mode, True))
 
 
 def in_time(blank: Measurement, smaller: Sequence[Measurement]) -> Measurement:
@@ -103,6 +115,8 @@ def _lacks(case: Case, task: Task, problem: Problem, device: Device) -> Iterator
     yield MODES[case.mode].why_not(device)
     yield features.why_not_narrowed if device.info.part_of else ""
     yield variant.lacks.get(device.backend, "")
+    if not task.is_tiled and device.backend not in (*variant.backends, "threads"):
+        yield "of the host's devices, only threads can take a share of a function's rows"
     if task.is_tiled and problem.real_bytes == 8 and not features.has_fp64:
         yield "the device has no double precision (fp64)"
     if isinstance(variant, TileKernels) and variant.textures:
@@ -140,16 +154,26 @@ def _too_large(case: Case, task: Task, problem: Problem, device: AnyDevice) -> s
         textures = variant.textures if isinstance(variant, TileKernels) else ()
         if any(array.nbytes > largest for array in problem.arrays if array.name in textures):
             return f"{owner} largest texture is {format_size(largest)}"
-        if limit := _limit(problem, member, MODES[case.mode], whole=not variant.takes_tiles):
+        if limit := _limit_of(case, task, problem, member):
             able = [
                 name
                 for name, other in MODES.items()
                 if other.suits(member)
-                and not _limit(problem, member, other, not variant.takes_tiles)
+                and not _limit_of(replace(case, mode=name), task, problem, member)
             ]
             way_out = f"; {listed(able)} can stream the input through it" if able else ""
-            return f"{owner} {limit}{way_out if variant.takes_tiles else ''}"
+            return f"{owner} {limit}{way_out}"
     return ""
+
+
+def _limit_of(case: Case, task: Task, problem: Problem, device: Device) -> str:
+    mode = MODES[case.mode]
+    if goes_in_rows(case, task, problem, device):
+        with suppress(CannotRunError):
+            return _limit(task.in_row_tiles(problem), device, mode, whole=False)
+    return _limit(
+        problem, device, mode, not task.variant_for(case.variant, device.backend).takes_tiles
+    )
 
 
 def _limit(problem: Problem, device: Device, mode: Mode, whole: bool) -> str:

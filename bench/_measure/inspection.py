@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
+from math import inf
 from statistics import median
 from typing import Any
 
@@ -35,8 +36,13 @@ class _Inspected(Pageable):
         return {**self.arrays, **resident}
 
 
-def inspect(program: Program, dataset: Dataset, when: str, repeat_s: float = 0.0) -> None:
-    """Run it between guard zones; with `repeat_s`, often, and on nearly right outputs too."""
+def inspect(
+    program: Program, dataset: Dataset, when: str, repeat_s: float = 0.0, most_s: float = inf
+) -> float:
+    """Run it between guard zones; with `repeat_s`, often, and on nearly right outputs too.
+
+    Give the time of one call. If that is over `most_s`, no more are made.
+    """
     guards = Guards(program.engine.backend, program.textures)
     job = program.job(dataset.problem, dataset.arrays, guards.allocate)
     if job.fitted:
@@ -44,9 +50,11 @@ def inspect(program: Program, dataset: Dataset, when: str, repeat_s: float = 0.0
         guards.keep_only(job.fitted.resident.values())
     route = (Call if job.function else _Inspected)(job)
     referee = Referee(route, dataset, guards.require_intact)
-    referee.check(when)
-    if not repeat_s:
-        return
+    seconds, _ = referee.check(when)
+    if seconds > most_s and job.function:  # It may have compiled, as a `launch` has already.
+        seconds, _ = referee.check(when)
+    if not repeat_s or seconds > most_s:
+        return seconds
     if dataset.other and not referee.alternates:
         inspect(program, dataset.other, when)
     if route.outputs:
@@ -57,6 +65,7 @@ def inspect(program: Program, dataset: Dataset, when: str, repeat_s: float = 0.0
             raise WrongOutputError(f"{cause}: {error}") from None
         load_inputs(route, dataset.arrays)
     referee.repeat(when, repeat_s)
+    return seconds
 
 
 def require_no_cache(route: Route, dataset: Dataset) -> None:

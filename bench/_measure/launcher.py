@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from bench._backends.base import Allocate, Backend, Buffer, EventSpan, Launch, Memory, Stream
+from bench._backends.base import Allocate, Backend, Buffer, Memory, Stream
 from bench._backends.programs import LaunchError, Program
 from bench._errors import WrongOutputError
 from bench._measure.array_libraries import LibraryLaunch
 from bench._measure.device_arrays import Block, DeviceArray
 from bench._measure.device_handle import DeviceHandle
+from bench._measure.timeline import Commands
 from bench._workloads.arguments import Slot, parts_of
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.variants import LaunchedKernels, LibraryCall
@@ -30,7 +31,7 @@ class Launcher:
         self._backend, self._variant = backend, variant
         self._bind: Binder
         if isinstance(variant, LibraryCall):
-            self._bind = LibraryLaunch(backend, variant.function, variant.library).bind
+            self._bind = LibraryLaunch(backend, variant).bind
         else:
             self._bind = lambda device, args, kw: partial(variant.launch, device, *args, **kw)
         self._programs: dict[tuple[str, ...], Program] = {}
@@ -94,10 +95,12 @@ class FittedLaunch:
         device.begin(stream)
         outputs = list(self._outputs_in(self._caller(device, buffers)(), buffers))
         stream.wait()
-        moved = [replace(_whole(a), kept=False) for a in self.asked.inputs if not a.resident]
+        moved = [replace(a.uncut(), kept=False) for a in self.asked.inputs if not a.resident]
         self.problem = replace(self.asked, arrays=(*moved, *outputs), call=self.asked.as_call())
 
-    def bind(self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range) -> Launch:
+    def bind(
+        self, problem: Problem, buffers: Mapping[str, Buffer], tiles: range
+    ) -> Callable[[Stream], Commands]:
         """An array that will be returned is made in the route's buffer, which spares a copy."""
         blocks = {a.name: Block(buffers[a.name], a.nbytes + a.spare_bytes) for a in problem.outputs}
         planned = {number: blocks[name] for name, number in self._numbers.items()}
@@ -107,7 +110,7 @@ class FittedLaunch:
             a.name: device.array(blocks[a.name], (a.length,), a.dtype) for a in problem.outputs
         }
 
-        def launch(stream: Stream) -> EventSpan:
+        def launch(stream: Stream) -> Commands:
             commands = device.begin(stream)
             self.returned = []
             for slot, value in call():
@@ -181,7 +184,3 @@ def _on_host(slot: Slot, value: Any) -> Any:
         return [each.get().item() if isinstance(each, DeviceArray) else each for each in value]
     is_flat = isinstance(value, np.ndarray) and value.shape == (prod(slot.shape or ()),)
     return value.reshape(slot.shape or ()) if is_flat else value
-
-
-def _whole(array: Array) -> Array:
-    return replace(array, per_tile=0, starts=(), overlap=0, backwards=False, shared=True)

@@ -43,7 +43,7 @@ MODES = {
     ),
     "pageable": Mode(Pageable, lambda device: "ordinary", "arrays"),
     "staged": Mode(
-        lambda job: Staged(job) if job.takes_tiles else StagedWhole(job),
+        lambda job: Staged(job) if job.takes_tiles or job.problem.tiles else StagedWhole(job),
         lambda device: "ordinary",
         "chunks",
         whole_buffers=lambda device: False,

@@ -1,7 +1,7 @@
 """Which cases a selection stands for, and which others are needed to judge those."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bench._backends.device import AnyDevice, Device, DeviceSet
 from bench._measure.feasibility import can_interpret
@@ -58,7 +58,7 @@ def yardsticks(scope: Scope, chosen: Sequence[Placed]) -> Iterator[Placed]:
         yield from _cpu_rivals(scope)
         for case, device in chosen:
             if isinstance(device, DeviceSet):
-                yield from (_alone(scope.task, case.size_bytes, each) for each in device.members)
+                yield from (_alone(scope, case, each) for each in device.members)
     interpreters = (
         device for case, device in chosen if (case.device, case.variant) == ("python", "")
     )
@@ -80,14 +80,24 @@ def native_case(task: Task, size: int, device: AnyDevice) -> Case:
     return task.case(size, device.info.id, native_mode(device), variant)
 
 
-def _alone(task: Task, size: int, member: Device) -> Placed:
-    case = native_case(task, size, member)
-    return replace(case, mode="overlap") if member.info.kind == "gpu" else case, member
+def _alone(scope: Scope, case: Case, member: Device) -> Placed:
+    task = scope.task
+    if task.is_tiled:
+        variant = _variants_on(member, task)[0]
+    else:
+        variant = case.variant if member.runs_kernels else "rows"
+    mode = "overlap" if member.info.kind == "gpu" else native_mode(member)
+    return scope.place(member, mode, variant, case.size_bytes)
 
 
 def _variants_on(device: AnyDevice, task: Task) -> list[str]:
-    """A set splits the workload's own kernels, and its host member runs the reference."""
-    return list(task.kernels) if isinstance(device, DeviceSet) else task.variants_on(device.backend)
+    """A set splits what all of its devices can run, and its host member runs the reference."""
+    if not isinstance(device, DeviceSet):
+        return task.variants_on(device.backend)
+    if not task.in_blocks:
+        return list(task.kernels)
+    backends = {member.backend for member in device.members if member.runs_kernels}
+    return [name for name, variant in task.variants.items() if backends <= {*variant.backends}]
 
 
 def _cpu_rivals(scope: Scope) -> Iterator[Placed]:
@@ -115,8 +125,13 @@ def _usual_split(scope: Scope) -> DeviceSet | None:
     selection, singles = scope.selection, [d for d in scope.named if isinstance(d, Device)]
     if len(singles) < len(scope.named) or (selection.quick and not _in_full(selection, "split")):
         return None
-    whole = [device for device in singles if not device.info.part_of and scope.can_use(device)]
-    cpus = [device for device in scope.found if device.info.kind == "cpu" and scope.can_use(device)]
+
+    def can_share(device: Device) -> bool:
+        is_able = scope.task.is_tiled or device.info.kind != "cpu" or device.info.id == "threads"
+        return is_able and scope.can_use(device) and not device.info.part_of
+
+    whole = list(filter(can_share, singles))
+    cpus = [device for device in scope.found if device.info.kind == "cpu" and can_share(device)]
     return usual_set(whole) or (usual_set(whole + cpus) if "split" in selection.modes else None)
 
 
@@ -145,7 +160,7 @@ def _on_device(scope: Scope, device: AnyDevice, sizes: Sequence[int]) -> Iterato
     for variant in _variants_on(device, task):
         if variant and not {variant, "all"} & {*(selection.variants or [variant])}:
             continue
-        takes_tiles = task.variants[variant].takes_tiles
+        takes_tiles = task.variants[variant].takes_tiles or task.in_blocks
         modes = [mode for mode in suiting if takes_tiles or not MODES[mode].needs_tiles]
         if variant in ("", "tuned", *task.peers) or selection.variants:
             by_mode = {mode: _sizes_of(scope, device, mode, sizes) for mode in modes}

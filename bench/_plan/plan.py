@@ -12,7 +12,7 @@ from math import ceil
 from bench._backends.device import AnyDevice, Device
 from bench._errors import UsageError
 from bench._measure.device_worker import Tunings
-from bench._measure.feasibility import blank_measurement, in_time
+from bench._measure.feasibility import blank_measurement, goes_in_rows, in_time
 from bench._measure.modes import native_mode
 from bench._measure.sampling import StopRule
 from bench._measure.stopwatch import Method
@@ -112,6 +112,11 @@ class Plan:
     def device_of(self, case: Case) -> AnyDevice:
         return next(device for device in self.devices if device.info.id == case.device)
 
+    def is_in_rows(self, case: Case) -> bool:
+        """The suite chose to cut the arrays there, so a fault says nothing of the variant."""
+        task, device = self.tasks[case.task], self.device_of(case).members[0]
+        return goes_in_rows(case, task, task.describe(case.size_bytes), device)
+
     def method_for(self, case: Case) -> Method | None:
         return Method(self.rule, self.cache, case in self.with_energy) if self.rule else None
 
@@ -128,7 +133,7 @@ def next_cases(plan: Plan, found: Sequence[Measurement]) -> list[Measurement]:
     withdrawn = {
         (each.case.task, each.case.variant): each.reason
         for each in found
-        if each.status == "unsupported" and each.case in hopeful
+        if each.status == "unsupported" and each.case in hopeful and not plan.is_in_rows(each.case)
     }
 
     def judged(blank: Measurement) -> Measurement:

@@ -28,6 +28,14 @@ class Progress(Protocol):
 class Fault:
     status: Status
     reason: str
+    is_of_variant: bool = True
+    """If not, it holds only for the route."""
+
+    def on_some_rows(self) -> "Fault":
+        """Nobody wrote the variant to take a part of the rows, so it is not to blame."""
+        if self.status == "skipped":
+            return self
+        return Fault("unsupported", reworded("on a part of the rows, {}", self.reason), False)
 
 
 def untimed(blank: Measurement, fault: Fault, earlier: Iterable[Measurement]) -> list[Measurement]:
@@ -35,7 +43,7 @@ def untimed(blank: Measurement, fault: Fault, earlier: Iterable[Measurement]) ->
     since a race may have been lucky at the others.
     """
     withdrawn = [blank]
-    if blank.advice and fault.status != "skipped":
+    if blank.advice and fault.is_of_variant and fault.status != "skipped":
         leads = {"wrong": "its answer differs from your function's: {}", "failed": "it fails: {}"}
         fault = Fault("unsupported", reworded(leads.get(fault.status, "{}"), fault.reason))
         timed = (each for each in {m.case: m for m in earlier}.values() if each.status == "ok")

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 from bench._backends.device import cure_for
 from bench._errors import (
@@ -27,12 +28,13 @@ from bench._results.privacy import reworded
 from bench._run import datasets, differences
 from bench._run.findings import FAULTS, Fault, Finding, Progress, describe_fault, untimed
 from bench._run.remote_worker import RemoteWorker, patience_for
-from bench._units import format_size, listed
+from bench._units import format_size, format_time, listed
 from bench._workloads.task import SEED
 from bench._workloads.variants import Variant
 
 # How long a variant is called again and again, to meet what goes wrong only now and then.
 _FIRST_REPEATS_S, _LATER_REPEATS_S, _SHIPPED_REPEATS_S = 3.0, 0.3, 0.005
+_HOPELESS, _LEAST_HOPELESS_S = 5, 1.0
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
 
@@ -47,6 +49,7 @@ class Runner:
         self._edge_faults: dict[Case, Fault | None] = {}
         self._kernel_faults: dict[Case, Fault | None] = {}
         """Faults that hold for every mode: at one size, or with a size of 1 at all of them."""
+        self._call_s: dict[Case, float] = {}
         self._untimed: dict[DatasetKey, str] = {}
         self._probed: set[str] = set()
         self._has_arithmetic = any(blank.work.precision for blank in plan.blanks)
@@ -153,7 +156,7 @@ class Runner:
                     return
                 fault = Fault("skipped", why_not_timed)
         except FAULTS as error:
-            fault = self._fault(worker, case, error)
+            fault = self._of_route(case, self._fault(worker, case, error))
             if fault.status == "wrong":  # What fails now and then could pass the fewer calls ahead.
                 self._edge_faults[replace(_kernel_on(worker, case), mode=case.mode)] = fault
         yield from untimed(blank, fault, self._found)
@@ -167,6 +170,9 @@ class Runner:
             # Each other mode would cost a minute.
             self._kernel_faults[_kernel_on(worker, case)] = fault
         return fault
+
+    def _of_route(self, case: Case, fault: Fault) -> Fault:
+        return fault.on_some_rows() if self._plan.is_in_rows(case) else fault
 
     def _variant(self, case: Case) -> Variant:
         return self._plan.tasks[case.task].variants[case.variant]
@@ -210,12 +216,8 @@ class Runner:
         at_size = replace(kernel, size_bytes=case.size_bytes, mode="at one size")
         is_affordable = has_other(task, task.describe(case.size_bytes))
         if is_affordable and not (faults[kernel] or at_size in faults):
-            repeat_s = _FIRST_REPEATS_S if is_first else _LATER_REPEATS_S
-            faults[at_size] = None
             try:
-                repeat_s = min(repeat_s, _LATER_REPEATS_S) if blank.advice else repeat_s
-                repeat_s = repeat_s if task.origin else _SHIPPED_REPEATS_S
-                worker.call(DeviceWorker.inspect, case, repeat_s, size=2 * self._weight(blank))
+                faults[at_size] = self._call_often(worker, blank, is_first)
             except FAULTS as error:
                 fault = faults[at_size] = self._fault(worker, case, error)
                 if fault.status == "wrong":  # Larger sizes get fewer calls to show it in.
@@ -223,6 +225,22 @@ class Runner:
         if is_first and not (task.is_tiled or faults[kernel] or faults.get(at_size)):
             faults[kernel] = on_edges(self._edges_for(case))  # Now only an odd n can be to blame.
         return faults[kernel] or faults.get(at_size)
+
+    def _call_often(self, worker: RemoteWorker, blank: Measurement, is_first: bool) -> Fault | None:
+        """A made variant may be hopeless, as a loop over elements is on a card."""
+        case, task = blank.case, self._plan.tasks[blank.case.task]
+        repeat_s = _FIRST_REPEATS_S if is_first and not blank.advice else _LATER_REPEATS_S
+        repeat_s = repeat_s if task.origin else _SHIPPED_REPEATS_S
+        most_s = max(_LEAST_HOPELESS_S, _HOPELESS * task.reference_s(case.size_bytes))
+        most_s, kernel = most_s if blank.advice else inf, _kernel_on(worker, case)
+        if self._call_s.get(kernel, 0) <= most_s:  # A larger input would take no less time.
+            weight = 2 * self._weight(blank)
+            seconds = worker.call(DeviceWorker.inspect, case, repeat_s, most_s, size=weight)
+            self._call_s[kernel] = seconds
+        if self._call_s[kernel] <= most_s:
+            return None
+        time = format_time(self._call_s[kernel])
+        return Fault("skipped", f"one call took {time}, far longer than your function")
 
     def _new_hashes(self, hashes: dict[str, str]) -> Iterator[Finding]:
         """A module may be imported late, and edited while the run goes on."""
@@ -240,7 +258,7 @@ class Runner:
             if case.variant:  # It has been inspected, so only the route is still in doubt.
                 edges = datasets.at_chunk_edges(edges)
             self._edge_faults[key] = self._on_edges(worker, DeviceWorker.check_edges, key, edges)
-        return self._edge_faults[key]
+        return (fault := self._edge_faults[key]) and self._of_route(case, fault)
 
     def _edges_for(self, case: Case) -> list[Dataset]:
         return datasets.edges_for(self._variant(case).takes_tiles, self._edges[case.task])

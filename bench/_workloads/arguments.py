@@ -55,6 +55,14 @@ class Call:
         positional, keywords = rebuild(pickle.loads(self.arguments), array_for, on_device)
         return positional, keywords
 
+    @property
+    def argument_slots(self) -> list[Slot]:
+        return slots_in(pickle.loads(self.arguments))
+
+    @property
+    def returned_slots(self) -> list[Slot]:
+        return slots_in(pickle.loads(self.returned))
+
 
 class Flattener:
     """It collects arrays by name. One that is met twice keeps its first name."""
@@ -227,3 +235,8 @@ def _mapped(container: Any, change: Callable[[Any, Any], Any]) -> Any:
         return {key: change(part, key) for key, part in container.items()}
     parts = (change(part, index) for index, part in enumerate(container))
     return getattr(container, "_make", type(container))(parts)
+
+
+def differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """Compare the bytes, since NaN equals nothing."""
+    return not np.array_equal(np.ravel(first).view(np.uint8), np.ravel(second).view(np.uint8))

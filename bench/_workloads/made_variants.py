@@ -25,7 +25,7 @@ def made_variants(
         "rows": ThreadedCall(
             InBlocks(function, tuple(cut)),
             peer="threads",
-            advice=f"Call it on blocks of rows of {listed(cut_names) or 'its arguments'}, of about "
+            advice=f"Call it on blocks of rows of {listed(cut_names) or 'its arguments'}, of up to "
             f"{format_size(BLOCK_BYTES)} each, from a ThreadPoolExecutor, and join the answers.",
             lacks={} if cut else {"threads": _NO_ROWS},
         ),

@@ -98,6 +98,9 @@ class Array:
         starts = tuple(start - span.start for start in self.starts[tiles.start : tiles.stop + 1])
         return replace(self, length=span.stop - span.start, starts=starts)
 
+    def uncut(self) -> "Array":
+        return replace(self, per_tile=0, starts=(), overlap=0, backwards=False, shared=True)
+
     def view(self, memory: NDArray[np.uint8]) -> NDArray[Any]:
         """This array, laid over the start of raw memory."""
         return memory[: self.nbytes].view(self.dtype)
@@ -130,7 +133,7 @@ class Problem:
 
     @property
     def tiles(self) -> range:
-        counts = (-(-array.length // array.per_tile) for array in self.outputs if array.per_tile)
+        counts = (-(-a.length // a.per_tile) for a in self.arrays if a.comes_back and a.per_tile)
         return range(max(counts, default=0))
 
     @property

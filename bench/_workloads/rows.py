@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
+from functools import cache, partial
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bench._machine import usable_cores
 from bench._units import KIB
-from bench._workloads.task import differ
+from bench._workloads.arguments import differ
 
 Key = int | str
 """An argument's position or keyword."""
@@ -24,7 +24,7 @@ BLOCK_BYTES = 512 * KIB
 
 # A part of one row shows any dependence on the others, however slight it is among many.
 _TRIAL_ROWS, _TRIAL_CUTS = 61, ((1, 3, 16, 43), (60,), (29,))
-_LEAST_ROWS, _ROUNDINGS = 4, 256
+_LEAST_ROWS, _MOST_CHOICES, _ROUNDINGS = 4, 16, 256
 
 
 @dataclass(frozen=True)
@@ -36,37 +36,48 @@ class InBlocks:
 
     def __call__(self, *args: Any, **kwargs: Any) -> object:
         given = keyed(args, kwargs)
-        rows, nbytes = len(given[self.cut[0]]), max(given[key].nbytes for key in self.cut)
-        blocks = min(rows, nbytes // BLOCK_BYTES)
-        if blocks < 2:
-            return self.function(*args, **kwargs)
         # The first row alone tells the shapes of the answer.
-        ends = [0, *(max(1, rows * n // blocks) for n in range(blocks + 1))]
-        return self.on_parts(given, sorted({*ends}), _pool().map)
+        return self.on_parts(given, sorted({1, *self._ends(given)}), _pool().map)
+
+    def into(self, wholes: Sequence[Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        """Write the answer into arrays that exist."""
+        given = keyed(args, kwargs)
+        list(_pool().map(partial(self._fill, wholes, given), _parts(self._ends(given))))
 
     def on_parts(self, given: Arguments, ends: Sequence[int], each: Callable[..., Any]) -> object:
-        def answer_to(part: slice) -> Any:
-            return _call(
-                self.function, {k: v[part] if k in self.cut else v for k, v in given.items()}
-            )
-
-        def fill(part: slice, value: Any) -> None:
-            for whole, own in zip(wholes, _arrays_in(value), strict=True):
-                if own.shape != whole[part].shape:
-                    raise ValueError("the answer has other rows than the arguments")
-                whole[part] = own
-
-        first, *others = (slice(*pair) for pair in pairwise(ends))
-        value = answer_to(first)
+        first, *others = _parts(ends)
+        value = self._answer(given, first)
         wholes = [np.empty((ends[-1], *a.shape[1:]), a.dtype) for a in _arrays_in(value)]
-        fill(first, value)
-        list(each(lambda part: fill(part, answer_to(part)), others))
+        _put(wholes, first, value)
+        list(each(partial(self._fill, wholes, given), others))
         return tuple(wholes) if isinstance(value, tuple | list) else next(iter(wholes), None)
+
+    def _ends(self, given: Arguments) -> list[int]:
+        rows, nbytes = len(given[self.cut[0]]), max(given[key].nbytes for key in self.cut)
+        blocks = max(1, min(rows, max(usable_cores(), nbytes // BLOCK_BYTES)))
+        return [rows * n // blocks for n in range(blocks + 1)]
+
+    def _answer(self, given: Arguments, part: slice) -> object:
+        return _call(self.function, {k: v[part] if k in self.cut else v for k, v in given.items()})
+
+    def _fill(self, wholes: Sequence[Any], given: Arguments, part: slice) -> None:
+        _put(wholes, part, self._answer(given, part))
+
+
+def _parts(ends: Sequence[int]) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(ends)]
+
+
+def _put(wholes: Sequence[Any], part: slice, value: object) -> None:
+    for whole, own in zip(wholes, _arrays_in(value), strict=True):
+        if own.shape != whole[part].shape:
+            raise ValueError("the answer has other rows than the arguments")
+        whole[part] = own
 
 
 def find_cut(function: Callable[..., object], examples: Sequence[Arguments]) -> tuple[Key, ...]:
     """Give the arguments whose rows are independent; none if no choice passes on every example."""
-    for cut in _choices(examples[0]):
+    for cut in islice(dict.fromkeys(_choices(examples[0])), _MOST_CHOICES):
         try:
             if all(_passes(InBlocks(function, cut), given) for given in examples):
                 return cut
@@ -76,12 +87,11 @@ def find_cut(function: Callable[..., object], examples: Sequence[Arguments]) -> 
 
 
 def _choices(given: Arguments) -> Iterator[tuple[Key, ...]]:
-    """A square matrix may have as many rows as the large arguments by chance."""
+    """Start from the largest. A matrix of weights may be that, or have the same rows by chance."""
     arrays = {k: v for k, v in given.items() if isinstance(v, np.ndarray) and v.ndim}
-    largest = max(arrays, key=lambda key: arrays[key].nbytes, default=None)
-    if largest is not None and len(arrays[largest]) >= _LEAST_ROWS:
-        alike = tuple(key for key in arrays if len(arrays[key]) == len(arrays[largest]))
-        yield from dict.fromkeys([alike, (largest,)])
+    for key in sorted(arrays, key=lambda key: -arrays[key].nbytes):
+        if (rows := len(arrays[key])) >= _LEAST_ROWS:
+            yield from (tuple(other for other in arrays if len(arrays[other]) == rows), (key,))
 
 
 def _passes(in_blocks: InBlocks, given: Arguments) -> bool:
@@ -96,19 +106,20 @@ def _passes(in_blocks: InBlocks, given: Arguments) -> bool:
     uncut = (k for k, v in given.items() if k not in in_blocks.cut and isinstance(v, np.ndarray))
     if any(differ(whole[key], given[key]) for key in uncut):  # Threads would race to write it.
         return False
+    # An answer is no more precise than the narrowest numbers that it was made from.
+    eps = max((float(np.finfo(a.dtype).eps) for a in expected if a.dtype.kind in "fc"), default=0)
     for cuts in _TRIAL_CUTS:
         ends = sorted({0, rows, *(max(1, cut * rows // _TRIAL_ROWS) for cut in cuts)})
         got = outcome(in_blocks.on_parts(parts := head(), ends, map), parts)
-        if not all(map(_agree, expected, got)):
+        if not all(map(partial(_agree, _ROUNDINGS * eps), expected, got)):
             return False
     return True
 
 
-def _agree(expected: NDArray[Any], got: NDArray[Any]) -> bool:
+def _agree(allowed: float, expected: NDArray[Any], got: NDArray[Any]) -> bool:
     """A library may sum in another order for a part. The variant's own check is stricter."""
     if expected.shape != got.shape or expected.dtype.kind not in "fc":
         return np.array_equal(expected, got)
-    allowed = _ROUNDINGS * float(np.finfo(expected.dtype).eps)
     typical = np.abs(expected[np.isfinite(expected)])
     absolute = allowed * float(np.median(typical)) if typical.size else 0
     return np.allclose(got, expected, allowed, absolute, equal_nan=True)

@@ -8,9 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bench._results.model import Case, Value, task_name
 from bench._user_code.blame import blaming
 from bench._workloads import origins
@@ -18,6 +15,7 @@ from bench._workloads.description import Kernels, Library, OnDevice, Peer, Workl
 from bench._workloads.parameters import parameters_of
 from bench._workloads.problem import Arrays, Problem
 from bench._workloads.reference import Reference
+from bench._workloads.rows import InBlocks
 from bench._workloads.sources import LANGUAGES, Sources, source_hashes
 from bench._workloads.variants import (
     HostCall,
@@ -159,6 +157,14 @@ class Task(ABC):
         return bool(self.fixed_size or self.description.n)
 
     @property
+    def in_blocks(self) -> InBlocks | None:
+        """Give a function on blocks of rows, if the trial found it such a tiling."""
+        return None
+
+    def in_row_tiles(self, problem: Problem) -> Problem:
+        raise NotImplementedError
+
+    @property
     def notes(self) -> list[str]:
         return []
 
@@ -238,8 +244,3 @@ def missing_kernels(owner: str, sources: Sources) -> dict[str, str]:
 def _place_of(function: Any) -> str:
     code = getattr(function, "__code__", None)
     return f"{Path(code.co_filename).name}:{code.co_firstlineno}" if code else ""
-
-
-def differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    """Compare the bytes, since NaN equals nothing."""
-    return not np.array_equal(np.ravel(first).view(np.uint8), np.ravel(second).view(np.uint8))

@@ -12,13 +12,14 @@ from bench._errors import UsageError
 from bench._inputs.records import Records
 from bench._results.privacy import reworded
 from bench._workloads import description, reference
+from bench._workloads.arguments import differ
 from bench._workloads.array_lists import ArrayList
 from bench._workloads.description import Kernels, Launch, Library, Peer, Tiling
 from bench._workloads.launch_config import LaunchConfig, halvings
 from bench._workloads.parameters import as_tuple
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.sources import Sources
-from bench._workloads.task import NEW_DATA, YOUR_CODE, Example, Task, differ, missing_kernels
+from bench._workloads.task import NEW_DATA, YOUR_CODE, Example, Task, missing_kernels
 from bench._workloads.variants import (
     CudaLibrary,
     TileKernels,

@@ -19,13 +19,14 @@ from bench._errors import UsageError
 from bench._results.model import Value
 from bench._units import format_size, listed
 from bench._user_code import pickling
-from bench._workloads.arguments import Call, Flattener, rebuild, slots_in
+from bench._workloads.arguments import Call, Flattener, differ, rebuild, slots_in
 from bench._workloads.made_variants import made_variants
 from bench._workloads.parameters import as_tuple
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.reference import HostFunction, Reference
-from bench._workloads.rows import Arguments, Key, find_cut, keyed
-from bench._workloads.task import NEW_DATA, SEED, Example, Files, Task, differ
+from bench._workloads.row_tiles import in_tiles
+from bench._workloads.rows import Arguments, InBlocks, Key, find_cut, keyed
+from bench._workloads.task import NEW_DATA, SEED, Example, Files, Task
 from bench._workloads.variants import HostCall, Variant
 from bench._workloads.varying import variations
 
@@ -102,8 +103,8 @@ class WholeTask(Task):
     def examples_with_rows(self, problem: Problem) -> list[Arrays]:
         """Give two sets of arguments; none unless the answer's arrays have an argument's rows."""
         call = problem.as_call()
-        rows = {slot.shape[0] for slot in slots_in(pickle.loads(call.arguments)) if slot.shape}
-        if not all(s.shape and s.shape[0] in rows for s in slots_in(pickle.loads(call.returned))):
+        rows = {slot.shape[0] for slot in call.argument_slots if slot.shape}
+        if not all(s.shape and s.shape[0] in rows for s in call.returned_slots):
             return []
         with self.running():
             inputs = self.inputs_of(problem)
@@ -124,6 +125,15 @@ class WholeTask(Task):
         self._cut = cut
         for name in ("peers", "variants"):  # They were made without knowing this.
             vars(self).pop(name, None)
+
+    @property
+    def in_blocks(self) -> InBlocks | None:
+        """An argument that stays on a device cannot stream through it."""
+        can_stream = self._cut and not {*self._cut.values()} & {*self.description.resident}
+        return InBlocks(self.functions[0], (*self._cut,)) if can_stream else None
+
+    def in_row_tiles(self, problem: Problem) -> Problem:
+        return in_tiles(problem, self._cut.values())
 
     @property
     def notes(self) -> list[str]:
@@ -355,7 +365,7 @@ def _flat(arrays: Arrays) -> Arrays:
 
 
 def _shaped(problem: Problem, inputs: Arrays) -> Arrays:
-    slots = slots_in(pickle.loads(problem.as_call().arguments))
+    slots = problem.as_call().argument_slots
     return {slot.name: inputs[slot.name].reshape(slot.shape or ()) for slot in slots}
 
 

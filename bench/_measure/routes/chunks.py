@@ -57,7 +57,8 @@ class Chunks:
             sides: dict[str, dict[str, Memory]] = {"input": {}, "output": {}}
             for array, piece in zip(part.arrays, problem.slices(arrays, cut), strict=True):
                 if len(piece) and (array.is_cut or number == 0):  # An empty copy is an error.
-                    sides[array.role][array.name] = piece.view("uint8")
+                    for side in {array.role, *(["output"] if array.updated else [])}:
+                        sides[side][array.name] = piece.view("uint8")
             self.each.append(Chunk(slot, buffers[slot], launches[slot, part], *sides.values()))
         self._firsts = self.each[:slots]
 

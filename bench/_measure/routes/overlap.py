@@ -56,8 +56,8 @@ class Overlap(Route):
     @cached_property
     def _bare_copies(self) -> list[tuple[Stream, Buffer, list[Memory]]]:
         found = []
-        for role in ("input", "output"):
-            arrays = (a for a in self.problem.kernel_arrays if a.role == role)
+        moved = self.problem.kernel_arrays
+        for arrays in ([a for a in moved if a.role == "input"], [a for a in moved if a.comes_back]):
             memories = (self.arrays[array.name].view("uint8") for array in arrays)
             pieces = [m[n : n + _BARE_COPY] for m in memories for n in range(0, len(m), _BARE_COPY)]
             stream, buffer = self._backend.stream(), self._backend.allocate(_BARE_COPY)

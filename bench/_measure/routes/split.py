@@ -157,7 +157,7 @@ def divide(count: int, rates: Sequence[float]) -> list[range]:
 def _chunk_bytes(problem: Problem, tiles: range) -> int:
     """The CPU starts only when a card's chunks are queued, so they are few if little comes back."""
     usual = usual_chunk_bytes(problem.part(tiles))
-    returned = sum(array.nbytes for array in problem.kernel_arrays if array.role == "output")
+    returned = sum(array.nbytes for array in problem.kernel_arrays if array.comes_back)
     return 8 * usual if 8 * returned < problem.size else 2 * usual
 
 

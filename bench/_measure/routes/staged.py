@@ -27,16 +27,37 @@ _MOST_FLOPS_PER_BYTE, _LARGEST_TILE = 200, 2 * MIB
 # A stream's first upload and last download overlap with nothing, but each launch takes time.
 _CHUNKS, _MOST_SLOTS_IN_CHUNK = 8, 4
 _LARGE_CHUNK = 256 * MIB
+# Of a device's memory, a large chunk takes at most this. A function makes temporaries too.
+_SHARE_FOR_KERNEL, _SHARE_FOR_FUNCTION = 1 / 8, 1 / 32
 _POISON = 0xA5
 
 
-class Staged(Route):
+class _ThroughRings(Route):
+    hides_phases = True
+
+    _rings: "Rings"
+    _stages: list[Stage]
+
+    def _work(self, timer: PhaseTimer) -> None:
+        for stage in self._stages:
+            stage(timer)
+
+    _work_again = _work
+
+    def place_threads(self) -> None:
+        if not self._rings.place_threads():
+            super().place_threads()
+
+    def push(self) -> None:
+        super().push()
+        self._rings.memory.fill(_POISON)
+
+
+class Staged(_ThroughRings):
     """Each stream sends a chunk, launches the kernel on it and fetches its answer, in turn.
 
     Work that needs large launches, or Python for each, goes in large chunks, phase by phase.
     """
-
-    hides_phases = True
 
     def __init__(self, job: Job) -> None:
         from bench._measure.routes import rings  # It imports Numba, which is slow.
@@ -46,7 +67,8 @@ class Staged(Route):
         self._adopt({array.name: ordinary(array.nbytes) for array in problem.kernel_arrays})
         least = problem.growth * problem.tile_bytes * problem.least_chunk_tiles
         try:
-            if least > _LARGEST_TILE or problem.flops > _MOST_FLOPS_PER_BYTE * problem.size:
+            is_heavy = problem.flops > _MOST_FLOPS_PER_BYTE * problem.size
+            if least > _LARGEST_TILE or is_heavy or job.fitted:
                 raise NotRecordableError
             heaviest = problem.growth * problem.size
             slot_bytes, streams = rings.slot_bytes_for(heaviest), rings.streams_for(heaviest)
@@ -57,7 +79,8 @@ class Staged(Route):
             self._rings, self._stages = self._chunk_by_chunk(slot_bytes)
         except NotRecordableError:
             device = self._backend.device
-            room = min(device.features.largest_buffer // 2, device.info.memory_bytes // 8)
+            share = _SHARE_FOR_FUNCTION if job.fitted else _SHARE_FOR_KERNEL
+            room = min(device.features.largest_buffer // 2, int(share * device.info.memory_bytes))
             self._cut(min(_LARGE_CHUNK, room), 1)
             parts = [
                 (_copies(c, c.inputs), c.launch, _copies(c, c.outputs)) for c in self._chunks.each
@@ -92,44 +115,22 @@ class Staged(Route):
         rings = Rings(self._backend, passes)
         return rings, list(map(rings.record, passes))
 
-    def _work(self, timer: PhaseTimer) -> None:
-        for stage in self._stages:
-            stage(timer)
-
-    def place_threads(self) -> None:
-        if not self._rings.place_threads():
-            super().place_threads()
-
     def push(self) -> None:
         self._chunks.push()
-        self._rings.memory.fill(_POISON)
+        super().push()
 
     def wipe(self) -> None:
         self._chunks.wipe()
 
 
-class StagedWhole(Pageable):
+class StagedWhole(_ThroughRings, Pageable):
     """Whole arrays are copied in pieces, and the kernels run once all are there."""
-
-    hides_phases = True
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         whole = self._inputs, self._launch, self._outputs
         self._rings, self._stages = _phase_by_phase(self._backend, [whole])
         self.chunk_bytes = self._rings.slot_bytes
-
-    def _round(self, timer: PhaseTimer, inputs: list[tuple[Buffer, Memory]]) -> None:
-        for stage in self._stages:
-            stage(timer)
-
-    def place_threads(self) -> None:
-        if not self._rings.place_threads():
-            super().place_threads()
-
-    def push(self) -> None:
-        super().push()
-        self._rings.memory.fill(_POISON)
 
 
 def _phase_by_phase(
