@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import types
 
 import numpy as np
 import pytest
@@ -213,6 +214,20 @@ def test_an_answer_may_be_read_back_or_be_a_slice_and_sources_may_be_joined():
     parts = ["#define REAL float", SQUARE.replace("float", "REAL")]
     peers = {"mine": bench.Kernels(launch, opencl=parts)}
     bench.check(lambda x: (x * x, x[0] ** 2), (X,), peers, devices=opencl_cpu().info.id)
+
+
+def test_an_include_folder_starts_from_that_of_the_launch(tmp_path):
+    for folder, macro in ("types", "REAL float"), ("steps", "TIMES *"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / f"{folder}.h").write_text(f"#define {macro}\n")
+    code = launch_square.__code__.replace(co_filename=str(tmp_path / "host.py"))
+    source = SQUARE.replace("float", "REAL").replace("] * x", "] TIMES x")
+    peer = bench.Kernels(
+        types.FunctionType(code, {"np": np}),
+        opencl=f'#include <types.h>\n#include "steps.h"{source}',
+        options="-Itypes -I steps",
+    )
+    bench.check(square, (X,), {"mine": peer}, devices=opencl_cpu().info.id, modes="pageable")
 
 
 def test_a_build_error_a_crash_and_an_endless_loop_cost_only_their_own_rows(monkeypatch, tmp_path):

@@ -89,6 +89,13 @@ def test_nvidias_headers_compile_without_nvcc(monkeypatch, header, statement):
     assert lowered["use"] in image
 
 
+def test_the_options_of_a_makefile_need_no_nvcc(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    source = "__global__ void fill(int *x) { *x = VALUE; }"
+    image, lowered = nvrtc.compile_as_written(source, "k.cu", ["-O3", "-DVALUE=1"], 90, ["fill"])
+    assert lowered["fill"] in image
+
+
 WITH_HOST_CODE = """#line 1 "app.cu"
 #include <vector>
 __constant__ float weights[9];

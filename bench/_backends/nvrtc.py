@@ -37,7 +37,9 @@ def compile_as_written(
     """Give the code with the usual headers, and the linker's name for each of those symbols."""
     try:
         try:
-            flags = [*options, *nvrtc_headers.toolkit_options()]
+            # To nvcc, the -O3 of a makefile is for the host's code. NVRTC refuses it.
+            flags = [option for option in options if not re.fullmatch(r"-O\d", option)]
+            flags += nvrtc_headers.toolkit_options()
             return _compile(source, name, flags, capability, symbols, nvrtc_headers.HEADERS)
         except CompileError as error:
             if nvcc.NAMES_FILE in _first_error(error) or not nvcc.is_needed(source, error):

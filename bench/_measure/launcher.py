@@ -19,6 +19,7 @@ from bench._measure.device_arrays import Block, DeviceArray
 from bench._measure.device_handle import DeviceHandle
 from bench._measure.timeline import Commands
 from bench._workloads.arguments import Slot, parts_of
+from bench._workloads.kernel_files import folders_of, include_options
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.variants import LaunchedKernels, LibraryCall
 
@@ -59,8 +60,10 @@ class Launcher:
             given = given(*args, **kwargs)
         options = tuple(shlex.split(given) if isinstance(given, str) else map(str, given))
         if options not in self._programs:
-            source = self._variant.sources[self._backend.device.driver.language]
-            self._programs[options] = self._backend.build(source, options)
+            language = self._backend.device.driver.language
+            includes = include_options(options, folders_of(self._variant.launch), language)
+            source = self._variant.sources[language]
+            self._programs[options] = self._backend.build(source, [*options, *includes])
         return self._programs[options]
 
 

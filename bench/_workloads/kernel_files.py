@@ -1,7 +1,7 @@
 """A user's kernels as one text, with the headers that lie beside them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -14,6 +14,23 @@ Given = str | PathLike[str]
 
 def is_text(given: Given) -> bool:
     return isinstance(given, str) and bool(re.search(r"[{\n]|^\s*(#define|typedef)\s", given))
+
+
+def folders_of(launch: Callable[..., object] | None) -> list[Path]:
+    """Give the folder of a function's file, if it has one. Its kernels' paths may start there."""
+    code = getattr(launch, "__code__", None)
+    return [Path(code.co_filename).absolute().parent] if code else []
+
+
+def include_options(options: Sequence[str], folders: Sequence[Path], language: str) -> list[str]:
+    """Give the options that make each relative ``-I`` start from those folders too."""
+    named = re.findall(r"(?:^|\0)-I[\0 ]?([^\0]+)", "\0".join(options))
+    relative = [name for name in named if not Path(name).is_absolute()]
+    found = [str(f / name) for name in relative for f in folders if (f / name).is_dir()]
+    # OpenCL takes all of its options as one text.
+    return [
+        f'-I "{path}"' if language == "opencl" and " " in path else f"-I{path}" for path in found
+    ]
 
 
 def joined(parts: Sequence[Given], folders: Sequence[Path], name: str) -> tuple[str, str]:

@@ -137,8 +137,7 @@ def _peer_sources(
     function = peer.launch if isinstance(peer, Kernels) else function
     sources = {"python": Source(path, _text_of(function))} if function else {}
     if isinstance(peer, Kernels):
-        code = getattr(function, "__code__", None)
-        folders = [folder, Path(code.co_filename).absolute().parent] if code else [folder]
+        folders = [folder, *kernel_files.folders_of(function)]
         for language, suffix in LANGUAGES.items():
             if given := getattr(peer, language):
                 parts = given if isinstance(given, tuple | list) else [given]
