@@ -12,6 +12,7 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 import pytest
 import scipy.ndimage
+import scipy.signal
 from numpy import cumsum
 from scipy.special import erf
 
@@ -272,3 +273,21 @@ def test_a_made_variant_that_is_far_slower_is_given_up_at_that_size_and_those_ab
     assert list(rows.status) == ["skipped", "skipped"]
     (reason,) = set(rows.reason)
     assert reason.endswith("far longer than your function")
+
+
+@pytest.mark.parametrize(
+    ("image", "window", "method"),
+    [
+        (TABLE, WEIGHTS[:50, :50], "fft"),
+        (TABLE[:4, :4], WEIGHTS[:2, :2], "direct"),
+        (TABLE.astype(int), WEIGHTS.astype(int), "direct"),
+        (TABLE[0], WEIGHTS[0], "auto"),
+    ],
+)
+def test_a_convolution_of_images_is_given_the_method_that_cupy_cannot_choose(
+    cupy, monkeypatch, image, window, method
+):
+    twin = SimpleNamespace(convolve=lambda *args: args[2:])
+    monkeypatch.setitem(sys.modules, "cupyx.scipy.signal", twin)
+    blur = OnCupy(lambda a, b: scipy.signal.convolve(a, b, mode="same"))
+    assert blur(image, window) == ("same", method)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import scipy.ndimage
+import scipy.signal
 import scipy.sparse
 
 import bench
@@ -81,9 +82,10 @@ def smooth(image):
     ("function", "args"),
     [
         (smooth, (X,)),
+        (lambda a, b: scipy.signal.convolve(a, b, "same"), (X, Y[:9, :9])),
         (lambda a, x: a @ x, (scipy.sparse.random(99, 200, 0.1, "csr", "f4", 1), Y[0])),
     ],
-    ids=["smooth", "sparse"],
+    ids=["smooth", "convolution", "sparse"],
 )
 def test_an_unchanged_function_is_timed_on_the_card(function, args):
     answer = bench.ask(function, args, devices="cuda", variants="cupy", effort="quick")

@@ -69,7 +69,7 @@ def test_rows_stream_through_a_device_that_is_too_small_for_them(small_devices):
     options = {"devices": DEVICES[0], "variants": "mine", "modes": "staged,pageable"}
     frame = bench.ask(layer, make, peers, n=1 << 16, effort="quick", **options).frame
     rows = frame.query("variant == 'mine'").set_index("mode")
-    assert dict(rows.status) == {"pageable": "skipped", "staged": "ok"}
+    assert (rows.status["pageable"], rows.status["staged"]) == ("skipped", "ok")
     assert rows.reason["pageable"].startswith("the device's memory is only 1 MiB; staged")
 
 

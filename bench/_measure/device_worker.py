@@ -77,6 +77,9 @@ class DeviceWorker:
         reference.start_numba()
         importlib.import_module("bench._measure.ceilings")
 
+    def load_library_of(self, case: Case) -> None:
+        self._programs(case, self._datasets[case.task, case.size_bytes].task)
+
     @property
     def _own(self) -> list[DeviceContext]:
         return self._open(self._device)

@@ -105,7 +105,7 @@ class Runner:
             if self._ahead(shared, device.info.id) or probes.get(device.info.id, Probing()).after
         ]
         with ExitStack() as stack:
-            with _starting(workers):
+            with _starting(workers, partial(self._open_early, shared)):
                 for worker in workers:
                     stack.enter_context(closing(worker))
             for worker in workers:
@@ -116,6 +116,12 @@ class Runner:
                     yield from self._run_case(worker, blank) if blank.status == "ok" else [blank]
                 yield from self._probe(worker, probing.after)
                 worker.close()
+
+    def _open_early(self, keys: Collection[DatasetKey], worker: RemoteWorker) -> None:
+        """A card takes seconds to open and its library to import, which need not wait their turn."""
+        for blank in self._ahead(keys, worker.device.info.id)[:1]:
+            if not self._plan.tasks[blank.case.task].is_tiled:
+                worker.call(DeviceWorker.load_library_of, blank.case)
 
     def _make_dataset(
         self, key: DatasetKey, shared: dict[DatasetKey, SharedDataset]
@@ -326,12 +332,15 @@ def _kernel_on(worker: RemoteWorker, case: Case) -> Case:
 
 
 @contextmanager
-def _starting(workers: Sequence[RemoteWorker]) -> Iterator[None]:
+def _starting(
+    workers: Sequence[RemoteWorker], then: Callable[[RemoteWorker], None] = lambda worker: None
+) -> Iterator[None]:
     """Let the workers load their libraries together, beside work that is not timed."""
 
     def start(worker: RemoteWorker) -> None:
-        with suppress(WorkerError):  # Its first case will meet the same fault, and report it.
+        with suppress(*FAULTS):  # Its first case will meet the same fault, and report it.
             worker.call(DeviceWorker.load_libraries)
+            then(worker)
 
     with ThreadPoolExecutor() as pool:
         started = pool.map(start, workers)

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from bench._units import format_size, listed
 from bench._workloads.compiling import Compiled
-from bench._workloads.on_cupy import OnCupy
+from bench._workloads.on_cupy import NEED_A_METHOD, OnCupy
 from bench._workloads.rebinding import helpers_of, names_in
 from bench._workloads.rows import BLOCK_BYTES, InBlocks, Key
 from bench._workloads.variants import CompiledCall, LibraryCall, ThreadedCall, Variant
@@ -20,21 +20,23 @@ def made_variants(
     function: Callable[..., object], cut: Sequence[Key], cut_names: Sequence[str]
 ) -> dict[str, Variant]:
     """Give them from the simplest to adopt. `cut` has the arguments with independent rows."""
+    names = {name for each in helpers_of(function) for name in names_in(each.__code__)}
+    method = " In 2-D, give SciPy's convolutions a method." if names & NEED_A_METHOD else ""
     return {
         **_by_numba(function),
         "rows": ThreadedCall(
             InBlocks(function, tuple(cut)),
             peer="threads",
-            advice=f"Call it on blocks of rows of {listed(cut_names) or 'its arguments'}, of up to "
-            f"{format_size(BLOCK_BYTES)} each, from a ThreadPoolExecutor, and join the answers.",
+            advice=f"Call it from a ThreadPoolExecutor on rows of {listed(cut_names)}, up to "
+            f"{format_size(BLOCK_BYTES)} at a time, and join the answers.",
             lacks={} if cut else {"threads": _NO_ROWS},
         ),
         "cupy": LibraryCall(
             OnCupy(function),
             "cupy",
             peer="CuPy",
-            advice="Import cupy for numpy and cupyx.scipy for scipy, send each array with "
-            "cupy.asarray(x), and fetch the answer with .get().",
+            advice="Import cupy for numpy and cupyx.scipy for scipy; send with cupy.asarray(x), "
+            f"fetch with .get().{method}",
             lacks={} if find_spec("cupy") else {"cuda": _NO_CUPY},
         ),
     }
@@ -66,7 +68,7 @@ def _by_numba(function: Callable[..., object]) -> dict[str, Variant]:
         variants["numba-prange"] = ThreadedCall(
             Compiled(function, "prange"),
             peer="Numba",
-            advice=f"Put @numba.njit(parallel=True) on {name}{others}. Write its outermost loops "
-            "with numba.prange, once you are sure that their rounds are independent.",
+            advice=f"Put @numba.njit(parallel=True) on {name}{others}. "
+            "If its outer loops are independent, use numba.prange.",
         )
     return variants

@@ -4,7 +4,7 @@ import builtins
 import importlib
 import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
 
@@ -13,6 +13,8 @@ import numpy as np
 from bench._workloads.rebinding import Rebinder
 
 _TWINS = {"numpy": "cupy", "scipy": "cupyx.scipy"}
+NEED_A_METHOD = {"convolve", "correlate"}
+"""In more than one dimension, CuPy's functions of these names do not choose their own."""
 
 
 class OnCupy:
@@ -52,7 +54,7 @@ class _Twin(ModuleType):
         if isinstance(value, ModuleType):
             found = _twin_of(value)
         else:
-            found = getattr(_module_for(self.__name__), name, value)
+            found = value if (twin := _twin_in(self.__name__, name)) is None else twin
         setattr(self, name, found)
         return found
 
@@ -68,9 +70,24 @@ def _twin_of(value: Any) -> Any:
     homes = [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
     for each in ["numpy", "scipy.special"] if isinstance(value, np.ufunc) else homes:
         is_there = getattr(sys.modules.get(each), name, None) is value
-        if is_there and (twin := getattr(_module_for(each), name, None)):
+        if is_there and (twin := _twin_in(each, name)):
             return twin
     return value
+
+
+def _twin_in(module: str, name: str) -> Any:
+    twin = getattr(_module_for(module), name, None)
+    needs_method = twin is not None and module == "scipy.signal" and name in NEED_A_METHOD
+    return partial(_with_method, twin) if needs_method else twin
+
+
+def _with_method(twin: Any, in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
+    """Choose as SciPy would for these shapes. Integers are summed directly, which is exact."""
+    if method == "auto" and in1.ndim > 1:
+        blanks = [np.broadcast_to(each.dtype.type(0), each.shape) for each in (in1, in2)]
+        choose = importlib.import_module("scipy.signal").choose_conv_method
+        method = choose(*blanks, mode) if np.result_type(*blanks).kind in "fc" else "direct"
+    return twin(in1, in2, mode, method)
 
 
 def _module_for(name: str) -> ModuleType | None:
