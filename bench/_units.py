@@ -14,6 +14,8 @@ def parse_size(text: str) -> int:
     match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", text.strip().upper())
     if match:
         size = int(Decimal(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+        if size >= 1024**5:
+            raise UsageError(f"{text!r} is too large: a size is under 1,024 TiB")
         if size > 0:
             return size
     raise UsageError(f"{text!r} is not a size: give at least one byte, as in 4K, 1M or 2G")

@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from Bio.Seq import reverse_complement
 
 from bench._cli import answers, apply
-from bench._cli.main import _parser, main
+from bench._cli.main import main
 from bench._inputs.files import read_records
 
 from support import CHECKOUT, bench, inventory, public_data
@@ -199,13 +200,11 @@ def test_no_kmer_is_lost_between_batches(cli, launches, uneven):
     assert len(launches) > 5
 
 
-def test_a_reader_that_leaves_stops_the_launches(launches, uneven, monkeypatch):
-    def leave(text):
-        raise BrokenPipeError
-
-    monkeypatch.setattr(apply, "_write", leave)
-    with pytest.raises(BrokenPipeError):
-        apply.execute(_parser().parse_args(["apply", "revcomp", str(uneven[1])]))
+def test_a_reader_that_leaves_stops_the_launches(launches, uneven, cli):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, redirect_stdout(pipe):
+        assert cli("apply", "revcomp", uneven[1]) == (0, "", "")
     assert len(launches) == 1
 
 

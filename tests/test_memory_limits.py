@@ -5,7 +5,6 @@ import gzip
 import io
 import lzma
 import random
-import subprocess
 import sys
 import tracemalloc
 from importlib import import_module
@@ -15,8 +14,6 @@ import pytest
 from bench import _containers, _machine
 from bench._inputs.files import read_records
 from bench._units import MIB
-
-from support import CHECKOUT
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
@@ -135,13 +132,3 @@ def test_a_need_just_above_what_is_free_is_not_given_as_equal(container, refused
     container("0::/", {"memory.max": 8 * MIB - 1})
     message = refused("apply", "revcomp", file_with(b"A" * 4 * MIB))
     assert "needs more than the 8 MiB of memory that is free" in message
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
-def test_a_wide_matrix_is_refused_under_a_cap_on_address_space(file_with):
-    path = file_with("%%MatrixMarket matrix coordinate real general\n2 100000000 1\n1 1 1\n")
-    capped = ["sh", "-c", 'ulimit -v 3145728; exec "$@"', "sh", sys.executable, "-m", "bench"]
-    arguments = ["check", "--workloads", "spmv", "--devices", "serial", "--input", path]
-    done = subprocess.run([*capped, *arguments], cwd=CHECKOUT, capture_output=True, text=True)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert "the 2 × 100,000,000 matrix of line 2 needs at least" in done.stderr

@@ -8,11 +8,11 @@ from pathlib import Path
 from bench import _machine
 from bench._backends.device import AnyDevice
 from bench._cli.answers import ANSWERS, BATCH_UNIT, Batches
+from bench._cli.streams import output_fault
 from bench._errors import UsageError
 from bench._inputs.faults import shown
 from bench._inputs.files import command_for, name_of, naming_faults, read_records
 from bench._inputs.records import Records
-from bench._report.terminal import Console
 from bench._run.applying import find_device, needs_worker, transform
 from bench._units import GIB, MIB
 from bench._workloads.loading import shipped_task
@@ -67,19 +67,10 @@ def execute(options: Namespace) -> int:
     )
     batches = Batches(lambda row: transform(task, row, device), _batch_size(task, device))
     for text in answer.pieces(records, batches, options):
-        _write(text)
-    return 0
-
-
-def _write(text: str) -> None:
-    try:
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        Console().on_broken_pipe()  # Or Python's last flush would fail as well.
-        raise UsageError(f"cannot write the output: {error.strerror}") from error
+        if output_fault():
+            break
+    return 0
 
 
 def _chosen_records(records: Records, path: Path, name: str | None) -> Records:

@@ -6,13 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from bench._analysis.run import Run
 from bench._analysis.verdict import judge
 from bench._cli import run
 from bench._cli.status import exit_status
 from bench._errors import UsageError
+from bench._inputs.arrays import read_array
 from bench._report import terminal
 from bench._report.progress import ProgressBar
 from bench._report.untimed import reasons_and_notes
@@ -61,15 +60,9 @@ def execute(options: Namespace) -> int:
 
 
 def _argument(word: str) -> object:
-    with suppress(ValueError, SyntaxError):
+    with suppress(ValueError, SyntaxError, RecursionError):
         if isinstance(number := literal_eval(word), int | float | complex):
             return number
     if not word.lower().endswith(".npy"):
         raise UsageError(f"{word!r} is neither a number nor a .npy file; for others, write a make")
-    try:
-        with Path(word).open("rb") as file:
-            return np.lib.format.read_array(file)
-    except OSError as error:
-        raise UsageError(f"cannot read {word}: {error.strerror or error}") from error
-    except (ValueError, EOFError) as error:
-        raise UsageError(f"{word} is no array of numbers from numpy.save: {error}") from error
+    return read_array(Path(word))

@@ -1,22 +1,21 @@
 """The entry point: choose a command, and turn errors into one line and an exit status."""
 
-import codecs
-import io
-import sys
+import re
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import NoReturn
 
 from bench._cli import apply, ask, check, compare, devices, new, report, run, tune
 from bench._cli.status import BAD_CALL, FINDING, INTERRUPTED
+from bench._cli.streams import forgiving_streams, why_output_is_lost
 from bench._errors import DeviceError, UsageError
-from bench._report.terminal import Console, warn
+from bench._report.terminal import warn
 from bench._user_code.exits import no_silent_exit
 from bench._version import VERSION
 
 _COMMANDS = (devices, check, run, ask, report, compare, new, tune, apply)
 _SUMMARY = "Does a GPU pay for this work, on this machine, from what size, and by which route?"
-_ASCII = {"×": "x", "µ": "u", "≈": "~", "−": "-"}
+_LONG_WORD = re.compile(r"(\S{300})\S{700,}")
 
 
 class _Parser(ArgumentParser):
@@ -30,26 +29,31 @@ class _Parser(ArgumentParser):
 
 
 def main(arguments: Sequence[str]) -> int:
-    codecs.register_error("bench.ascii", _in_ascii)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="bench.ascii")
+    with forgiving_streams():
+        status = _execute(arguments)
+        if cause := why_output_is_lost():
+            return _fail(f"cannot write the output: {cause}", status or BAD_CALL)
+        return status
+
+
+def _execute(arguments: Sequence[str]) -> int:
     try:
         options = _parser().parse_args(arguments)
         with no_silent_exit(BAD_CALL):
             status: int = options.execute(options)
-        sys.stdout.flush()
     except UsageError as error:
         return _fail(error, BAD_CALL)
     except DeviceError as error:
         return _fail(error, FINDING)
     except MemoryError:
         return _fail("out of memory; choose a smaller input or smaller --sizes", BAD_CALL)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror}", BAD_CALL)
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
-    except BrokenPipeError:
-        Console().on_broken_pipe()  # `apply` writes past the console.
-        return 0
     return status
 
 
@@ -69,11 +73,6 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _in_ascii(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    return _ASCII.get(error.object[error.start], "?"), error.start + 1
-
-
 def _fail(message: object, status: int) -> int:
-    warn(f"error: {message}")
+    warn(_LONG_WORD.sub(r"\1...", f"error: {message}"))
     return status

@@ -2,16 +2,19 @@
 
 import math
 import re
+import zipfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from bench import _limits
 from bench._analysis.known_devices import find_device
 from bench._analysis.what_if import WhatIf
 from bench._errors import UsageError
 from bench._measure.modes import MODES
 from bench._results.model import Selection
-from bench._units import listed, parse_size
+from bench._units import format_size, listed, parse_size
 from bench._workloads.registry import USUAL, WORKLOADS
 
 
@@ -64,7 +67,7 @@ def selection_from(options: Namespace) -> Selection:
 def add_presentation(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("report")
     group.add_argument(
-        "--template", type=Path, metavar="FILE", help="take the slides' design from this deck"
+        "--template", type=_template, metavar="FILE", help="take the slides' design from this deck"
     )
     group.add_argument(
         "--trace", action="store_true", help="also write trace.json, a timeline for Perfetto"
@@ -94,6 +97,19 @@ def _words(text: str) -> list[str]:
     if not words:
         raise ArgumentTypeError("the list is empty")
     return words
+
+
+def _template(text: str) -> Path:
+    """Refuse a deck by its sizes. Its reader names any other fault."""
+    path, most = Path(text), _limits.TEMPLATE_BYTES
+    with suppress(OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
+        if path.is_char_device() or path.stat().st_size > most:
+            raise ArgumentTypeError(f"{path} is no file of at most {format_size(most)}")
+        if path.is_file():
+            with zipfile.ZipFile(path) as deck:
+                if sum(part.file_size for part in deck.infolist()) > most:
+                    raise ArgumentTypeError(f"{path} unpacks to over {format_size(most)}")
+    return path
 
 
 def _price(text: str) -> tuple[str, float]:

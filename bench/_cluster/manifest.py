@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from bench import _limits
 from bench._cluster.job import Order
 from bench._errors import UsageError
 from bench._results import folders, store
@@ -56,7 +57,8 @@ def save(manifest: Manifest, folder: Path) -> None:
 def load(folder: Path) -> Manifest:
     path = folder / FILE_NAME
     try:
-        return msgspec.convert(json.loads(path.read_bytes()), Manifest)
+        content = _limits.read_at_most(path, _limits.RECORD_BYTES)
+        return msgspec.convert(json.loads(content), Manifest)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:

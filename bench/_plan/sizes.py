@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bench import _limits
 from bench._errors import UsageError
 from bench._measure.dataset import dataset_bytes
 from bench._measure.feasibility import can_interpret
@@ -23,6 +24,7 @@ def sizes_for(
     task: Task, named: Sequence[int], usual: Sequence[int], has_gpu: bool, free_memory: int
 ) -> tuple[list[int], list[str]]:
     """Give the nearest shapes that the task has, and a note for each that is left out."""
+    _limits.require_at_most(len({*(named or usual)}), _limits.SIZES, "sizes")
     optional: list[int] = []
     if own := task.own_sizes(named, usual, free_memory):
         needed = own

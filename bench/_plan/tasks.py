@@ -1,10 +1,13 @@
 """From the words on a command line to tasks."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
+from math import prod
 from pathlib import Path
 
+from bench import _limits
 from bench._errors import UsageError
 from bench._inputs.records import Records
 from bench._results.model import Value
@@ -36,6 +39,8 @@ def select_tasks(
             if values := sorted(given or parameter.usual):
                 yield [(name, value) for value in values]
 
+    count = sum(prod(map(len, choices(workload))) for workload in workloads)
+    _limits.require_at_most(count, _limits.TASKS, "combinations of workloads and parameters")
     return [
         workload.configured(dict(values), file if holds and workload.reads == holds else None)
         for workload in workloads
@@ -59,7 +64,7 @@ def _workloads(words: Sequence[str], own: Sequence[Task]) -> list[Task]:
 
 
 def _from_path(word: str) -> Task:
-    path = Path(word).expanduser()
+    path = Path(os.path.expanduser(word))  # noqa: PTH111  Path's raises for an unknown user.
     if not path.exists():
         raise UsageError(
             f"unknown workload {word!r}; choose from {', '.join(WORKLOADS)}, "

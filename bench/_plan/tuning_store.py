@@ -12,6 +12,7 @@ from typing import TypeGuard
 import msgspec
 import platformdirs
 
+from bench import _limits
 from bench._backends.device import THROUGH, AnyDevice, Device, DeviceSet
 from bench._errors import UsageError
 from bench._measure.device_worker import Tunings
@@ -41,11 +42,18 @@ class _Stored:
         return self.sha256 not in ("", _digest(self.key, self.tuning))
 
 
+class _NoFolderError(UsageError):
+    pass
+
+
 def folder() -> Path:
-    chosen = os.environ.get("BENCH_TUNINGS")
-    return (
-        Path(chosen) if chosen else platformdirs.user_data_path("hetero-bench", False) / "tunings"
-    )
+    if chosen := os.environ.get("BENCH_TUNINGS"):
+        return Path(chosen)
+    try:
+        return platformdirs.user_data_path("hetero-bench", False) / "tunings"
+    except RuntimeError as error:
+        cure = "set HOME, or name a folder in BENCH_TUNINGS"
+        raise _NoFolderError(f"there is no home folder to keep tunings in; {cure}") from error
 
 
 def is_tunable(device: AnyDevice, task: Task) -> TypeGuard[Device]:
@@ -56,13 +64,15 @@ def is_tunable(device: AnyDevice, task: Task) -> TypeGuard[Device]:
 
 
 def stored_tunings(devices: Sequence[AnyDevice], tasks: Sequence[Task]) -> Tunings:
-    return {
-        (device.info.id, task.name): stored.tuning
-        for device in devices
-        for task in tasks
-        if is_tunable(device, task)
-        for stored in list(_files_for(task, device).values())[:1]
-    }
+    with suppress(_NoFolderError):
+        return {
+            (device.info.id, task.name): stored.tuning
+            for device in devices
+            for task in tasks
+            if is_tunable(device, task)
+            for stored in list(_files_for(task, device).values())[:1]
+        }
+    return {}
 
 
 def require_replaceable(task: Task, device: Device) -> None:
@@ -121,7 +131,8 @@ def _every_file() -> Iterator[tuple[Path, _Stored]]:
 
 def _read(path: Path) -> _Stored:
     try:
-        return msgspec.convert(json.loads(path.read_bytes()), _Stored)
+        content = _limits.read_at_most(path, _limits.RECORD_BYTES)
+        return msgspec.convert(json.loads(content), _Stored)
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"cannot read the tuning {path} ({error}); delete it") from error
 

@@ -18,6 +18,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar, cast
 
+from bench._processes.environment import worker_environment
 from bench._processes.guard import Guard
 from bench._processes.serving import FINDINGS as FINDINGS
 from bench._processes.serving import GREETING, send
@@ -150,12 +151,11 @@ class Worker(Generic[T]):
 
 def _start(guard: Guard) -> "subprocess.Popen[bytes]":
     """Start a worker whose temporary files and printed output go to the guard's folder."""
-    temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(guard.folder))
     with (guard.folder / _LOG_NAME).open("ab") as log:
         return guard.start(
             [sys.executable, "-P", "-c", _START, *map(str, (Path(__file__).parents[2], *sys.path))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=os.environ | temporary,
+            env=worker_environment(guard.folder),
         )

@@ -1,11 +1,13 @@
 """Writing and reading ``results.json``."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from bench import _limits
 from bench._errors import UsageError
 from bench._results.migration import migrated
 from bench._results.model import FORMAT, Heat, Measurement, Results
@@ -13,7 +15,7 @@ from bench._results.privacy import Redacted
 from bench._results.whole_files import write_whole as write_whole
 
 FILE_NAME = "results.json"
-_LONGEST_S = 1e6
+_LONGEST_S, _MOST_DIGITS = 1e6, 24
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,10 @@ def save(results: Results, folder: Path) -> None:
 
 def load(path: Path) -> Results:
     """Read a run's folder or its results file."""
-    path = path / FILE_NAME if path.is_dir() else path
     try:
-        stored = json.loads(content := path.read_bytes(), parse_constant=str)
+        path = path / FILE_NAME if path.is_dir() else path
+        content = _limits.read_at_most(path, _limits.RESULTS_BYTES)
+        stored = json.loads(content, parse_constant=str, parse_float=_real, parse_int=_whole)
         header = msgspec.convert(stored, _Header)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
@@ -72,6 +75,15 @@ def load(path: Path) -> Results:
     if fault := _find_fault(results):
         raise UsageError(f"{path} is damaged ({fault})")
     return results
+
+
+# A number out of range stays text, which is then refused with its place in the file.
+def _real(text: str) -> float | str:
+    return number if math.isfinite(number := float(text)) else text
+
+
+def _whole(text: str) -> int | str:
+    return int(text) if len(text) <= _MOST_DIGITS else text
 
 
 def _find_fault(results: Results) -> str | None:

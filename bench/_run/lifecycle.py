@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from bench import _machine
+from bench import _limits, _machine
 from bench._errors import UsageError
 from bench._plan.discovery import Inventory, discover
 from bench._plan.plan import Plan, long_waits, make_plan, next_cases
@@ -124,6 +124,7 @@ class Recorder:
 
 
 def prepare(request: Request) -> PreparedRun:
+    _limits.require_at_most(len(request.label or ""), _limits.LABEL_LETTERS, "letters in the label")
     model = store.load(request.like) if request.like else None
     if model:
         selection = repeating.selection_like(model, request.selection, request.cache)

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 from uuid import uuid4
 
+from bench import _limits
 from bench._errors import UsageError
 from bench._text import decode
 from bench._user_code import modules
@@ -43,7 +44,7 @@ class Origin:
 
 def read_text(path: Path) -> str:
     try:
-        return decode(path.read_bytes())
+        return decode(_limits.read_at_most(path, _limits.SOURCE_BYTES))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
 

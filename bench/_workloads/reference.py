@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from bench._errors import UsageError
 from bench._results.privacy import Redacted
 from bench._workloads.problem import Arrays, Problem
 
@@ -67,11 +68,13 @@ def compile_function(
 ) -> Callable[..., Any]:
     import numba  # Slow to import, and not every command needs it.
 
-    result: Callable[..., Any]
-    try:
-        result = numba.njit(nogil=True, cache=on_disk, **options)(function)
-    except RuntimeError:  # No folder for the cache can be written.
-        result = numba.njit(nogil=True, **options)(function)
+    from bench._workloads.numba_cache import keep_on_disk
+
+    if numba.config.DISABLE_JIT:
+        raise UsageError("NUMBA_DISABLE_JIT is set, so no reference can be compiled; unset it")
+    result: Callable[..., Any] = numba.njit(nogil=True, **options)(function)
+    if on_disk:
+        keep_on_disk(result)
     return result
 
 

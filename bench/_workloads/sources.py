@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from bench import _limits
 from bench._shipped import ROOT
 from bench._text import decode
 
@@ -75,9 +76,24 @@ def source_hashes(sources: Iterable[Sources]) -> dict[str, str]:
     return {source.path: source.sha256 for each in sources for source in each.values()}
 
 
-def with_headers(text: str, name: str, folder: Path, within: tuple[Path, ...] = ()) -> str:
+def with_headers(text: str, name: str, folder: Path) -> str:
     """Put in the headers that lie beside it, so that hashes and drivers' caches cover them."""
+    sizes: list[int] = []
 
+    def read(header: Path, depth: int) -> str:
+        content = _limits.read_at_most(header, _limits.SOURCE_BYTES)
+        sizes.append(len(content))
+        _limits.require_at_most(depth, _limits.INCLUDE_DEPTH, f"levels of headers in {name}")
+        _limits.require_at_most(len(sizes), _limits.INCLUDES, f"or more includes in {name}")
+        _limits.require_at_most(sum(sizes), _limits.SOURCE_BYTES, f"bytes of headers in {name}")
+        return decode(content)
+
+    return _expanded(text, name, folder, (), read)
+
+
+def _expanded(
+    text: str, name: str, folder: Path, within: tuple[Path, ...], read: Callable[[Path, int], str]
+) -> str:
     def include(found: re.Match[str]) -> str:
         header = (folder / (found[2] or "")).resolve()
         is_own = found[1] == '"' or header.suffix in _HEADER_SUFFIXES
@@ -85,9 +101,8 @@ def with_headers(text: str, name: str, folder: Path, within: tuple[Path, ...] = 
             return found[0]
         if header in within:
             return ""
-        content = with_headers(
-            decode(header.read_bytes()), header.name, header.parent, (*within, header)
-        )
+        chain = *within, header
+        content = _expanded(read(header, len(chain)), header.name, header.parent, chain, read)
         body = line_directive(1, header.name) + _ONCE.sub("", content)
         if _ONCE.search(content):
             guard = "BENCH_ONCE_" + re.sub(r"\W", "_", "_".join(header.parts[-2:]), flags=re.ASCII)
