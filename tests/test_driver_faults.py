@@ -176,7 +176,7 @@ def test_a_pocl_that_is_older_than_the_cpu_lists_no_device_and_names_the_cure(po
     monkeypatch.setattr(Worker, "call", call_an_old_pocl)
     drivers, gaps = opencl_of(discover())
     assert pocl.info.driver not in drivers
-    assert "older than this CPU. To get it, install PoCL 4 or later" in " ".join(gaps)
+    assert "older than this CPU. To get it, run `python -m bench setup`" in " ".join(gaps)
 
 
 def test_a_link_failure_at_launch_is_a_failure_with_the_cure_and_no_wrong_answer(

@@ -38,7 +38,7 @@ def list_device() -> Device:
     device = host.cpu_device(
         "c", "none" if lack else f"{c_compiler.name()} with OpenMP", _threads()
     )
-    features = replace(device.features, why_not_at_all=lack and f"{lack}; {c_compiler.CURE}")
+    features = replace(device.features, why_not_at_all=lack and f"{lack}; {c_compiler.cure()}")
     return replace(device, driver=Driver(__name__), features=features)
 
 

@@ -1,4 +1,4 @@
-"""The system's C compiler, and a cache of what it has built for this CPU."""
+"""The C compiler, and a cache of what it has built for this CPU."""
 
 import ctypes
 import hashlib
@@ -17,21 +17,24 @@ from pathlib import Path
 
 import platformdirs
 
+from bench._backends import fetched
 from bench._errors import CannotRunError, CompileError
 
 _FLAGS = (
-    *("-std=gnu11", "-O3", "-fopenmp", "-fPIC"),
+    *("-std=gnu11", "-O3", "-fPIC"),
     "-mcpu=native" if platform.machine().lower() in ("aarch64", "arm64") else "-march=native",
     # -ffast-math would change answers, and the whole process's handling of subnormals.
     *("-ffp-contract=fast", "-fno-math-errno"),
     *("-Werror=implicit-function-declaration", "-Werror=int-conversion"),
+    # MinGW's GCC spills wide vectors to a stack that it does not align for them.
+    *(["-Wa,-muse-unaligned-vector-move"] if sys.platform == "win32" else []),
 )
-_CURES = {
-    "linux": "install GCC (Debian, Ubuntu: apt install gcc; Fedora: dnf install gcc)",
-    "darwin": "install GCC (brew install gcc), and name it in CC",
-}
-CURE = _CURES.get(sys.platform, "install GCC or Clang with OpenMP, and put it on PATH or in CC")
-_LEAST_PROGRAM = "#include <omp.h>\nint threads(void) { return omp_get_max_threads(); }\n"
+APPLE_CURE = "install Apple's tools with `xcode-select --install`"
+_LEAST_PROGRAM = """
+#include <omp.h>
+#include <string.h>
+int threads(void) { return omp_get_max_threads(); }
+"""
 _VERSION_TIMEOUT_S = 10
 _UNABLE = "the C compiler cannot build for this CPU with OpenMP"
 
@@ -39,8 +42,23 @@ _UNABLE = "the C compiler cannot build for this CPU with OpenMP"
 def command() -> list[str]:
     """Give the words that start the compiler; none if there is no compiler."""
     named = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix")
-    choices = [named] if named else [["cc"], ["gcc"], ["clang"]]
+    choices = [named] if named else [*_fetched_gcc(), ["cc"], ["gcc"], ["clang"]]
     return next((words for words in choices if shutil.which(words[0])), [])
+
+
+def _fetched_gcc() -> list[list[str]]:
+    root, name = fetched.root("c"), "bin/*-gcc.exe" if sys.platform == "win32" else "bin/*-gcc"
+    return [[str(path)] for path in root.glob(name)] if root else []
+
+
+def cure() -> str:
+    if os.environ.get("CC"):
+        return "unset CC, or name GCC or Clang with OpenMP in it"
+    if os.environ.get("CFLAGS") and name():
+        return f"unset CFLAGS, or else {fetched.CURE}"
+    if sys.platform == "darwin" and not name():
+        return f"{APPLE_CURE}, and then {fetched.CURE}"
+    return fetched.CURE
 
 
 def name() -> str:
@@ -69,23 +87,47 @@ def why_not() -> str:
 def load(text: str, options: Sequence[str]) -> ctypes.CDLL:
     """Build a library. If the compiler builds nothing at all, that is no fault of the text."""
     if not command():
-        raise CannotRunError("unsupported", f"there is no C compiler; {CURE}")
+        raise CannotRunError("unsupported", f"there is no C compiler; {cure()}")
     try:
         return _load(text, _line(options))
     except CompileError:
         try:
-            _load(_LEAST_PROGRAM, _line(()))
+            try_building()
         except CompileError as error:
-            raise CannotRunError("unsupported", f"{_UNABLE}; {CURE}") from error
+            raise CannotRunError("unsupported", f"{_UNABLE}; {cure()}") from error
         raise
 
 
+def try_building() -> None:
+    _load(_LEAST_PROGRAM, _line(()))
+
+
 def _line(options: Sequence[str]) -> tuple[str, ...]:
-    return *command(), *_FLAGS, *options, *shlex.split(os.environ.get("CFLAGS", ""))
+    return *command(), *_FLAGS, *_openmp(), *options, *shlex.split(os.environ.get("CFLAGS", ""))
+
+
+def _openmp() -> list[str]:
+    root = None if os.environ.get("CC") else fetched.root("c")
+    if not root or sys.platform == "win32":
+        return ["-fopenmp"]
+    rpath = ["-Xlinker", "-rpath", "-Xlinker", str(root / "lib")]
+    if sys.platform == "darwin":  # Apple's Clang refuses the flag, but its front end knows it.
+        library = f"-I{root / 'include'}", f"-L{root / 'lib'}", "-lomp"
+        return ["-Xpreprocessor", "-fopenmp", *library, *rpath]
+    return ["-fopenmp", *rpath]
+
+
+def _runtime_folders() -> list[Path]:
+    """Windows has no rpath, and keeps OpenMP's library in the compiler's own folder."""
+    compiler = shutil.which(command()[0]) if sys.platform == "win32" else None
+    return [Path(compiler).absolute().parent] if compiler else []
 
 
 @cache
 def _load(text: str, line: tuple[str, ...]) -> ctypes.CDLL:
+    if sys.platform == "win32":
+        for runtime in _runtime_folders():
+            os.add_dll_directory(str(runtime))
     # The macros tell compilers apart, and the CPUs of machines that share a home folder.
     parts = [*line, _run([*line, "-dM", "-E"], ""), text]
     if any(word.startswith(("-I", "-i")) for word in line):  # A header elsewhere may have changed.
@@ -120,6 +162,7 @@ def _run(line: Sequence[str], text: str, timeout_s: float | None = None) -> str:
             encoding="utf-8",
             errors="replace",
             timeout=timeout_s,
+            env=os.environ | fetched.first_in("PATH", *_runtime_folders()),
         )
     except OSError as error:
         raise CompileError(f"error: {error.strerror}") from error

@@ -91,7 +91,7 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
         why_not_narrowed="" if _can_partition(device) else "the driver has no sub-devices",
         pins_by_buffer=info.kind != "cpu",
     )
-    cure = opencl_drivers.cure_for(properties.platform)
+    cure = opencl_drivers.cure_for(properties.platform, library)
     driver = Driver(__name__, "opencl", index, library, _platform_name(device.platform), cure)
     pci = None if bus is None or slot is None else PciAddress(domain, bus, slot)
     return Device(info, driver, features, pci)
@@ -126,12 +126,28 @@ def prepare(devices: Sequence[Device]) -> None:
     opencl_drivers.load_only(*(device.driver.library for device in devices))
 
 
+def try_kernel(device: Device) -> None:
+    """Build and run one. A driver without a linker lists its device, and fails only here."""
+    prepare([device])
+    context, word = cl.Context([_find(device)]), np.zeros(1, np.int32)
+    queue, buffer = cl.CommandQueue(context), cl.Buffer(context, cl.mem_flags.READ_WRITE, 4)
+    text = "__kernel void one(__global int *word) { *word = 1; }"
+    kernel = cl.Kernel(cl.Program(context, text).build(), "one")
+    kernel.set_arg(0, buffer)
+    cl.enqueue_nd_range_kernel(queue, kernel, (1,), None).wait()
+    cl.enqueue_copy(queue, word, buffer)
+    if word[0] != 1:
+        raise CompileError("a kernel ran, and wrote nothing")
+
+
 def _find(device: Device) -> cl.Device:
     platform_index, device_index = device.driver.index
     platforms = cl.get_platforms()
     named = [
         platform for platform in platforms if _platform_name(platform) == device.driver.platform
     ]
+    if not named:
+        raise CannotRunError("unsupported", "these devices' drivers cannot share a process")
     whole = (named[0] if len(named) == 1 else platforms[platform_index]).get_devices()[device_index]
     if not device.info.part_of:
         return whole

@@ -9,36 +9,36 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench import _machine
+from bench._backends import fetched
 from bench._backends.device import Device
 from bench._backends.listing import Listing
 
-INSTALL_CURE = (
-    "install your GPU vendor's OpenCL driver, or PoCL for the CPU "
-    "(Debian and Ubuntu: apt install pocl-opencl-icd)"
-)
-LINKER_CURE = "install the system's ld and libgcc (Debian and Ubuntu: apt install binutils gcc)"
+INSTALL_CURE = f"{fetched.CURE} for the CPU, and install its vendor's OpenCL driver for a GPU"
+LINKER_CURE = f"{fetched.CURE}, which fetches a PoCL with a linker of its own"
 UNKNOWN_CPU = "unknown target CPU"
-_NEWER_POCL_CURE = "install PoCL 4 or later, from your system's packages or from conda-forge"
-_OTHER_POCL_CURE = f"install the system's ld and libgcc, or {_NEWER_POCL_CURE}"
+_NEWER_POCL_CURE = f"{fetched.CURE}, which fetches a newer PoCL"
+_FETCH_AGAIN_CURE = f"{fetched.CURE} again"
 _POCL_CACHE_CURE = "set POCL_CACHE_DIR to a folder that can be written"
 _UPDATE_CURE = "update or reinstall its OpenCL driver"
 
 
 def libraries() -> list[str | None]:
-    """Name the system's drivers, then PyPI's PoCL. None stands for all that the system loads."""
+    """Name the system's drivers, then our own. None stands for all that the system loads."""
+    root = fetched.root("opencl")
+    own = [_library_in(path) for path in _icd_files(root / "etc/OpenCL/vendors")] if root else []
     if sys.platform != "linux":
-        return [None]
+        return [None, *own]
     named = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if name]
     chosen = os.environ.get("OCL_ICD_VENDORS", "")  # A folder, a registration or a library.
     if chosen and not chosen.endswith(".icd") and not os.path.isdir(chosen):  # noqa: PTH112
         named.append(chosen)
     named += filter(None, map(_library_in, _registrations()))
     pyopencl = importlib.util.find_spec("pyopencl")
-    if pyopencl and pyopencl.origin:
+    if pyopencl and pyopencl.origin and not own:  # `setup` has found that PyPI's PoCL fails.
         bundled = Path(pyopencl.origin).with_name(".libs")
         names = filter(None, map(_library_in, _icd_files(bundled)))
         named += [str(bundled / name) for name in names]
-    return list(dict.fromkeys(named)) or [None]
+    return list(dict.fromkeys(named + own)) or [None]
 
 
 def load_only(*libraries: str | None) -> None:
@@ -46,10 +46,14 @@ def load_only(*libraries: str | None) -> None:
     if _machine.usable_cores() < (os.cpu_count() or 1):  # PoCL would count every core.
         for variable in ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"):
             os.environ.setdefault(variable, str(_machine.usable_cores()))
-    if named := list(dict.fromkeys(filter(None, libraries))):
+    named = list(dict.fromkeys(filter(None, libraries)))
+    if named and sys.platform == "win32":  # Its loader hides none, and takes only this variable.
+        os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(named)
+    elif named and sys.platform == "linux":
         os.environ["OCL_ICD_VENDORS"] = named[0]
         os.environ.pop("OCL_ICD_FILENAMES", None)
-        os.environ.pop("PYOPENCL_HOME", None)  # Or pyopencl's loader adds PyPI's PoCL.
+        # pyopencl's loader adds the PoCL in this folder. Older ones crash if it is unset.
+        os.environ["PYOPENCL_HOME"] = os.devnull
         if named[1:]:
             os.environ["OCL_ICD_FILENAMES"] = ":".join(named[1:])
 
@@ -58,8 +62,11 @@ def whats_missing(
     listings: Sequence[Listing], found: Sequence[Device]
 ) -> Iterator[tuple[str, str]]:
     has_cpu = any(device.info.kind == "cpu" for each in listings for device in each.devices)
+    if not has_cpu and any(each.devices for each in listings) and sys.platform != "linux":
+        yield "no driver lists the CPU", fetched.CURE
     for listing in listings:
-        if not (listing.devices or (has_cpu and UNKNOWN_CPU in listing.fault)):
+        is_replaced = UNKNOWN_CPU in listing.fault or not (listing.library or listing.fault)
+        if not (listing.devices or (has_cpu and is_replaced)):
             yield explain_no_device(listing.library, listing.fault)
         elif any(device.driver.cure == LINKER_CURE for device in listing.devices):
             yield "PoCL cannot run a kernel without a linker", LINKER_CURE
@@ -83,6 +90,8 @@ def explain_no_device(library: str | None, fault: str) -> tuple[str, str]:
         return reason, "unset POCL_DEVICES" if "POCL_DEVICES" in os.environ else _POCL_CACHE_CURE
     if not fault and "rusticl" in name.lower():
         return reason, "name your GPU's Mesa driver in RUSTICL_ENABLE, as in radeonsi or iris"
+    if fetched.owns(library):
+        return reason, _FETCH_AGAIN_CURE
     files = [path for path in _registrations() if _library_in(path) == library]
     removal = f"remove it by deleting {files[0]}" if files else "remove it"
     if fault:
@@ -90,13 +99,16 @@ def explain_no_device(library: str | None, fault: str) -> tuple[str, str]:
     return reason, f"check that its hardware is present and that you may use it, or {removal}"
 
 
-def cure_for(platform: str) -> str:
+def cure_for(platform: str, library: str | None) -> str:
     """Give the cure for a device that is listed, but on which no kernel runs."""
-    if platform != "Portable Computing Language":
+    is_pocl = platform == "Portable Computing Language"
+    if is_pocl and os.environ.get("POCL_EXTRA_BUILD_FLAGS"):
+        return "unset POCL_EXTRA_BUILD_FLAGS"
+    if fetched.owns(library):
+        return _FETCH_AGAIN_CURE
+    if not is_pocl:
         return _UPDATE_CURE
-    if os.environ.get("POCL_EXTRA_BUILD_FLAGS"):
-        return f"unset POCL_EXTRA_BUILD_FLAGS, or {_NEWER_POCL_CURE}"
-    return _OTHER_POCL_CURE if shutil.which("ld") else LINKER_CURE
+    return _NEWER_POCL_CURE if shutil.which("ld") else LINKER_CURE
 
 
 def _registrations() -> list[Path]:

@@ -4,6 +4,7 @@ import ctypes
 import sys
 from collections import defaultdict
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,10 @@ _NO_EVENTS = 0, 0, 0
 @cache
 def _library() -> ctypes.CDLL:
     """Give the loader that pyopencl uses. On Unix a library's handle finds those that it needs."""
-    return ctypes.CDLL("OpenCL.dll" if sys.platform == "win32" else cl._cl.__file__)
+    if sys.platform != "win32":
+        return ctypes.CDLL(cl._cl.__file__)
+    bundled = Path(cl.__file__).parents[1].glob("pyopencl.libs/opencl*.dll")
+    return ctypes.CDLL(str(next(bundled, "OpenCL.dll")))
 
 
 class Recorder(recording.Recorder):

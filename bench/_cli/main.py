@@ -5,7 +5,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import NoReturn
 
-from bench._cli import apply, ask, check, compare, devices, new, report, run, tune
+from bench._cli import apply, ask, check, compare, devices, new, report, run, setup, tune
 from bench._cli.status import BAD_CALL, FINDING, INTERRUPTED
 from bench._cli.streams import forgiving_streams, why_output_is_lost
 from bench._errors import DeviceError, UsageError
@@ -13,7 +13,7 @@ from bench._report.terminal import warn
 from bench._user_code.exits import no_silent_exit
 from bench._version import VERSION
 
-_COMMANDS = (devices, check, run, ask, report, compare, new, tune, apply)
+_COMMANDS = (setup, devices, check, run, ask, report, compare, new, tune, apply)
 _SUMMARY = "Does a GPU pay for this work, on this machine, from what size, and by which route?"
 _LONG_WORD = re.compile(r"(\S{300})\S{700,}")
 

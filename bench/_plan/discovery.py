@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
 
-from bench._backends import c, c_compiler, host
+from bench._backends import c, c_compiler, fetched, host
 from bench._backends.device import Device
 from bench._backends.listing import KernelBackend, Listing, is_installed
 from bench._backends.registry import BACKENDS
@@ -63,7 +63,7 @@ def discover() -> Inventory:
     ]
     on_host = host_devices()
     if any(device.features.why_not_at_all for device in on_host):
-        missing.insert(0, Missing("c", c_compiler.why_not(), c_compiler.CURE))
+        missing.insert(0, Missing("c", c_compiler.why_not(), c_compiler.cure()))
     return Inventory((*on_host, *found), tuple(missing))
 
 
@@ -79,7 +79,8 @@ def _start_listing(
     if not is_installed(backend.package):
         return partial(Listing, library, fault=f"{backend.package} is not installed")
     try:
-        worker = Worker(importlib.import_module, f"bench._backends.{backend.name}")
+        module, environment = f"bench._backends.{backend.name}", fetched.environment([library])
+        worker = Worker(importlib.import_module, module, environment=environment)
     except WorkerError as error:
         return partial(Listing, library, fault=str(error))
     workers.callback(worker.close, grace_s=0)

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -44,7 +44,12 @@ class HangError(WorkerError):
 class Worker(Generic[T]):
     """Builds ``build(*arguments)`` in a new process, and calls its methods there."""
 
-    def __init__(self, build: Callable[..., T], *arguments: object) -> None:
+    def __init__(
+        self,
+        build: Callable[..., T],
+        *arguments: object,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         self._recipe: object = build, arguments
         self._closing = threading.Lock()
         self._answer: Future[tuple[Any, Exception | None]] | None = None
@@ -52,7 +57,7 @@ class Worker(Generic[T]):
             with ExitStack() as undo:
                 self._guard = Guard(Path(tempfile.gettempdir()), "hetero-bench-worker-")
                 undo.callback(self._guard.close)
-                self._process = _start(self._guard)
+                self._process = _start(self._guard, environment or {})
                 undo.pop_all()
         except OSError as error:
             raise WorkerError(f"no worker could be started: {error.strerror}") from error
@@ -149,7 +154,7 @@ class Worker(Generic[T]):
         return ""
 
 
-def _start(guard: Guard) -> "subprocess.Popen[bytes]":
+def _start(guard: Guard, environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     """Start a worker whose temporary files and printed output go to the guard's folder."""
     with (guard.folder / _LOG_NAME).open("ab") as log:
         return guard.start(
@@ -157,5 +162,5 @@ def _start(guard: Guard) -> "subprocess.Popen[bytes]":
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=worker_environment(guard.folder),
+            env={**worker_environment(guard.folder), **environment},
         )

@@ -1,0 +1,55 @@
+"""Where `setup` keeps what it has fetched, and what a process needs in order to use it."""
+
+import os
+import platform
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+Tool = Literal["opencl", "c"]
+
+CURE = "run `python -m bench setup`"
+COMPLETE = "complete"
+"""The last file to be written. A folder without it is what an interruption left."""
+FRAMEWORK = Path("Frameworks/OpenCL.framework/Versions/A/OpenCL")
+"""On macOS it links to an OpenCL loader, since pyopencl asks for Apple's framework by name."""
+
+
+def home() -> Path:
+    """Machines of several kinds may share one user's folder."""
+    data = platformdirs.user_data_path("hetero-bench", appauthor=False)
+    return data / f"tools-{sys.platform}-{platform.machine().lower()}"
+
+
+def root(tool: Tool) -> Path | None:
+    """Give the folder with the tool's `bin` and `lib`, if all of it is there."""
+    prefix = home() / tool
+    if not os.path.exists(prefix / COMPLETE):  # noqa: PTH110 (Path's raises if it may not look)
+        return None
+    return prefix / "Library" if sys.platform == "win32" else prefix
+
+
+def owns(library: str | None) -> bool:
+    return library is not None and Path(library).is_relative_to(home())
+
+
+def environment(libraries: Iterable[str | None]) -> dict[str, str]:
+    """Give the variables with which a process must start, if it is to load these drivers."""
+    folder, own = root("opencl"), next(filter(owns, libraries), None)
+    if not (folder and own):
+        return {}
+    if sys.platform == "win32":
+        return first_in("PATH", Path(own).parent, folder / "bin")
+    if sys.platform == "darwin":
+        vendors = {"OCL_ICD_VENDORS": str(folder / "etc/OpenCL/vendors")}
+        return vendors | first_in("DYLD_FRAMEWORK_PATH", folder / FRAMEWORK.parts[0])
+    # NumPy would load the system's C++ library first, which may be too old for the driver.
+    return first_in("LD_LIBRARY_PATH", folder / "lib")
+
+
+def first_in(variable: str, *folders: Path) -> dict[str, str]:
+    places = [*map(str, folders), os.environ.get(variable)]
+    return {variable: os.pathsep.join(filter(None, places))}

@@ -1,0 +1,1 @@
+"""Fetching the OpenCL CPU driver and the C compiler that a machine lacks."""
