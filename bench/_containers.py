@@ -19,8 +19,7 @@ def core_quota() -> float | None:
 
 
 def times_throttled() -> int:
-    stats = (_words(folder / "cpu.stat") for folder in _folders("cpu"))
-    return sum(int(s[s.index("nr_throttled") + 1]) for s in stats if "nr_throttled" in s)
+    return sum(_stats(folder / "cpu.stat").get("nr_throttled", 0) for folder in _folders("cpu"))
 
 
 def memory_left() -> int | None:
@@ -28,16 +27,23 @@ def memory_left() -> int | None:
     for folder in _folders("memory"):
         limits = _numbers(folder, "memory.max", "memory.high", "memory.limit_in_bytes")
         used = sum(_numbers(folder, "memory.current", "memory.usage_in_bytes"))
-        rooms += [limit - max(0, used - _cached_files(folder)) for limit in limits]
+        rooms += [limit - max(0, used - _reclaimable(folder)) for limit in limits]
     return max(0, min(rooms)) if rooms else None
 
 
-def _cached_files(folder: Path) -> int:
-    """Give the bytes of cached files, which count as used but are dropped before a limit bites."""
-    words = _words(folder / "memory.stat")
-    stats = dict(zip(words[::2], words[1::2], strict=False))
-    lists = ("active_file", "inactive_file")
-    return sum(int(stats.get(f"total_{name}", stats.get(name, 0))) for name in lists)
+def _reclaimable(folder: Path) -> int:
+    """Give the bytes of the kernel's caches, which count as used but go before a limit bites."""
+    stats, caches = (
+        _stats(folder / "memory.stat"),
+        ("active_file", "inactive_file", "slab_reclaimable"),
+    )
+    return sum(stats.get(f"total_{name}", stats.get(name, 0)) for name in caches)
+
+
+def _stats(path: Path) -> dict[str, int]:
+    words = _words(path)
+    pairs = zip(words[::2], words[1::2], strict=False)
+    return {name: int(value) for name, value in pairs if value.isdecimal()}
 
 
 def _numbers(folder: Path, *names: str) -> list[int]:
@@ -47,7 +53,7 @@ def _numbers(folder: Path, *names: str) -> list[int]:
 def _folders(controller: str) -> Iterator[Path]:
     """Yield the control group's folder, then each above it, for cgroup v1 or v2."""
     for line in _words(ROOT / "proc/self/cgroup", "\n"):
-        _, controllers, group = line.split(":", 2)
+        controllers, _, group = line.partition(":")[2].partition(":")
         if not controllers or controller in controllers.split(","):
             mount, own = ROOT / "sys/fs/cgroup" / controllers, Path(group.lstrip("/"))
             yield from (mount / level for level in (own, *own.parents))

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from bench import _containers
+from bench._errors import UsageError
 from bench._units import parse_size
 
 
@@ -43,19 +44,33 @@ def system() -> str:
 
 @cache
 def cpu_name() -> str:
-    with suppress(OSError, subprocess.SubprocessError):
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
         if sys.platform == "darwin":
-            command = ["sysctl", "-n", "machdep.cpu.brand_string"]
-            return subprocess.check_output(command, text=True).strip()
+            return _sysctl("machdep.cpu.brand_string")
+        if sys.platform == "win32":  # `platform` gives only a family and a model number.
+            import winreg
+
+            path = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
+            with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
+                return str(winreg.QueryValueEx(key, "ProcessorNameString")[0]).strip()
         for line in Path("/proc/cpuinfo").read_text().splitlines():
             if line.startswith("model name"):
                 return line.partition(":")[2].strip()
-    return platform.processor() or f"{platform.machine()} CPU"
+    return f"{platform.machine()} CPU"
 
 
 @cache
 def cache_bytes() -> int:
     """Give the size of one core's largest cache, or 0 where the system does not say."""
-    sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-    texts = [path.read_text().strip() for path in sizes]
-    return max((parse_size(text) for text in texts if text.strip("0K")), default=0)
+    with suppress(OSError, ValueError, UsageError, subprocess.SubprocessError):
+        if sys.platform == "darwin":  # Apple's own chips have no third level.
+            sizes = _sysctl("-i", "hw.l3cachesize", "hw.perflevel0.l2cachesize", "hw.l2cachesize")
+            return max(map(int, sizes.split()))
+        files = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+        texts = [path.read_text().strip() for path in files]
+        return max(parse_size(text) for text in texts if text.strip("0K"))
+    return 0
+
+
+def _sysctl(*words: str) -> str:
+    return subprocess.check_output(["/usr/sbin/sysctl", "-n", *words], text=True).strip()

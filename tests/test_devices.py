@@ -1,10 +1,13 @@
 import json
+import sys
 from dataclasses import replace
 
 import pytest
 
+from bench._backends import cuda_driver
 from bench._backends.device import Device, DeviceSet, Driver, Features, PciAddress, ZeroCopy
-from bench._backends.opencl_traits import Properties, kind_of, zero_copy_of
+from bench._backends.listing import Listing
+from bench._backends.opencl_traits import Properties, kind_of, poses_as_gpu, zero_copy_of
 from bench._errors import UsageError
 from bench._inputs.records import Records
 from bench._measure.feasibility import blank_measurement
@@ -78,6 +81,48 @@ def test_cuda_and_opencl_know_the_same_card_by_its_address(slot):
     opencl = [replace(LAPTOP.devices[4], pci=PciAddress(0, 2, slot)), *LAPTOP.devices[5:]]
     hardware = [device.info.hardware for device in name_devices(cuda + opencl)]
     assert hardware == ["cuda:0", "cuda:1", "cuda:1", "opencl:1", "host"]
+
+
+def card_under(platform, board, bus=None):
+    card, pci = LAPTOP.devices[4], bus and PciAddress(0, bus, 0)
+    return replace(card, driver=replace(card.driver, index=(platform, 0)), board=board, pci=pci)
+
+
+@pytest.mark.parametrize(
+    ("cards", "hardware"),
+    [
+        ([(0, "RX 6800", 3), (1, "RX 6800 (radeonsi)", 3)], [0, 0]),
+        ([(0, "RX 6800", 3), (1, "RX 6800", 4)], [0, 1]),
+        ([(0, "RX 6800", 3), (0, "RX 6800", 4), (1, "RX 6800"), (1, "RX 6800")], [0, 1, 0, 1]),
+        ([(0, "Mali"), (0, "Mali"), (1, "Iris Xe")], [0, 1, 2]),
+    ],
+)
+def test_one_card_under_two_opencl_drivers_is_one_card(cards, hardware):
+    named = name_devices([card_under(*card) for card in cards])
+    assert [each.info.hardware for each in named] == [f"opencl:{n}" for n in hardware]
+
+
+def test_a_software_renderer_is_no_gpu_unless_the_user_asks_for_that(monkeypatch):
+    monkeypatch.delenv("RUSTICL_DEVICE_TYPE", raising=False)
+    warp = Properties("OpenCLOn12", "Microsoft", "Microsoft Basic Render Driver", False, True)
+    llvmpipe = Properties("rusticl", "Mesa", "llvmpipe (LLVM 15.0.6, 256 bits)", False, True)
+    devices = warp, llvmpipe, replace(llvmpipe, is_cpu=True), replace(warp, name="Iris Xe")
+    assert list(map(poses_as_gpu, devices)) == [True, True, False, False]
+    monkeypatch.setenv("RUSTICL_DEVICE_TYPE", "gpu")
+    assert list(map(poses_as_gpu, devices)) == [True, False, False, False]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a script stands for NVIDIA's tool")
+def test_a_card_that_no_backend_reaches_is_named_with_what_to_install(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho Tesla T4\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("BENCH_CUDA_DRIVER", raising=False)
+    monkeypatch.setattr(cuda_driver, "is_installed", lambda package: False)
+    listing = Listing(None, fault="cuda.bindings is not installed")
+    ((reason, cure),) = cuda_driver.whats_missing([listing], [card_under(0, "RX 6800", 3)])
+    assert reason.startswith("the Tesla T4 has no OpenCL here")
+    assert 'pip install ".[cuda]"' in cure
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def eight_mib_free(container):
             {
                 "memory.max": 900,
                 "memory.current": 800,
-                "memory.stat": "active_file 50\ninactive_file 600",
+                "memory.stat": "active_file 50\ninactive_file 400\nslab_reclaimable 200\nslab 290",
             },
             750,
         ),

@@ -5,17 +5,27 @@ import os
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
+import numba
+import numpy as np
+import psutil
+import pynvml
 import pytest
 
 from bench import _containers, _machine
+from bench._backends import parallel_loop
+from bench._backends.device import PciAddress
 from bench._measure.device_worker import DeviceWorker
+from bench._measure.intrinsics import load_word, swap_word
 from bench._measure.sampling import StopRule
 from bench._measure.sensors import energy, processor
+from bench._measure.sensors.card import Card, find_card
 from bench._measure.sensors.energy import Counter, mean_power, measure_energy
 from bench._measure.sensors.processor import Load
 from bench._measure.sensors.watch import Watch
 from bench._measure.stopwatch import Method
+from bench._results.model import Conditions
 from bench._units import MIB
 
 from support import CHECKOUT, kernel_devices, worker_for
@@ -147,8 +157,99 @@ def test_rapl_gives_each_package_and_its_memory_once(tmp_path, monkeypatch):
     assert found == [("CPU package", 2.5, 9), ("host memory", 2.5, 9)]
 
 
+@pytest.mark.parametrize(("cpu", "counters"), [("AMD EPYC 7601", 2), ("Intel Xeon 9282", 4)])
+def test_dies_that_mirror_their_packages_counter_count_once(tmp_path, monkeypatch, cpu, counters):
+    for zone in range(4):
+        files = {"name": f"package-{zone // 2}-die-{zone % 2}", "energy_uj": 1}
+        lay_out(tmp_path / f"class/powercap/intel-rapl:{zone}", files)
+    monkeypatch.setattr(processor, "SYSTEM", tmp_path)
+    monkeypatch.setattr(processor, "cpu_name", lambda: cpu)
+    assert len(list(processor.energy_counters())) == counters
+
+
+def raising(error):
+    def call(*arguments, **options):
+        raise error
+
+    return call
+
+
+@pytest.mark.parametrize(("said", "mhz"), [(4, None), (0, None), (3504.4, 3504)])
+def test_a_clock_that_cannot_be_true_is_left_out(monkeypatch, said, mhz):
+    monkeypatch.setattr(psutil, "cpu_freq", lambda: SimpleNamespace(current=said), raising=False)
+    assert processor.mhz() == mhz
+
+
+def test_sensors_that_fail_cost_only_their_own_readings(tmp_path, monkeypatch):
+    lay_out(tmp_path, {"proc/self/cgroup": "odd\n0::/", "sys/fs/cgroup/cpu.stat": "nr_throttled"})
+    monkeypatch.setattr(_containers, "ROOT", tmp_path)
+    monkeypatch.setattr(psutil, "cpu_freq", raising(SystemError()), raising=False)
+    monkeypatch.setattr(psutil, "cpu_times", raising(RuntimeError()))
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetComputeRunningProcesses", raising(TypeError()))
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetClockInfo", lambda handle, clock: 1980)
+    watch = Watch([Card(None)])
+    watch.look()
+    assert watch.end() == Conditions(gpu_mhz=1980, gpu_memory_mhz=1980)
+
+
 @pytest.mark.parametrize(
-    "device", [d for d in kernel_devices() if d.pci], ids=lambda device: device.info.id
+    "error", [PermissionError(), UnicodeError(), subprocess.CalledProcessError(1, "sysctl")]
+)
+def test_a_cpu_that_cannot_be_described_still_has_a_name(monkeypatch, error):
+    monkeypatch.setattr(_machine, "_sysctl", raising(error))
+    monkeypatch.setattr(_machine, "Path", raising(error))
+    assert _machine.cpu_name.__wrapped__()
+    assert _machine.cache_bytes.__wrapped__() == 0
+
+
+def test_a_card_that_is_forbidden_to_us_hides_no_other(monkeypatch):
+    def handle(index):
+        if index == 0:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_NO_PERMISSION)
+        return index
+
+    monkeypatch.setattr(pynvml, "nvmlInit", lambda: None)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetCount", lambda: 3)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByIndex", handle)
+    monkeypatch.setattr(
+        pynvml, "nvmlDeviceGetPciInfo", lambda bus: SimpleNamespace(domain=0, bus=bus, device=0)
+    )
+    assert find_card(PciAddress(0, 2, 0)) == Card(2)
+
+
+@pytest.mark.parametrize(
+    ("model", "others"), [(pynvml.NVML_DRIVER_WDDM, None), (pynvml.NVML_DRIVER_WDM, 2)]
+)
+def test_the_desktop_of_windows_is_no_other_user_of_the_card(monkeypatch, model, others):
+    processes = [SimpleNamespace(pid=pid) for pid in (4, 5, 6)]
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetComputeRunningProcesses", lambda handle: processes)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetCurrentDriverModel", lambda handle: model)
+    assert Card(None).other_programs() == others
+
+
+@pytest.mark.skipif(numba.config.NUMBA_NUM_THREADS < 2, reason="it takes two threads")
+def test_a_free_thread_takes_the_pieces_that_a_busy_one_has_not_reached():
+    @numba.njit(nogil=True)
+    def piece(marks, all_marks):
+        """The first piece lasts until the second is done, which a fixed share leaves behind it."""
+        if marks.ctypes.data == all_marks.ctypes.data:
+            for _ in range(1 << 32):
+                if load_word(all_marks.ctypes.data + 8):
+                    break
+            else:
+                return
+        swap_word(marks.ctypes.data, marks[0] + 1)
+
+    marks = np.zeros(8, np.int64)
+    pieces = [[slice(n, n + 1), slice(0, 8)] for n in range(8)]
+    parallel_loop.bind(piece, [marks, marks], (), pieces, 2)()
+    assert list(marks) == [1] * 8
+
+
+@pytest.mark.parametrize(
+    "device",
+    [d for d in kernel_devices() if "CUDA" in d.info.driver],
+    ids=lambda device: device.info.id,
 )
 def test_an_nvidia_card_gives_its_clocks_and_its_energy(device):
     with worker_for(device, "revcomp", 64 * MIB, "resident") as (worker, blank):

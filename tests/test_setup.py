@@ -216,5 +216,6 @@ def test_only_the_fetched_drivers_workers_get_its_libraries(
     *others, last = opencl_drivers.libraries()
     assert last == driver
     assert "pyopencl" not in str(others)
-    assert fetched.environment(others) == {}
-    assert str(home / "opencl" / folder) in fetched.environment([driver])[variable].split(":")
+    assert opencl_drivers.environment(others) == {"PYOPENCL_NO_CACHE": "1"}
+    places = opencl_drivers.environment([driver])[variable].split(":")
+    assert str(home / "opencl" / folder) in places

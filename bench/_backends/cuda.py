@@ -9,6 +9,7 @@ from importlib import metadata
 import numpy as np
 from cuda.bindings import driver as bindings
 
+from bench import _machine
 from bench._backends import base, cuda_driver, cuda_memory, cuda_program, fitting, nvrtc
 from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
 from bench._backends.cuda_calls import Arguments, Card, Function, Module, checked
@@ -66,7 +67,7 @@ def _describe(card: Card, index: int, package: str) -> Device:
         else "the card has no managed memory",
     )
     pci = PciAddress(*(card.attribute(f"PCI_{part}_ID") for part in ("DOMAIN", "BUS", "DEVICE")))
-    return Device(info, Driver(__name__, "cuda", (index,), package), features, pci)
+    return Device(info, Driver(__name__, "cuda", (index,), package), features, pci, card.name)
 
 
 class Backend(base.Backend):
@@ -146,7 +147,9 @@ class Backend(base.Backend):
         return Shared(memory.ctypes.data, memory)
 
     def free_memory(self) -> int:
-        return self._context.free_memory()
+        """An APU's driver leaves out the cached files that the system would give up."""
+        free = self._context.free_memory()
+        return max(free, _machine.available_memory()) if self.device.info.kind == "apu" else free
 
     def stream(self) -> Stream:
         return Stream(self._context, self._spare_events)

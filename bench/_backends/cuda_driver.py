@@ -2,7 +2,9 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from bench._backends.device import Device
 from bench._backends.listing import Listing, is_installed
@@ -43,11 +45,23 @@ def whats_missing(
     elif is_installed(PACKAGE):
         cure = f"check NVIDIA's driver with nvidia-smi, and {_install('cuda')}"
         yield listing.fault or "the driver lists no card", cure
-    elif cards := [device.info.name for device in found if device.pci is not None]:
+    elif cards := [device.info.name for device in found if "NVIDIA" in device.info.driver]:
         gain = "CUDA would add its own kernels and true zero-copy"
         yield f"{listing.fault}, so {cards[0]} runs through OpenCL only; {gain}", _install("cuda")
+    elif card := _unreached_card():
+        reason = f"the {card} has no OpenCL here, as under WSL2 and in most containers"
+        yield f"{reason}, so it needs CUDA", _install("cuda")
     else:
         yield f"{listing.fault} (only an NVIDIA card needs it)", _install("cuda")
+
+
+def _unreached_card() -> str:
+    """Ask NVIDIA's own tool, which works wherever its driver is."""
+    with suppress(OSError, subprocess.SubprocessError):
+        command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+        names = subprocess.run(command, capture_output=True, check=True, timeout=10).stdout
+        return names.decode(errors="replace").partition("\n")[0].strip()
+    return ""
 
 
 def _install(extra: str) -> str:

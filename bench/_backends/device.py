@@ -78,6 +78,8 @@ class Device:
     driver: Driver
     features: Features
     pci: PciAddress | None = None
+    board: str = ""
+    """The card's name as the system knows it, which some drivers replace with their chip's."""
     first_core: int = 0
     """Where the cores of a narrowed device start."""
     namesakes: int = 0

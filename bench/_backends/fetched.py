@@ -3,7 +3,6 @@
 import os
 import platform
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -34,20 +33,6 @@ def root(tool: Tool) -> Path | None:
 
 def owns(library: str | None) -> bool:
     return library is not None and Path(library).is_relative_to(home())
-
-
-def environment(libraries: Iterable[str | None]) -> dict[str, str]:
-    """Give the variables with which a process must start, if it is to load these drivers."""
-    folder, own = root("opencl"), next(filter(owns, libraries), None)
-    if not (folder and own):
-        return {}
-    if sys.platform == "win32":
-        return first_in("PATH", Path(own).parent, folder / "bin")
-    if sys.platform == "darwin":
-        vendors = {"OCL_ICD_VENDORS": str(folder / "etc/OpenCL/vendors")}
-        return vendors | first_in("DYLD_FRAMEWORK_PATH", folder / FRAMEWORK.parts[0])
-    # NumPy would load the system's C++ library first, which may be too old for the driver.
-    return first_in("LD_LIBRARY_PATH", folder / "lib")
 
 
 def first_in(variable: str, *folders: Path) -> dict[str, str]:

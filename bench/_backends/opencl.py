@@ -1,8 +1,10 @@
 """OpenCL devices, through pyopencl."""
 
+import ctypes
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import nan
 from typing import Any
@@ -14,7 +16,7 @@ from bench._backends import base, fitting, opencl_drivers, opencl_program, openc
 from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
 from bench._backends.device import Device, Driver, Features, PciAddress
 from bench._backends.opencl_program import as_buffer
-from bench._backends.opencl_recorder import Recorder
+from bench._backends.opencl_recorder import Recorder, loader
 from bench._backends.programs import LaunchError, Program
 from bench._errors import CannotRunError, CompileError
 from bench._results.model import DeviceInfo
@@ -26,6 +28,7 @@ from bench._workloads.sources import Source
 _READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
 _WORDS = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32)
 _BY_COUNTS = cl.device_partition_property.BY_COUNTS
+_PCI_BUS_INFO_KHR = 0x410F
 _NO_SVM = "the driver has no shared virtual memory (SVM)"
 
 
@@ -38,11 +41,18 @@ def list_devices(library: str | None) -> list[Device]:
     if library:
         for platform in platforms:
             _require_known_cpu(platform)
-    return [
-        _describe(device, library, (platform_index, device_index))
-        for platform_index, platform in enumerate(platforms)
-        for device_index, device in enumerate(platform.get_devices())
-    ]
+    found, faults = list[Device](), []
+    # A card is named after its first driver, and Microsoft's is only a layer over Direct3D.
+    for number, platform in sorted(enumerate(platforms), key=lambda p: p[1].name == "OpenCLOn12"):
+        try:
+            for place, device in enumerate(platform.get_devices()):
+                if not opencl_traits.poses_as_gpu(_properties(device)):
+                    found.append(_describe(device, library, (number, place)))
+        except cl.Error as error:  # Outside Linux, all of the system's drivers share this process.
+            faults.append(error)
+    if faults and not found:
+        raise faults[0]
+    return found
 
 
 def _require_known_cpu(platform: cl.Platform) -> None:
@@ -58,10 +68,10 @@ def _require_known_cpu(platform: cl.Platform) -> None:
                     raise RuntimeError(opencl_drivers.UNKNOWN_CPU) from error
 
 
-def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) -> Device:
+def _properties(device: cl.Device) -> opencl_traits.Properties:
     unified = _optional(device, "host_unified_memory")
     timeout = _optional(device, "kernel_exec_timeout_nv")
-    properties = opencl_traits.Properties(
+    return opencl_traits.Properties(
         platform=device.platform.name.strip(),
         vendor=device.vendor.strip(),
         name=device.name.strip(),
@@ -69,6 +79,10 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
         unified_memory=None if unified is None else bool(unified),
         kernel_timeout=None if timeout is None else bool(timeout),
     )
+
+
+def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) -> Device:
+    properties = _properties(device)
     info = DeviceInfo(
         id="opencl",
         kind=opencl_traits.kind_of(properties),
@@ -76,11 +90,9 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
         driver=f"{properties.platform} {device.driver_version.strip()}",
         memory_bytes=device.global_mem_size,
         compute_units=max(1, device.max_compute_units),
-        cache_bytes=device.global_mem_cache_size,
+        cache_bytes=_optional(device, "global_mem_cache_size") or 0,
         hardware="",
     )
-    bus, slot = _optional(device, "pci_bus_id_nv"), _optional(device, "pci_slot_id_nv")
-    domain = _optional(device, "pci_domain_id_nv") or 0
     features = Features(
         largest_buffer=device.max_mem_alloc_size // 64 * 64,  # So that padding still fits.
         zero_copy=opencl_traits.zero_copy_of(properties),
@@ -93,8 +105,24 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
     )
     cure = opencl_drivers.cure_for(properties.platform, library)
     driver = Driver(__name__, "opencl", index, library, _platform_name(device.platform), cure)
-    pci = None if bus is None or slot is None else PciAddress(domain, bus, slot)
-    return Device(info, driver, features, pci)
+    board = info.name
+    with suppress(cl.Error, AttributeError):
+        board = device.board_name_amd.strip() or board
+    return Device(info, driver, features, None if properties.is_cpu else _address(device), board)
+
+
+def _address(device: cl.Device) -> PciAddress | None:
+    bus, slot = _optional(device, "pci_bus_id_nv"), _optional(device, "pci_slot_id_nv")
+    if bus is not None and slot is not None:
+        return PciAddress(_optional(device, "pci_domain_id_nv") or 0, bus, slot)
+    if "cl_khr_pci_bus_info" in device.extensions:  # pyopencl does not wrap it.
+        words = (ctypes.c_uint32 * 4)()
+        handle, size = ctypes.c_void_p(device.int_ptr), ctypes.c_size_t(ctypes.sizeof(words))
+        if not loader().clGetDeviceInfo(handle, _PCI_BUS_INFO_KHR, size, words, None):
+            return PciAddress(*words[:3])
+    with suppress(cl.Error, AttributeError):
+        return PciAddress(0, device.topology_amd.bus % 256, device.topology_amd.device)
+    return None
 
 
 def _optional(device: cl.Device, name: str) -> int | None:
@@ -396,7 +424,7 @@ class _EventSpan:
         try:
             zero, start = ((span.first or span.event).profile.start for span in (origin, self))
             return (start - zero) / 1e9, (self.event.profile.end - zero) / 1e9
-        except cl.RuntimeError:
+        except cl.Error:
             return nan, nan
 
     def through(self, last: "_EventSpan") -> "_EventSpan":

@@ -4,7 +4,7 @@ import importlib.util
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,6 +41,22 @@ def libraries() -> list[str | None]:
     return list(dict.fromkeys(named + own)) or [None]
 
 
+def environment(libraries: Iterable[str | None]) -> dict[str, str]:
+    """Give the variables with which a process must start, if it is to load these drivers."""
+    # A worker that is ended during a build would leave pyopencl's cache locked.
+    variables = {"PYOPENCL_NO_CACHE": "1"}
+    root, own = fetched.root("opencl"), next(filter(fetched.owns, libraries), None)
+    if not (root and own):
+        return variables
+    if sys.platform == "win32":
+        return variables | fetched.first_in("PATH", Path(own).parent, root / "bin")
+    if sys.platform == "darwin":
+        frameworks = fetched.first_in("DYLD_FRAMEWORK_PATH", root / fetched.FRAMEWORK.parts[0])
+        return variables | frameworks | {"OCL_ICD_VENDORS": str(root / "etc/OpenCL/vendors")}
+    # NumPy would load the system's C++ library first, which may be too old for the driver.
+    return variables | fetched.first_in("LD_LIBRARY_PATH", root / "lib")
+
+
 def load_only(*libraries: str | None) -> None:
     """Hide every other driver. Call it after importing pyopencl and before any OpenCL call."""
     if _machine.usable_cores() < (os.cpu_count() or 1):  # PoCL would count every core.
@@ -52,8 +68,7 @@ def load_only(*libraries: str | None) -> None:
     elif named and sys.platform == "linux":
         os.environ["OCL_ICD_VENDORS"] = named[0]
         os.environ.pop("OCL_ICD_FILENAMES", None)
-        # pyopencl's loader adds the PoCL in this folder. Older ones crash if it is unset.
-        os.environ["PYOPENCL_HOME"] = os.devnull
+        os.environ["PYOPENCL_HOME"] = os.devnull  # Or pyopencl's loader adds PyPI's PoCL.
         if named[1:]:
             os.environ["OCL_ICD_FILENAMES"] = ":".join(named[1:])
 

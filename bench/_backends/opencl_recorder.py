@@ -18,7 +18,7 @@ _NO_EVENTS = 0, 0, 0
 
 
 @cache
-def _library() -> ctypes.CDLL:
+def loader() -> ctypes.CDLL:
     """Give the loader that pyopencl uses. On Unix a library's handle finds those that it needs."""
     if sys.platform != "win32":
         return ctypes.CDLL(cl._cl.__file__)
@@ -29,7 +29,7 @@ def _library() -> ctypes.CDLL:
 class Recorder(recording.Recorder):
     def __init__(self, queue: cl.CommandQueue) -> None:
         super().__init__()
-        self._queue, self._cl = queue.int_ptr, _library()
+        self._queue, self._cl = queue.int_ptr, loader()
         self._events: dict[int, ctypes.c_void_p] = defaultdict(ctypes.c_void_p)
         self.held.append(queue)
 

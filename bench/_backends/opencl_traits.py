@@ -1,5 +1,7 @@
 """What an OpenCL device's properties say of its kind, watchdog and zero-copy, without a driver."""
 
+import os
+import re
 from dataclasses import dataclass
 
 from bench._backends.device import ZeroCopy
@@ -9,6 +11,7 @@ from bench._results.model import Kind
 _AMD_APU_CHIPS = frozenset(
     f"gfx{chip}" for chip in "801 810 902 909 90c 1013 1033 1035 1036 1037 1103 1150 1151".split()
 )
+_SOFTWARE = re.compile("Microsoft Basic Render|llvmpipe|SwiftShader")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ def kind_of(device: Properties) -> Kind:
     if device.unified_memory or device.name.partition(":")[0] in _AMD_APU_CHIPS:
         return "apu"
     return "gpu"
+
+
+def poses_as_gpu(device: Properties) -> bool:
+    """Tell a renderer that runs on the CPU and says otherwise, unless the user has asked it to."""
+    is_asked_to = device.platform == "rusticl" and "RUSTICL_DEVICE_TYPE" in os.environ
+    return bool(_SOFTWARE.search(device.name)) and not (device.is_cpu or is_asked_to)
 
 
 def has_watchdog(device: Properties) -> bool:

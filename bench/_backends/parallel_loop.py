@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.errors import NumbaExperimentalFeatureWarning
-from numba.extending import is_jitted, overload
+from numba.extending import intrinsic, is_jitted, overload
 from numpy.typing import NDArray
 
 from bench._workloads.reference import compile_function
@@ -32,7 +32,6 @@ def bind(
 def use_threads(threads: int) -> None:
     """Set the threads of every parallel loop from now on."""
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    numba.set_parallel_chunksize(1)  # A thread takes the next piece when it is free.
 
 
 def _on_python_threads(
@@ -75,17 +74,34 @@ def _on_numba_threads(
     with warnings.catch_warnings(action="ignore", category=NumbaExperimentalFeatureWarning):
         # Called through a pointer, one loop serves any function and can stay in Numba's cache.
         pointer = numba.types.FunctionType(numba.void(*types))
-        arguments = tuple(arrays), scalars, bounds
+        arguments = tuple(arrays), scalars, bounds, min(threads, len(pieces))
         loop = _LOOP.compile((pointer, *map(numba.typeof, arguments)))
     compiled = numba.types.CompileResultWAP(function.overloads[types])
     return partial(loop, compiled, *arguments)
 
 
 def _loop(
-    function: Any, arrays: tuple[NDArray[Any], ...], scalars: Scalars, bounds: NDArray[np.int64]
+    function: Any,
+    arrays: tuple[NDArray[Any], ...],
+    scalars: Scalars,
+    bounds: NDArray[np.int64],
+    threads: int,
 ) -> None:
-    for piece in numba.prange(len(bounds)):
-        function(*(_slices(arrays, bounds[piece]) + scalars))
+    """A free thread takes the next piece. Numba's own schedule does that only on TBB."""
+    handed_out = np.array([threads])
+    for thread in numba.prange(threads):
+        piece = np.int64(thread)
+        while piece < len(bounds):
+            function(*(_slices(arrays, bounds[piece]) + scalars))
+            piece = _TAKE_NEXT(handed_out)
+
+
+def _take_next(typing: Any, counter: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", place, context.get_constant(numba.int64, 1), "monotonic")
+
+    return numba.int64(counter), generate
 
 
 def _slices(arrays: tuple[NDArray[Any], ...], bounds: NDArray[np.int64]) -> tuple[Any, ...]:
@@ -100,4 +116,5 @@ def _compiled_slices(arrays, bounds):  # type: ignore[no-untyped-def]
     return lambda arrays, bounds: _slices(arrays[:1], bounds) + _slices(arrays[1:], bounds[1:])
 
 
+_TAKE_NEXT: Any = intrinsic(_take_next)
 _LOOP: Any = compile_function(_loop, parallel=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
 
-from bench._backends import c, c_compiler, fetched, host
+from bench._backends import c, c_compiler, host, opencl_drivers
 from bench._backends.device import Device
 from bench._backends.listing import KernelBackend, Listing, is_installed
 from bench._backends.registry import BACKENDS
@@ -79,7 +79,8 @@ def _start_listing(
     if not is_installed(backend.package):
         return partial(Listing, library, fault=f"{backend.package} is not installed")
     try:
-        module, environment = f"bench._backends.{backend.name}", fetched.environment([library])
+        module = f"bench._backends.{backend.name}"
+        environment = opencl_drivers.environment([library])
         worker = Worker(importlib.import_module, module, environment=environment)
     except WorkerError as error:
         return partial(Listing, library, fault=str(error))
@@ -124,12 +125,22 @@ def name_devices(devices: Sequence[Device]) -> list[Device]:
     for device in devices:
         backend = device.info.backend
         device_id = f"{backend}:{sum(each.info.backend == backend for each in named)}"
-        others = [each for each in named if each.info.backend != backend]
+        # Two devices of one driver are two cards.
+        taken = {each.info.hardware for each in named if _origin(each) == _origin(device)}
+        others = [each for each in named if each.info.hardware not in {*taken, HOST}]
         hardware = HOST if device.info.kind == "cpu" else _same_card(device, others) or device_id
         named.append(replace(device, info=replace(device.info, id=device_id, hardware=hardware)))
     return named
 
 
 def _same_card(device: Device, cards: Sequence[Device]) -> str | None:
+    """Go by the address. Where a driver gives none, as OpenCLOn12, go by the name."""
     addresses = device.pci.readings() if device.pci else []
-    return next((c.info.hardware for address in addresses for c in cards if c.pci == address), None)
+    same = [card for address in addresses for card in cards if card.pci == address]
+    unplaced = (card for card in cards if not (card.pci and device.pci))
+    same += (card for card in unplaced if device.board and card.board == device.board)
+    return same[0].info.hardware if same else None
+
+
+def _origin(device: Device) -> object:
+    return device.info.backend, device.driver.library, device.driver.index[:-1]

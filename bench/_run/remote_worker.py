@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from bench._backends import fetched
+from bench._backends import opencl_drivers
 from bench._backends.device import AnyDevice
 from bench._measure.dataset import SharedDataset
 from bench._measure.device_worker import DatasetKey, DeviceWorker, Tunings
@@ -52,7 +52,7 @@ class RemoteWorker:
                 "update its driver, or leave it out of --devices"
             )
         if self._worker is None:
-            environment = fetched.environment(each.driver.library for each in self.device.members)
+            environment = opencl_drivers.environment(d.driver.library for d in self.device.members)
             recipe = self.device, self.datasets, self.tunings, self.narrowed
             self._worker = Worker(DeviceWorker, *recipe, environment=environment)
         timeout_s = self.timeout_s + size / _SLOWEST_BYTES_PER_S

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
-from bench._backends import c_compiler, fetched
+from bench._backends import c_compiler, opencl_drivers
 from bench._backends.device import Device
 from bench._backends.fetched import Tool
 from bench._errors import CannotRunError, CompileError
@@ -29,7 +29,7 @@ def _opencl_faults() -> Iterator[str]:
     inventory = discover()
     for device in inventory.devices:
         if device.runs_kernels and device.info.kind == "cpu":
-            environment = fetched.environment([device.driver.library])
+            environment = opencl_drivers.environment([device.driver.library])
             fault = _fault_of(partial(_try_kernel, device), environment)
             yield fault and f"{device.info.driver} runs no kernel: {fault}"
             if not fault:

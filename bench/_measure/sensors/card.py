@@ -1,6 +1,7 @@
 """An NVIDIA card's clocks, throttling and energy, through NVML. Nothing here sets anything."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +35,8 @@ class Card:
 
     def other_programs(self) -> int | None:
         """Count the card's processes less our own, whose id differs inside a container."""
+        if self._ask(pynvml.nvmlDeviceGetCurrentDriverModel) == pynvml.NVML_DRIVER_WDDM:
+            return None  # Windows lists its desktop and every window among them.
         running = pynvml.nvmlDeviceGetComputeRunningProcesses
         return self._ask(lambda handle: max(0, len({each.pid for each in running(handle)}) - 1))
 
@@ -45,20 +48,18 @@ class Card:
         return None if millijoules is None else millijoules / 1e3
 
     def _ask(self, query: Callable[..., Any], *arguments: object) -> int | None:
-        try:
+        with suppress(Exception):
             return int(query(self.handle, *arguments))
-        except pynvml.NVMLError:
-            return None
+        return None
 
 
 def find_card(address: PciAddress) -> Card | None:
-    try:
+    with suppress(Exception):
         pynvml.nvmlInit()
         for index in range(pynvml.nvmlDeviceGetCount()):
-            handle = pynvml.nvmlDeviceGetHandleByIndex(index)
-            pci = pynvml.nvmlDeviceGetPciInfo(handle)
-            if PciAddress(pci.domain, pci.bus, pci.device) in address.readings():
-                return Card(handle)
-    except pynvml.NVMLError:
-        pass
+            with suppress(pynvml.NVMLError):  # A scheduler forbids us the cards of other jobs.
+                handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+                pci = pynvml.nvmlDeviceGetPciInfo(handle)
+                if PciAddress(pci.domain, pci.bus, pci.device) in address.readings():
+                    return Card(handle)
     return None
