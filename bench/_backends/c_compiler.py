@@ -21,13 +21,11 @@ from bench._backends import fetched
 from bench._errors import CannotRunError, CompileError
 
 _FLAGS = (
-    *("-std=gnu11", "-O3", "-fPIC"),
+    *("-std=gnu11", "-O3"),
     "-mcpu=native" if platform.machine().lower() in ("aarch64", "arm64") else "-march=native",
     # -ffast-math would change answers, and the whole process's handling of subnormals.
     *("-ffp-contract=fast", "-fno-math-errno"),
     *("-Werror=implicit-function-declaration", "-Werror=int-conversion"),
-    # MinGW's GCC spills wide vectors to a stack that it does not align for them.
-    *(["-Wa,-muse-unaligned-vector-move"] if sys.platform == "win32" else []),
 )
 APPLE_CURE = "install Apple's tools with `xcode-select --install`"
 _LEAST_PROGRAM = """
@@ -103,7 +101,22 @@ def try_building() -> None:
 
 
 def _line(options: Sequence[str]) -> tuple[str, ...]:
-    return *command(), *_FLAGS, *_openmp(), *options, *shlex.split(os.environ.get("CFLAGS", ""))
+    of_system = _windows_flags(tuple(command())) if sys.platform == "win32" else ["-fPIC"]
+    users = shlex.split(os.environ.get("CFLAGS", ""))
+    return *command(), *_FLAGS, *of_system, *_openmp(), *options, *users
+
+
+@cache
+def _windows_flags(compiler: tuple[str, ...]) -> list[str]:
+    """GCC spills AVX's vectors to a stack that it does not align there, and then crashes."""
+    if not name().startswith("GCC"):
+        return []
+    flags = ["-Wa,-muse-unaligned-vector-move"]
+    try:
+        _run([*compiler, *flags, "-c", "-o", os.devnull], "")
+    except CompileError:  # The assembler is older than binutils 2.38.
+        return ["-mno-avx"]
+    return flags
 
 
 def _openmp() -> list[str]:
