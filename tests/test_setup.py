@@ -166,6 +166,15 @@ def test_a_second_setup_and_a_folder_that_cannot_be_made_are_refused(cli, lacks_
     assert f"cannot change {home}: File exists" in cli("setup")[2]
 
 
+def test_without_a_home_folder_only_setup_is_refused(cli, lacks_c, monkeypatch):
+    def homeless(*arguments, **options):
+        raise RuntimeError
+
+    monkeypatch.setattr(fetched.platformdirs, "user_data_path", homeless)
+    assert (fetched.root("c"), fetched.owns("libpocl.so")) == (None, False)
+    assert "there is no home folder" in cli("setup")[2]
+
+
 @pytest.mark.parametrize(
     ("settings", "address"),
     [
@@ -210,7 +219,7 @@ def test_only_the_fetched_drivers_workers_get_its_libraries(
     monkeypatch.setattr(fetched, "home", lambda: home)
     vendors = home / "opencl" / ("Library" if system == "win32" else "") / "etc/OpenCL/vendors"
     vendors.mkdir(parents=True)
-    (vendors / "cpu.icd").write_text(driver := str(home / "opencl/driver"))
+    (vendors / "cpu.icd").write_text(driver := str(vendors.parents[2] / "driver"))
     (home / "opencl" / fetched.COMPLETE).touch()
     monkeypatch.setattr(sys, "platform", system)
     *others, last = opencl_drivers.libraries()

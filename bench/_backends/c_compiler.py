@@ -180,5 +180,5 @@ def _run(line: Sequence[str], text: str, timeout_s: float | None = None) -> str:
     except OSError as error:
         raise CompileError(f"error: {error.strerror}") from error
     if done.returncode:
-        raise CompileError(done.stderr)
+        raise CompileError(done.stderr or f"error: the compiler exited with {done.returncode}")
     return done.stdout

@@ -3,10 +3,13 @@
 import os
 import platform
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import platformdirs
+
+from bench._errors import UsageError
 
 Tool = Literal["opencl", "c"]
 
@@ -19,20 +22,24 @@ FRAMEWORK = Path("Frameworks/OpenCL.framework/Versions/A/OpenCL")
 
 def home() -> Path:
     """Machines of several kinds may share one user's folder."""
-    data = platformdirs.user_data_path("hetero-bench", appauthor=False)
+    try:
+        data = platformdirs.user_data_path("hetero-bench", appauthor=False)
+    except RuntimeError as error:
+        raise UsageError("there is no home folder to keep tools in; set HOME") from error
     return data / f"tools-{sys.platform}-{platform.machine().lower()}"
 
 
 def root(tool: Tool) -> Path | None:
     """Give the folder with the tool's `bin` and `lib`, if all of it is there."""
-    prefix = home() / tool
-    if not os.path.exists(prefix / COMPLETE):  # noqa: PTH110 (Path's raises if it may not look)
-        return None
-    return prefix / "Library" if sys.platform == "win32" else prefix
+    with suppress(OSError, UsageError):
+        if (home() / tool / COMPLETE).exists():
+            return home() / tool / ("Library" if sys.platform == "win32" else "")
+    return None
 
 
 def owns(library: str | None) -> bool:
-    return library is not None and Path(library).is_relative_to(home())
+    folder = root("opencl")
+    return bool(library and folder and Path(library).is_relative_to(folder))
 
 
 def first_in(variable: str, *folders: Path) -> dict[str, str]:
