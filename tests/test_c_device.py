@@ -69,8 +69,8 @@ def test_only_a_workload_with_c_of_its_own_may_have_no_peer_of_that_name():
 @pytest.mark.parametrize(
     ("environment", "reason"),
     [
-        ({"CC": "no-such-compiler"}, "there is no C compiler; install"),
-        ({"CFLAGS": "--no-such-option"}, "cannot build for this CPU with OpenMP; install"),
+        ({"CC": "no-such-compiler"}, "there is no C compiler; unset CC"),
+        ({"CFLAGS": "--no-such-option"}, "cannot build for this CPU with OpenMP; unset CFLAGS"),
     ],
 )
 def test_without_a_working_compiler_c_is_unsupported_and_the_rest_runs(environment, reason):
