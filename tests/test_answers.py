@@ -44,7 +44,7 @@ def twice(x):
 
 
 def test_a_sparse_answer_is_the_same_matrix_however_it_is_stored():
-    a = scipy.sparse.random_array((40, 40), density=0.2, format="csr", rng=RNG)
+    a = scipy.sparse.random_array((40, 40), density=0.2, format="csr", random_state=RNG)
     peers = {"columns": lambda a: a.tocsc() @ a.tocsc(), "wrong": lambda a: a @ a.T}
     for same in (None, lambda expected, got: abs(expected - got).max() < 1e-9):
         found = judged(lambda a: a @ a, (a,), peers | {"off": lambda a: 2 * a @ a}, same=same)

@@ -178,7 +178,7 @@ def test_state_in_an_argument_does_not_pass_from_call_to_call():
     def work(a, rng):
         return a.max(1).toarray() + rng.random()
 
-    a = scipy.sparse.random_array((50, 50), density=0.2, format="csr", rng=RNG)
+    a = scipy.sparse.random_array((50, 50), density=0.2, format="csr", random_state=RNG)
     peers = {"dense": lambda a, rng: a.toarray().max(1) + rng.random()}
     assert refused(work, (a @ a, np.random.default_rng(1)), peers) == {}
 

@@ -68,7 +68,7 @@ def test_matmul_is_numpys_product(n):
 
 @pytest.mark.parametrize("product", ["forward", "transposed", "both"])
 def test_spmv_is_scipys_product_with_the_matrix_or_its_transpose(product):
-    matrix = scipy.sparse.random_array((700, 300), density=0.02, format="csr", rng=1)
+    matrix = scipy.sparse.random_array((700, 300), density=0.02, format="csr", random_state=1)
     task = task_named("spmv").configured({"product": product, "dtype": "float64"}, matrix)
     arrays = answered(task, task.file_size).arrays
     x = arrays["x"]
@@ -261,7 +261,7 @@ def test_a_product_too_long_for_the_reference_says_what_it_was_checked_against(t
 
 def test_a_matrix_market_file_chooses_spmv_and_is_measured_at_its_own_size(tmp_path, refused):
     path = tmp_path / "operator.mtx"
-    scipy.io.mmwrite(path, scipy.sparse.random_array((900, 400), density=0.03, rng=2))
+    scipy.io.mmwrite(path, scipy.sparse.random_array((900, 400), density=0.03, random_state=2))
     selection = "--devices", "serial", "--input", path, "--set", "product=forward"
     done = bench("run", "--quick", *selection, "--out", tmp_path / "out")
     assert done.returncode == 0, done.stdout
