@@ -264,7 +264,7 @@ def test_a_made_variant_that_fails_at_one_size_loses_its_times_at_all():
 
 def test_a_made_variant_that_is_far_slower_is_given_up_at_that_size_and_those_above():
     def slow_on_a_thread(x):
-        time.sleep(0 if threading.current_thread() is threading.main_thread() else 1.1)
+        time.sleep(0 if threading.current_thread() is threading.main_thread() else 0.25)
         return 2 * x
 
     options = {"devices": "python,threads", "variants": "rows", "effort": "quick"}

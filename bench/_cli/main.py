@@ -3,9 +3,9 @@
 import re
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
-from bench._cli import apply, ask, check, compare, devices, new, report, run, setup, tune
 from bench._cli.status import BAD_CALL, FINDING, INTERRUPTED
 from bench._cli.streams import forgiving_streams, why_output_is_lost
 from bench._errors import DeviceError, UsageError
@@ -13,7 +13,7 @@ from bench._report.terminal import warn
 from bench._user_code.exits import no_silent_exit
 from bench._version import VERSION
 
-_COMMANDS = (setup, devices, check, run, ask, report, compare, new, tune, apply)
+_COMMANDS = "setup devices check run ask report compare new tune apply".split()
 _SUMMARY = "Does a GPU pay for this work, on this machine, from what size, and by which route?"
 _LONG_WORD = re.compile(r"(\S{300})\S{700,}")
 
@@ -38,7 +38,7 @@ def main(arguments: Sequence[str]) -> int:
 
 def _execute(arguments: Sequence[str]) -> int:
     try:
-        options = _parser().parse_args(arguments)
+        options = _parser(arguments).parse_args(arguments)
         with no_silent_exit(BAD_CALL):
             status: int = options.execute(options)
     except UsageError as error:
@@ -57,13 +57,15 @@ def _execute(arguments: Sequence[str]) -> int:
     return status
 
 
-def _parser() -> ArgumentParser:
+def _parser(arguments: Sequence[str]) -> ArgumentParser:
+    """Import only the command that is named, since all together take a good part of a second."""
     parser = _Parser(prog="python -m bench", description=_SUMMARY)
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
+    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
+        module = import_module(f"bench._cli.{name}")
         command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
+            name,
             help=module.SUMMARY,
             description=module.SUMMARY,
             epilog=f"example:\n  python -m bench {module.EXAMPLE}",

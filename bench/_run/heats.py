@@ -3,13 +3,14 @@
 import random
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
 
 from bench import _machine
+from bench._analysis.leads import LEAST_HEATS
 from bench._errors import CodeError, ReferenceFault, WrongOutputError
 from bench._measure.dataset import SharedDataset
 from bench._measure.device_worker import DatasetKey, DeviceWorker
@@ -22,11 +23,13 @@ from bench._results.privacy import reworded
 from bench._run import datasets
 from bench._run.findings import FAULTS, Fault, Finding, Progress, describe_fault, untimed
 from bench._run.remote_worker import RemoteWorker, patience_for
-from bench._units import format_size
+from bench._units import GIB, format_size
 from bench._workloads.task import SEED
 
 _MOST_ROUNDS, _ENOUGH_S = 5, 0.8
+_MANY_CORES, _MUCH_MEMORY = 8, 8 * GIB
 
+Workers = Mapping[str, RemoteWorker]
 Turn = Callable[[], tuple[float, float]]
 """It times one finalist, and gives its total and its kernel's time."""
 
@@ -53,23 +56,47 @@ class RunOffs:
         self._rng = random.Random()
 
     def run(self) -> Iterator[Finding]:
-        while fields := next_heats(self._plan, self._results()):
-            self._datasets = {key: kept for key, kept in self._datasets.items() if key in fields}
-            with ExitStack() as stack:
-                yield from self._with_new_workers(fields, stack)
+        ready: list[Workers] = []
+        with ExitStack() as stack:
+            while fields := next_heats(self._plan, self._results()):
+                self._datasets = {k: kept for k, kept in self._datasets.items() if k in fields}
+                ready = ready or self._new_workers(next(iter(fields.values())), stack)
+                yield from self._one_heat_each(fields, workers := ready.pop())
+                for worker in workers.values():
+                    worker.close()
 
-    def _with_new_workers(
-        self, fields: Mapping[DatasetKey, Field], stack: ExitStack
+    def _new_workers(self, field: Field, stack: ExitStack) -> list[Workers]:
+        """Starting takes longer than a heat, so a large machine starts those of several at once."""
+        plan = self._plan
+        is_large = _machine.usable_cores() >= _MANY_CORES and all(
+            device.info.memory_bytes >= _MUCH_MEMORY for device in plan.workers
+        )
+        sets = [
+            {
+                device.info.id: stack.enter_context(
+                    closing(RemoteWorker(device, {}, plan.tunings, plan.guests_of(device)))
+                )
+                for device in plan.workers
+            }
+            for _ in range(LEAST_HEATS if is_large else 1)
+        ]
+        cases = {plan.worker_of(plan.device_of(case)): case for case in field}
+
+        def start(worker: RemoteWorker) -> None:
+            with suppress(*FAULTS):  # Its heat will meet the same fault, and report it.
+                worker.call(DeviceWorker.open_for, cases[worker.device.info.id])
+
+        if sets[1:]:
+            with ThreadPoolExecutor(len(sets) * len(cases)) as pool:
+                list(pool.map(start, (workers[name] for workers in sets for name in cases)))
+        return sets
+
+    def _one_heat_each(
+        self, fields: Mapping[DatasetKey, Field], workers: Workers
     ) -> Iterator[Finding]:
         """Give each contest one heat, those that arise meanwhile too."""
         tasks, done = self._plan.tasks, set[DatasetKey]()
         origin = tasks[next(iter(fields))[0]].origin  # A worker loads no two users' code.
-        workers = {
-            device.info.id: stack.enter_context(
-                closing(RemoteWorker(device, {}, self._plan.tunings, self._plan.guests_of(device)))
-            )
-            for device in self._plan.workers
-        }
         while ahead := [k for k in fields if k not in done and tasks[k[0]].origin == origin]:
             self._progress.expect(sum(_cost(fields[key]) for key in ahead))
             for key in ahead:
@@ -78,9 +105,7 @@ class RunOffs:
             done.update(ahead)
             fields = next_heats(self._plan, self._results())
 
-    def _heat(
-        self, key: DatasetKey, field: Field, workers: Mapping[str, RemoteWorker]
-    ) -> Iterator[Finding]:
+    def _heat(self, key: DatasetKey, field: Field, workers: Workers) -> Iterator[Finding]:
         plan, task = self._plan, self._plan.tasks[key[0]]
         blanks = {case: blank_measurement(case, task, plan.device_of(case)) for case in field}
         worker_of = {case: workers[plan.worker_of(plan.device_of(case))] for case in field}

@@ -34,7 +34,7 @@ from bench._workloads.variants import Variant
 
 # How long a variant is called again and again, to meet what goes wrong only now and then.
 _FIRST_REPEATS_S, _LATER_REPEATS_S, _SHIPPED_REPEATS_S = 3.0, 0.3, 0.005
-_HOPELESS, _LEAST_HOPELESS_S = 5, 1.0
+_HOPELESS, _LEAST_HOPELESS_S = 5, 0.2
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
 
@@ -118,7 +118,7 @@ class Runner:
                 worker.close()
 
     def _open_early(self, keys: Collection[DatasetKey], worker: RemoteWorker) -> None:
-        """A card takes seconds to open and its library to import, which need not wait their turn."""
+        """Opening a card and importing its library take seconds, and need not wait their turn."""
         for blank in self._ahead(keys, worker.device.info.id)[:1]:
             if not self._plan.tasks[blank.case.task].is_tiled:
                 worker.call(DeviceWorker.load_library_of, blank.case)
