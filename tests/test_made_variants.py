@@ -289,5 +289,10 @@ def test_a_convolution_of_images_is_given_the_method_that_cupy_cannot_choose(
 ):
     twin = SimpleNamespace(convolve=lambda *args: args[2:])
     monkeypatch.setitem(sys.modules, "cupyx.scipy.signal", twin)
-    blur = OnCupy(lambda a, b: scipy.signal.convolve(a, b, mode="same"))
-    assert blur(image, window) == ("same", method)
+    monkeypatch.setitem(sys.modules, "cupyx.scipy.signal._signaltools", twin)
+    by_name = scipy.signal.convolve
+    for blur in (
+        lambda a, b: scipy.signal.convolve(a, b, mode="same"),
+        lambda a, b: by_name(a, b, mode="same"),
+    ):
+        assert OnCupy(blur)(image, window) == ("same", method)

@@ -33,7 +33,7 @@ from bench._workloads.task import SEED
 from bench._workloads.variants import Variant
 
 # How long a variant is called again and again, to meet what goes wrong only now and then.
-_FIRST_REPEATS_S, _LATER_REPEATS_S, _SHIPPED_REPEATS_S = 3.0, 0.3, 0.005
+_FIRST_REPEATS_S, _LATER_REPEATS_S, _QUICK_REPEATS_S, _SHIPPED_REPEATS_S = 3.0, 0.3, 0.1, 0.005
 _HOPELESS, _LEAST_HOPELESS_S = 5, 0.2
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
@@ -235,7 +235,9 @@ class Runner:
     def _call_often(self, worker: RemoteWorker, blank: Measurement, is_first: bool) -> Fault | None:
         """A made variant may be hopeless, as a loop over elements is on a card."""
         case, task = blank.case, self._plan.tasks[blank.case.task]
-        repeat_s = _FIRST_REPEATS_S if is_first and not blank.advice else _LATER_REPEATS_S
+        repeat_s = _FIRST_REPEATS_S if is_first else _LATER_REPEATS_S
+        if blank.advice:
+            repeat_s = _QUICK_REPEATS_S if self._plan.is_quick else _LATER_REPEATS_S
         repeat_s = repeat_s if task.origin else _SHIPPED_REPEATS_S
         most_s = max(_LEAST_HOPELESS_S, _HOPELESS * task.reference_s(case.size_bytes))
         most_s, kernel = most_s if blank.advice else inf, _kernel_on(worker, case)

@@ -124,15 +124,17 @@ class _Compiler(Rebinder):
 
 def _keep_in(folder: Path, dispatcher: Any) -> None:
     """Numba keeps a function's builds beside its file, so the copy is given a file there."""
+    from bench._workloads.numba_cache import keep_on_disk  # It imports Numba, which is slow.
+
     function = dispatcher.py_func
     name = Path(function.__code__.co_filename).name
     file = folder / (name if name.endswith(".py") else "function.py")
-    with suppress(OSError, RuntimeError):
+    with suppress(OSError):
         folder.mkdir(exist_ok=True)
         if not file.exists():
             file.touch()
         function.__code__ = function.__code__.replace(co_filename=str(file))
-        dispatcher.enable_caching()
+        keep_on_disk(dispatcher)
 
 
 def _name_of(value: Any) -> object:

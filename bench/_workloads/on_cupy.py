@@ -77,7 +77,7 @@ def _twin_of(value: Any) -> Any:
 
 def _twin_in(module: str, name: str) -> Any:
     twin = getattr(_module_for(module), name, None)
-    needs_method = twin is not None and module == "scipy.signal" and name in NEED_A_METHOD
+    needs_method = twin is not None and module.startswith("scipy.signal") and name in NEED_A_METHOD
     return partial(_with_method, twin) if needs_method else twin
 
 
