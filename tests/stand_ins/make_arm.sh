@@ -27,7 +27,7 @@ libgcc=$(dirname "$(aarch64-linux-gnu-gcc -print-libgcc-file-name)")
 cat > "$folder/python" <<END
 #!/bin/sh
 export COMPILER_PATH=/usr/aarch64-linux-gnu/bin LIBRARY_PATH="$libgcc:/usr/aarch64-linux-gnu/lib"
-export CC="$folder/cc" PYTHONHOME="$root/usr" PYTHONPATH="$folder/packages"
+export CC="$folder/cc" PYTHONHOME="$root/usr" PYTHONPATH="$PWD:$folder/packages"
 export OCL_ICD_VENDORS="$root/etc/OpenCL/vendors" LD_LIBRARY_PATH="$root/usr/lib/aarch64-linux-gnu"
 exec qemu-aarch64 -cpu neoverse-n1 -L "$root" -0 "\$0" "$root/usr/bin/python3" "\$@"
 END

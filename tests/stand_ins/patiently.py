@@ -1,9 +1,6 @@
 """The command line, with ten times the time for a worker's answer, since an emulator is slow."""
 
 import sys
-from pathlib import Path
-
-sys.path[0] = str(Path(__file__).parents[2])
 
 from bench._cli.main import main
 from bench._processes.worker import Worker
