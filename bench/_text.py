@@ -1,6 +1,9 @@
-"""Bytes as text: in the encoding of their byte-order mark, or else in UTF-8."""
+"""Text from bytes, by their byte-order mark or else as UTF-8; and text for a shell."""
 
 import io
+import re
+import shlex
+import sys
 
 
 def decode(data: bytes) -> str:
@@ -14,3 +17,11 @@ def open_text(data: bytes, errors: str) -> io.TextIOWrapper:
 
     marked, _ = identify_sig_or_bom(data)
     return io.TextIOWrapper(io.BytesIO(data), marked or "utf-8", errors, newline=None)
+
+
+def shell_word(text: str) -> str:
+    """Quote one word of a command, if it needs that. On Windows the shell is PowerShell."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    is_plain = re.fullmatch(r"[\w=:./\\+-]+", text)
+    return text if is_plain else "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"

@@ -1,10 +1,10 @@
 """``python -m bench new``"""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from bench._report import terminal
+from bench._text import shell_word
 from bench._units import listed
 from bench._workloads.registry import WORKLOADS
 from bench._workloads.scaffold import write_workload
@@ -22,6 +22,6 @@ def execute(options: Namespace) -> int:
     if word in ("all", *WORKLOADS) or word.startswith("-"):
         word = f"./{word}"
     terminal.say(f"Wrote {listed(path.name for path in written)} in {options.path}. Next:")
-    terminal.say(f"  python -m bench check --workloads {shlex.quote(word)} --sizes 1M")
-    terminal.say(f"  python -m bench run --workloads {shlex.quote(word)} --quick")
+    terminal.say(f"  python -m bench check --workloads {shell_word(word)} --sizes 1M")
+    terminal.say(f"  python -m bench run --workloads {shell_word(word)} --quick")
     return 0

@@ -1,6 +1,5 @@
 """``python -m bench run``"""
 
-import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from importlib.util import find_spec
@@ -23,6 +22,7 @@ from bench._report.progress import ProgressBar
 from bench._results import store
 from bench._results.model import Cache
 from bench._run.lifecycle import Request, prepare
+from bench._text import shell_word
 from bench._workloads.task import Task
 
 SUMMARY = "check, measure and report"
@@ -170,7 +170,7 @@ def _resuming(folder: Path, options: Namespace) -> str:
     given = {"cluster": options.cluster, "workloads": ",".join(options.workloads)}
     given |= {"input": options.input, "out": folder}
     words = [word for name, value in given.items() if value for word in (f"--{name}", str(value))]
-    return f"`{shlex.join(['run', '--resume', *words])}` does the rest."
+    return f"`{' '.join(map(shell_word, ['run', '--resume', *words]))}` does the rest."
 
 
 def request_from(options: Namespace, own: tuple[Task, ...] = ()) -> Request:

@@ -1,7 +1,6 @@
 """From a path to its records or its matrix. The path `-` is standard input."""
 
 import re
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from bench._inputs.formats import Input, recognise
 from bench._inputs.matrices import read_matrix
 from bench._inputs.records import Records
 from bench._inputs.text import STANDARD_INPUT, read_text
+from bench._text import shell_word
 
 
 def read_input(path: Path, matrix_allowed: bool = True) -> Input:
@@ -44,9 +44,11 @@ def name_of(path: Path) -> str:
 def command_for(path: Path, command: str) -> str:
     """Fill in PYTHON and FILE, quoted for the shell. A pipe has no name to give."""
     file = f"./{path}" if str(path).startswith("-") else str(path)
-    words = {"PYTHON": sys.executable, "FILE": file if path.is_file() else "FILE"}
-    quote = '"{}"'.format if sys.platform == "win32" else shlex.quote
-    return re.sub(r"\b(PYTHON|FILE)\b", lambda word: quote(words[word[0]]), command)
+    python = shell_word(sys.executable)
+    if sys.platform == "win32" and python != sys.executable:
+        python = f"& {python}"  # PowerShell would only print it.
+    words = {"PYTHON": python, "FILE": shell_word(file) if path.is_file() else "FILE"}
+    return re.sub(r"\b(PYTHON|FILE)\b", lambda word: words[word[0]], command)
 
 
 @contextmanager

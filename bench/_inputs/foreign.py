@@ -1,6 +1,7 @@
 """Formats that are not read, each with a way out. Many could pass for one that is."""
 
 import re
+import sys
 
 from bench._inputs.faults import InputError
 
@@ -14,6 +15,12 @@ def _biopython(name: str, mode: str = "rt") -> str:
     return _AS_FASTA + _PYTHON.format(f"from Bio import SeqIO; {script}")
 
 
+def _each_record(name: str, text: str, condition: str = "") -> str:
+    records = f"SeqIO.parse(xopen(sys.argv[1]), '{name}'){condition}"
+    script = f"[print('>' + (r.description or r.id), {text}, sep=chr(10)) for r in {records}]"
+    return _AS_FASTA + _PYTHON.format(f"from Bio import SeqIO; {script}")
+
+
 def _scipy(matrix: str) -> str:
     script = f"import numpy, scipy; scipy.io.mmwrite(sys.stdout.buffer, {matrix})"
     return "this prints it as Matrix Market: " + _PYTHON.format(script)
@@ -23,10 +30,13 @@ _PYTHON = 'PYTHON -c "import sys; from xopen import xopen; {}" FILE'
 _AS_FASTA, _TEXT = "this prints it as FASTA: ", "this prints its content: "
 _SAMTOOLS = _AS_FASTA + "samtools fasta FILE"
 _SELEX = _AS_FASTA + "esl-reformat --informat selex afa FILE"
-_READS = _AS_FASTA + """awk '{print ">" $1; print $10}' < FILE"""
+_READS = _AS_FASTA + _PYTHON.format(
+    "[print('>' + r[0], r[9], sep=chr(10)) for r in map(str.split, xopen(sys.argv[1])) if r]"
+)
+_UNZIP = "tar -xkf FILE" if sys.platform == "win32" else "unzip -n FILE"
 _EXPORT = "export FASTA or Matrix Market from the program that wrote it"
 _ON_A_GENOME = "it describes places in a genome, so give the genome's FASTA file"
-_UNANNOTATED = "awk '/^>/ {kept = !/^>s[sa]_/} kept' < FILE"
+_UNANNOTATED = _each_record("fasta", "r.seq", " if r.id[:3] not in ('ss_', 'sa_')")
 _FIRST_IN_MAT = (
     "next(v for v in scipy.io.loadmat(sys.argv[1]).values() for v in "
     "(v.item() if getattr(v, 'size', 0) == 1 and v.dtype.names else [v]) "
@@ -50,14 +60,14 @@ _FORMATS = (
     ("GenBank", rb"LOCUS {2}", _biopython("genbank")),
     ("UniProt text", rb"ID {3}\S+ +(?:Unr|R)eviewed;", _biopython("swiss")),
     ("EMBL", rb"ID {3}\S", _biopython("embl")),
-    ("NEXUS", rb"(?i)#NEXUS", _biopython("nexus") + " | sed '/^>/!y/?/X/'"),
+    ("NEXUS", rb"(?i)#NEXUS", _each_record("nexus", "r.seq.replace('?', 'X')")),
     ("PIR", rb">(?:P1|F1|D[1LC]|R[LC]|N[13]|XX);[^=\n]*\n.*\n[^>*]*\*", _biopython("pir")),
     ("GCG MSF", rb"!![AN]A_MULTIPLE|PileUp\s|(?!>).{0,200}\bMSF: +\d+ +Type:", _biopython("msf")),
     ("Mauve XMFA", rb"#FormatVersion Mauve", _biopython("mauve")),
     ("PDB", rb"HEADER {4}.{40}\d\d-|ATOM  [ \d]{5} ", _biopython("pdb-atom")),
     ("mmCIF", rb"data_\S+\s+(?:#\s+)?(?:_|loop_)", _biopython("cif-atom")),
     ("GFA", rb"H\tVN:Z:1|S\t\S+\t[A-Za-z*]+[\t\n]", _biopython("gfa1")),
-    ("A3M with HH-suite's annotation", rb">s[sa]_(?:pred|conf|dssp)\s", _AS_FASTA + _UNANNOTATED),
+    ("A3M with HH-suite's annotation", rb">s[sa]_(?:pred|conf|dssp)\s", _UNANNOTATED),
     ("QUAL or SOLiD colour space", rb">.*\n(?:\d+ +\d+ |[ACGT][0-3]{9})", "give the reads' bases"),
     ("SELEX or PSI-BLAST", rb"(?=[A-Za-z]*+[\d_])\S++ +[-.~A-Za-z]{20,}\n", _SELEX),
     ("MEGA", rb"(?i)#mega\s+!?title", _EXPORT),
@@ -80,7 +90,7 @@ _FORMATS = (
     ("Rutherford- or Harwell-Boeing", _BOEING % b"[a-zA-Z]{3}", "download it as Matrix Market"),
     ("a table of numbers", _NUMBERS * 2, "put a '%%MatrixMarket' header and the sizes above it"),
     ("an Office or PDF file", _ZIP + rb"\[Content|\xd0\xcf\x11|%PDF-|\{\\rtf", "save it as text"),
-    ("a zip archive", rb"PK\x03\x04", "this unpacks it: unzip -n FILE"),
+    ("a zip archive", rb"PK\x03\x04", f"this unpacks it: {_UNZIP}"),
     ("a 7-Zip or RAR archive", rb"7z\xbc\xaf|Rar!\x1a", "this unpacks it: 7z x FILE"),
     ("packed with pzstd", rb"[P-_]\*M\x18", _TEXT + "zstd -dc FILE"),
     ("packed with lz4", rb"\x04\"M\x18", _TEXT + "lz4 -dc FILE"),
