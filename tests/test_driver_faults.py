@@ -81,6 +81,7 @@ def test_no_platform_at_all_leaves_the_host_and_says_what_to_install(
         shutil.copytree(folder, without_pocl / folder.name, copy_function=os.symlink, ignore=ignore)
     monkeypatch.syspath_prepend(without_pocl)
     monkeypatch.delitem(sys.modules, "pyopencl", raising=False)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))  # Where `setup` has fetched nothing.
     register()
     found = discover()
     drivers, (gap,) = opencl_of(found)
@@ -190,7 +191,7 @@ def test_a_link_failure_at_launch_is_a_failure_with_the_cure_and_no_wrong_answer
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "cache"))
     row = row_of_the_faulty(cli, pocl)
     assert "does not compile" not in row
-    assert opencl_drivers.LINKER_CURE in row
+    assert "run `python -m bench setup`" in row
 
 
 def test_a_buffer_that_is_too_large_is_skipped_with_the_limit_and_the_way_out(

@@ -70,8 +70,16 @@ def lacks_c(monkeypatch):
     )
 
 
-def test_a_bare_machine_gets_both_tools_and_workers_use_them(cli, home, tmp_path, monkeypatch):
-    device, path = opencl_cpu(), os.environ["PATH"]
+@pytest.fixture(scope="module")
+def device():
+    """It is found before `home` hides what this machine's user has fetched."""
+    return opencl_cpu()
+
+
+def test_a_bare_machine_gets_both_tools_and_workers_use_them(
+    cli, device, home, tmp_path, monkeypatch
+):
+    path = os.environ["PATH"]
     if not shutil.which("cc") or "/pyopencl/" not in device.driver.library:
         pytest.skip("the packages wrap the system's compiler and PyPI's PoCL")
     wrappers = {name: f'#!/bin/sh\nPATH="{path}" exec {name} "$@"\n' for name in ("cc", "ld")}
@@ -151,11 +159,17 @@ def test_a_tool_that_is_not_to_be_had_or_does_not_work_is_named_and_left_out(
     assert [each.name for each in home.iterdir()] == ["downloads"]
 
 
-def test_nothing_is_fetched_for_a_compiler_that_the_user_has_named(cli, lacks_c, home, monkeypatch):
-    monkeypatch.setenv("CC", "nonesuch")
-    status, _, errors = cli("setup")
+@pytest.mark.parametrize(
+    ("tool", "variable"), [("c", "CC"), ("c", "CFLAGS"), ("opencl", "POCL_DEVICES")]
+)
+def test_nothing_is_fetched_where_a_variable_is_to_blame(cli, home, monkeypatch, tool, variable):
+    if variable == "CFLAGS" and c_compiler.why_not():
+        pytest.skip("there is no C compiler")
+    monkeypatch.setenv(variable, "-fnonesuch")
+    monkeypatch.setattr(needs, "why_not", lambda asked: "it fails" if asked == tool else "")
+    status, _, errors = cli("setup", "--channel", home)
     assert (status, home.exists()) == (2, False)
-    assert "unset CC" in errors
+    assert f"unset {variable}" in errors
 
 
 def test_a_second_setup_and_a_folder_that_cannot_be_made_are_refused(cli, lacks_c, home):

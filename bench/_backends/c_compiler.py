@@ -52,8 +52,8 @@ def _fetched_gcc() -> list[list[str]]:
 def cure() -> str:
     if os.environ.get("CC"):
         return "unset CC, or name GCC or Clang with OpenMP in it"
-    if os.environ.get("CFLAGS") and name():
-        return f"unset CFLAGS, or else {fetched.CURE}"
+    if os.environ.get("CFLAGS") and command() and _preprocesses(_own_line()):
+        return "unset CFLAGS, or mend it"
     if sys.platform == "darwin" and not name():
         return f"{APPLE_CURE}, and then {fetched.CURE}"
     return fetched.CURE
@@ -75,11 +75,14 @@ def why_not() -> str:
     """Say what is missing, as far as the preprocessor tells. Apple's Clang has no OpenMP."""
     if not command():
         return "there is no C compiler"
-    try:
-        _run([*_line(()), "-E"], _LEAST_PROGRAM, _VERSION_TIMEOUT_S)
-    except (CompileError, subprocess.TimeoutExpired):
-        return _UNABLE
-    return ""
+    return "" if _preprocesses(_line(())) else _UNABLE
+
+
+def _preprocesses(line: Sequence[str]) -> bool:
+    with suppress(CompileError, subprocess.TimeoutExpired):
+        _run([*line, "-E"], _LEAST_PROGRAM, _VERSION_TIMEOUT_S)
+        return True
+    return False
 
 
 def load(text: str, options: Sequence[str]) -> ctypes.CDLL:
@@ -101,9 +104,12 @@ def try_building() -> None:
 
 
 def _line(options: Sequence[str]) -> tuple[str, ...]:
+    return *_own_line(), *options, *shlex.split(os.environ.get("CFLAGS", ""))
+
+
+def _own_line() -> tuple[str, ...]:
     of_system = _windows_flags(tuple(command())) if sys.platform == "win32" else ["-fPIC"]
-    users = shlex.split(os.environ.get("CFLAGS", ""))
-    return *command(), *_FLAGS, *of_system, *_openmp(), *options, *users
+    return *command(), *_FLAGS, *of_system, *_openmp()
 
 
 @cache

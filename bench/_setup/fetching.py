@@ -35,9 +35,10 @@ def set_up(channel: str | None, dry_run: bool, say: Say) -> None:
         of_c = pool.submit(needs.why_not, "c")
         reasons: dict[Tool, str] = {"opencl": needs.why_not("opencl"), "c": of_c.result()}
     for tool, reason in reasons.items():
-        say(f"This machine lacks {_NAMES[tool]}: {reason}." if reason else f"Found {_NAMES[tool]}.")
-        if reason and tool == "c" and c_compiler.cure() != fetched.CURE:
-            faults.append(f"for {_NAMES[tool]}, {c_compiler.cure()}")
+        lack = f"This machine lacks {_NAMES[tool]}: {reason.rstrip('.')}."
+        say(lack if reason else f"Found {_NAMES[tool]}.")
+        if reason and (cure := needs.other_cure(tool)):
+            faults.append(f"for {_NAMES[tool]}, {cure}")
         elif reason:
             lacking.append(tool)
     if lacking:

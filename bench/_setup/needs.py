@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
-from bench._backends import c_compiler, opencl_drivers
+from bench._backends import c_compiler, fetched, opencl_drivers
 from bench._backends.device import Device
 from bench._backends.fetched import Tool
 from bench._errors import CannotRunError, CompileError
@@ -23,6 +23,14 @@ def why_not(tool: Tool) -> str:
     if "" in faults:
         return ""
     return faults[0] if faults else "no driver lists the CPU"
+
+
+def other_cure(tool: Tool) -> str:
+    """Say what the user must do, where no download could help."""
+    if tool == "c":
+        return "" if (cure := c_compiler.cure()) == fetched.CURE else cure
+    names = "POCL_DEVICES", "POCL_EXTRA_BUILD_FLAGS"
+    return next((f"unset {name}" for name in names if os.environ.get(name)), "")
 
 
 def _opencl_faults() -> Iterator[str]:
