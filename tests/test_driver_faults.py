@@ -5,10 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from bench import _machine
 from bench._backends import opencl_drivers
 from bench._plan.discovery import discover
 from bench._processes.worker import Worker
@@ -154,6 +156,19 @@ def test_a_device_that_cannot_compile_gets_the_compilers_words_and_the_cure(cli,
     assert "does not compile: " in row
     assert "unknown type name 'bad'" in row
     assert "unset POCL_EXTRA_BUILD_FLAGS" in row
+
+
+def forget_the_memory(backend, library):
+    """As PoCL 7 answers in a sandbox without /sys."""
+    backend.cl.Device.global_mem_size = 0
+    return backend.list_devices(library)[0].info.memory_bytes
+
+
+def test_a_cpu_whose_driver_cannot_tell_its_memory_has_the_hosts(pocl):
+    library = pocl.driver.library
+    environment = opencl_drivers.environment([library])
+    with closing(Worker(importlib.import_module, pocl.driver.module, environment=environment)) as w:
+        assert w.call(forget_the_memory, library, timeout_s=60) == _machine.total_memory()
 
 
 def predate_the_cpu(backend):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from bench import _machine
 from bench._backends import base, fitting, opencl_drivers, opencl_program, opencl_traits
 from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
 from bench._backends.device import Device, Driver, Features, PciAddress
@@ -88,7 +89,7 @@ def _describe(device: cl.Device, library: str | None, index: tuple[int, int]) ->
         kind=opencl_traits.kind_of(properties),
         name=properties.name,
         driver=f"{properties.platform} {device.driver_version.strip()}",
-        memory_bytes=device.global_mem_size,
+        memory_bytes=device.global_mem_size or _machine.total_memory(),  # PoCL needs /sys for it.
         compute_units=max(1, device.max_compute_units),
         cache_bytes=_optional(device, "global_mem_cache_size") or 0,
         hardware="",
