@@ -3,12 +3,10 @@
 
 #include <ucontext.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <vector>
 
 #define __global__
 #define __device__ inline
@@ -52,15 +50,16 @@ inline float __fdividef(float a, float b) { return std::nextafter(a / b, INFINIT
 namespace emulator {
 
 typedef unsigned long long Word;
+typedef void *Place[5];
 struct Barrier { unsigned waiting, passed; };
 
 static void (*kernel)(...);
 static const Word *a;
-static ucontext_t scheduler, threads[1024];
+static Place scheduler, threads[1024];
 static Barrier group, warps[32];
 static unsigned alive;
 static unsigned long long events;
-static bool done[1024], cooperative;
+static bool started[1024], done[1024], cooperative;
 
 static void fail(const char *why) { fprintf(stderr, "%s\n", why), abort(); }
 
@@ -69,7 +68,28 @@ static void call() {
            a[14], a[15]);
 }
 
-static void run_thread() { call(), done[threadIdx.x] = true, alive--, events++; }
+// swapcontext would make a system call at every barrier.
+__attribute__((noinline)) static void jump(Place to) { __builtin_longjmp(to, 1); }
+__attribute__((noinline)) static void swap(Place from, Place to) {
+    if (!__builtin_setjmp(from)) jump(to);
+}
+
+static void run_thread() {
+    for (;;) {
+        call(), done[threadIdx.x] = true, alive--, events++;
+        swap(threads[threadIdx.x], scheduler);
+    }
+}
+
+__attribute__((noinline)) static void start_thread() {
+    static char stacks[1024][64 * 1024 + 192];
+    static ucontext_t context;
+    getcontext(&context);
+    context.uc_stack.ss_sp = stacks[threadIdx.x], context.uc_stack.ss_size = sizeof *stacks;
+    makecontext(&context, run_thread, 0);
+    started[threadIdx.x] = true;
+    if (!__builtin_setjmp(scheduler)) setcontext(&context);
+}
 
 static void wait(Barrier &barrier, const unsigned &needed) {
     if (!cooperative) fail("a naive kernel has a barrier");
@@ -77,7 +97,7 @@ static void wait(Barrier &barrier, const unsigned &needed) {
     barrier.waiting++, events++;
     while (barrier.passed == turn) {
         if (barrier.waiting == needed) barrier.waiting = 0, barrier.passed++, events++;
-        else swapcontext(&threads[threadIdx.x], &scheduler);
+        else swap(threads[threadIdx.x], scheduler);
     }
 }
 
@@ -91,20 +111,14 @@ template <class T> T exchange(T value, unsigned lane) {
 }
 
 static void run_group() {
-    const size_t STACK = 64 * 1024;
-    static std::vector<char> stacks(1024 * STACK);
-    for (unsigned t = 0; t < blockDim.x; t++) {
-        getcontext(&threads[t]);
-        threads[t].uc_stack.ss_sp = &stacks[t * STACK], threads[t].uc_stack.ss_size = STACK;
-        threads[t].uc_link = &scheduler, done[t] = false;
-        makecontext(&threads[t], run_thread, 0);
-    }
+    memset(done, 0, sizeof done);
     for (alive = blockDim.x; alive;) {
         unsigned long long before = events;
         for (unsigned t = 0; t < blockDim.x; t++) {
             // Every other group runs backwards, so that a missing barrier shows in one order.
             threadIdx.x = blockIdx.x % 2 ? blockDim.x - 1 - t : t;
-            if (!done[threadIdx.x]) swapcontext(&scheduler, &threads[threadIdx.x]);
+            if (!started[threadIdx.x]) start_thread();
+            else if (!done[threadIdx.x]) swap(scheduler, threads[threadIdx.x]);
         }
         if (events == before) fail("threads wait for one that has left");
     }

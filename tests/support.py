@@ -118,10 +118,10 @@ def assert_only_own_tiles_written(worker, case, edges, tiles=None):
     assert np.array_equal(before, after, equal_nan=True)
 
 
-def script(text, folder):
+def script(text, folder, *arguments):
     (folder / "script.py").write_text(text)
     environment = {**os.environ, "PYTHONUTF8": "1", "PYTHONPATH": str(CHECKOUT)}
-    command = [sys.executable, "script.py"]
+    command = [sys.executable, "script.py", *arguments]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
@@ -164,9 +164,9 @@ def read_csv(path):
 
 def public_data(name):
     """Public files are not part of the project. BENCH_TEST_DATA names the folder that has them."""
-    path = Path(os.environ.get("BENCH_TEST_DATA", CHECKOUT.parent / "shared" / "data"), name)
-    if not path.exists():
-        pytest.skip(f"{name} is not in the folder of public test data")
+    folder = os.environ.get("BENCH_TEST_DATA")
+    if not (folder and (path := Path(folder, name)).exists()):
+        pytest.skip(f"{name} is in no folder that BENCH_TEST_DATA names")
     return path
 
 

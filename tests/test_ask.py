@@ -53,7 +53,7 @@ def kernel_fault(launch, source=SQUARE, modes="pageable", **options):
 def test_a_textbook_kernel_passes_in_every_mode_on_every_device(name):
     opencl_cpu()
     question, options = QUESTIONS[name]
-    assert bench.check(*question, **options) is None
+    bench.check(*question, **options)
 
 
 @pytest.mark.parametrize(
@@ -291,7 +291,7 @@ def test_a_tiled_workload_takes_kernels_of_either_shape_as_peers():
 
 def test_large_arrays_go_round_the_ring_of_pinned_slots():
     options = {"devices": opencl_cpu().info.id, "modes": "staged", "n": 5_500_003}
-    assert bench.check(saxpy.saxpy, saxpy.make, saxpy.peers, **options) is None
+    bench.check(saxpy.saxpy, saxpy.make, saxpy.peers, **options)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,10 @@ from bench._results import store
 from support import CHECKOUT, copy_checkout, edit, read_csv
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
+pytestmark = [
+    pytest.mark.usefixtures("one_plot"),
+    pytest.mark.skipif(sys.platform == "win32", reason="it sends signals"),
+]
 
 SELECTION = "--devices", "python", "--sizes", "4K,6K", "--quick", "--cache", "warm"
 WORKLOAD = """

@@ -181,7 +181,9 @@ def predate_the_cpu(backend):
     cl.Platform.version, cl.Program.build = "OpenCL 3.0 PoCL 3.0-rc2 Linux", build
 
 
-def test_a_pocl_that_is_older_than_the_cpu_lists_no_device_and_names_the_cure(pocl, monkeypatch):
+def test_a_pocl_that_is_older_than_the_cpu_lists_no_device_and_names_the_cure(
+    pocl, monkeypatch, no_shortcuts
+):
     call = Worker.call
 
     def call_an_old_pocl(worker, method, *arguments, timeout_s):

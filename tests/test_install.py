@@ -11,6 +11,7 @@ import pytest
 from support import CHECKOUT, bench, opencl_cpu, read_csv
 
 pytest.importorskip("hatchling")
+pytestmark = pytest.mark.usefixtures("no_shortcuts")
 
 
 def call(*command, cwd):

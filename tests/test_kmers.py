@@ -23,6 +23,8 @@ from support import (
     read_csv,
 )
 
+pytestmark = pytest.mark.usefixtures("one_plot")
+
 DEVICES = ["python", "serial", "threads", *(device.info.id for device in kernel_devices())]
 
 

@@ -16,6 +16,7 @@ from bench._results import store
 from bench._workloads.loading import load_task
 from bench._workloads.scaffold import write_workload
 
+from brief import SIZES
 from support import CHECKOUT, bench, edit, opencl_cpu, read_csv, script
 
 
@@ -111,7 +112,7 @@ def test_a_reference_that_numba_cannot_compile_runs_interpreted_and_says_why(gc,
     assert re.search(r"reference\.py:15: .*Counter.*runs interpreted", done.stderr)
     found = store.load(tmp_path / "out").measurements
     assert {m.case.device for m in found if m.status == "unsupported"} == {"serial"}
-    assert {m.case.size_bytes for m in found if m.status == "ok"} == {4096, 1 << 20}
+    assert {m.case.size_bytes for m in found if m.status == "ok"} == {*SIZES[:-1]}
 
 
 def test_a_compile_error_shows_the_users_file_and_line(gc):

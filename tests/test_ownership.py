@@ -16,6 +16,8 @@ from bench._results import store
 from made_up import machine, results, saved, timed
 from support import STORED, contents
 
+pytestmark = pytest.mark.usefixtures("one_plot")
+
 TINY = "--quick", "--devices", "serial", "--workloads", "gapmap", "--sizes", "4K"
 
 

@@ -29,7 +29,7 @@ MOVED = {
 @pytest.mark.parametrize("command", (STORED / "commands.txt").read_text().splitlines())
 def test_each_command_of_its_manual_is_understood(command):
     words = shlex.split(command)
-    assert main._parser().parse_args(words).execute.__module__.endswith(words[0])
+    assert main._parser(words).parse_args(words).execute.__module__.endswith(words[0])
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2", "format-2-unfinished"])

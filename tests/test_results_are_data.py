@@ -11,6 +11,8 @@ from bench._results.model import Selection
 from made_up import results, saved, timed
 from support import bench, contents, drop_last_case, edit
 
+pytestmark = pytest.mark.usefixtures("one_plot")
+
 
 @pytest.mark.parametrize("is_finished", [True, False])
 @pytest.mark.parametrize("option", ["--like", "--resume"])

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -17,9 +16,12 @@ from bench._results.model import Selection
 from bench._run import lifecycle
 from bench._units import GIB, MIB
 
-from support import CHECKOUT, bench, copy_checkout, edit, inventory
+from support import CHECKOUT, bench, copy_checkout, edit, inventory, script
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
+pytestmark = [
+    pytest.mark.usefixtures("one_plot"),
+    pytest.mark.skipif(sys.platform == "win32", reason="it sends signals"),
+]
 
 OPTIONS = "--quick", "--devices", "serial", "--workloads", "gapmap", "--sizes", "4K,8K,16K"
 KILLED_AFTER_TWO_CASES = """
@@ -40,9 +42,9 @@ main(sys.argv[1:])
 @pytest.fixture(scope="module")
 def killed_once(tmp_path_factory):
     folder = tmp_path_factory.mktemp("killed")
-    command = [sys.executable, "-c", KILLED_AFTER_TWO_CASES, "run", *OPTIONS, "--out", folder]
-    assert subprocess.run(command, cwd=CHECKOUT).returncode == -signal.SIGKILL
-    return folder
+    done = script(KILLED_AFTER_TWO_CASES, folder, "run", *OPTIONS, "--out", "out")
+    assert done.returncode == -signal.SIGKILL
+    return folder / "out"
 
 
 @pytest.fixture

@@ -172,7 +172,8 @@ def test_a_card_in_a_set_takes_its_share_in_chunks_and_starts_first(workload):
         replace(cpu, info=replace(cpu.info, kind="gpu")), zero_copy=ZeroCopy("pinned")
     )
     members = DeviceSet.of([inventory().devices[2], card])
-    with worker_for(members, workload, 9 * MIB + 4099) as (worker, blank):
+    size = MIB if workload == "matmul" else 9 * MIB  # Its work grows faster than its size.
+    with worker_for(members, workload, size + 4099) as (worker, blank):
         worker.call(DeviceWorker.check_edges, blank.case, edges_of(workload))
         lanes = worker.call(DeviceWorker.measure, blank, BRIEFLY).timeline
     starts = {(lane.member, lane.phase): lane.starts[0] for lane in lanes if lane.phase != "host"}

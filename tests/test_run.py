@@ -25,6 +25,7 @@ from bench._run.recording import start_results
 from bench._run.runner import Runner
 from bench._units import GIB, MIB
 
+from brief import SIZES
 from support import (
     CHECKOUT,
     bench,
@@ -72,7 +73,7 @@ def test_every_device_is_timed_by_the_phases_that_it_has(run):
     singles = {row["device"] for row in timed if row["mode"] != "split"}
     assert singles == {device.info.id for device in inventory().devices}
     assert {row["mode"] for row in timed} >= set(MODES) - {"split"}
-    assert {row["size_bytes"] for row in timed} == {"4096", "7002", str(MIB), str(64 * MIB)}
+    assert {row["size_bytes"] for row in timed} == set(map(str, (*SIZES, 7002)))
     assert all(row["reason"] and not row["total_s"] for row in rows if row not in timed)
     for row in timed:
         mode = row["mode"]

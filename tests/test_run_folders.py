@@ -20,6 +20,8 @@ from bench._units import KIB
 
 from support import inventory
 
+pytestmark = pytest.mark.usefixtures("one_plot")
+
 SMALL = Selection(("serial",), ("gapmap",), sizes=(4 * KIB,), quick=True)
 OPTIONS = "--quick", "--devices", "serial", "--workloads", "gapmap", "--sizes", "4K,8K"
 

@@ -12,6 +12,8 @@ from bench._results.model import FORMAT, settings
 from made_up import broken, machine, results, saved, timed
 from support import CHECKOUT
 
+pytestmark = pytest.mark.usefixtures("one_plot")
+
 
 @pytest.fixture
 def stored(tmp_path):

@@ -11,7 +11,7 @@ import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
@@ -129,14 +129,17 @@ def _libraries_in(modules: Iterable[str]) -> Iterator[Path]:
             yield Path(file)
 
 
-def _imports_in(text: str, package: str) -> Iterator[str]:
+@lru_cache(256)
+def _imports_in(text: str, package: str) -> list[str]:
+    names: list[str] = []
     with suppress(SyntaxError, ValueError, ImportError):  # Its import will report that.
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
+                names += (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 parent = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (f"{parent}.{alias.name}" for alias in node.names)
+                names += (f"{parent}.{alias.name}" for alias in node.names)
+    return names
 
 
 def _find(name: str) -> Iterator[tuple[str, Path]]:

@@ -10,8 +10,9 @@
 
 template <class T> T tex2D(cudaTextureObject_t texture, float x, float y) {
     const StandInExtent &extent = ((const StandInExtent *)texture)[-1];
-    long column = std::clamp<long>(x, 0, extent.width - 1);
-    return ((const T *)texture)[std::clamp<long>(y, 0, extent.height - 1) * extent.width + column];
+    long column = max<long>(0, min<long>(x, extent.width - 1));
+    long row = max<long>(0, min<long>(y, extent.height - 1));
+    return ((const T *)texture)[row * extent.width + column];
 }
 
 namespace stand_in {
