@@ -5,6 +5,7 @@ Wine starts a Linux program, but neither waits for it nor gives it pipes. So fil
 
 import _winapi
 import ctypes
+import os
 import shlex
 import subprocess
 import sys
@@ -18,6 +19,7 @@ unix_name.restype = ctypes.c_char_p
 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
     folder = Path(name)
     words = [unix_name(word).decode() if word[1:3] == ":\\" else word for word in sys.argv[1:]]
+    words = ["/dev/null" if word == os.devnull else word for word in words]
     command = shlex.join(["x86_64-w64-mingw32-gcc", *words])
     (folder / "in").write_bytes(sys.stdin.buffer.read())
     (folder / "job").write_bytes(
