@@ -54,7 +54,7 @@ def _outcome(gap: float, seed: int) -> str:
     x = np.random.default_rng(seed).random(20_000)
     peers = {"peer": _rival(_PASSES)}
     answer = bench.ask(_rival(round(gap * _PASSES)), (x,), peers, devices="python", auto=False)
-    found = re.search(r"The peer peer takes .*(faster|slower|too close to call)", str(answer))
+    found = re.search(r"With peer it takes .*(faster|slower|too close to call)", str(answer))
     assert found, answer
     return found[1]
 

@@ -3,6 +3,10 @@
 from dataclasses import replace
 from uuid import uuid4
 
+from bench._analysis.run import Run
+from bench._analysis.verdict import judge
+from bench._report.document import compose
+from bench._report.tables import timings_table
 from bench._results import store
 from bench._results.derived_devices import narrowed_info, set_info
 from bench._results.model import (
@@ -10,6 +14,7 @@ from bench._results.model import (
     HOST,
     Case,
     DeviceInfo,
+    InputFile,
     Lane,
     Machine,
     Measurement,
@@ -167,3 +172,42 @@ def machine(label="test", pace=1.0, gpu=True, apu=False, **fields):
 def saved(made, folder):
     store.save(made, folder)
     return folder
+
+
+def verdict(made, task="gapmap", what_ifs=()):
+    """Give a verdict's parts by name, and its lines by their topics."""
+    found = judge(Run(made), task, what_ifs)
+    assert len(str(found).splitlines()) <= 5
+    return {**vars(found), **dict(found.points), "text": str(found)}
+
+
+def table(made, title, what_ifs=()):
+    """Give the rows of the table whose title starts so, each by its columns' names."""
+    section = compose([Run(made)], {}, what_ifs).lead
+    tables = [*section.details, section.projections]
+    tables += (
+        timings_table(section.run, s.workload, s.size)
+        for f in section.findings
+        if (s := f.standing)
+    )
+    found = [each for each in tables if each.title.startswith(title)][:1]
+    return [dict(zip(each.columns, row, strict=True)) for each in found for row in each.rows]
+
+
+def plots(made, what_ifs=()):
+    return {plot.name: plot for plot in compose([Run(made)], {}, what_ifs).all_plots}
+
+
+AWKWARD = "=<script>alert(1)</script> $x^2$ | *a* [b](c) Лаб 研究室"
+FILE = InputFile(
+    "rows.fa", "0" * 64, 1 << 20, 3, 0.01, dict.fromkeys(("gapmap", "revcomp"), 1 << 20)
+)
+
+
+def awkward_machine():
+    made = machine(AWKWARD, apu=True, input=FILE)
+    devices = [
+        replace(d, name=AWKWARD + "\x1b[31m") if d.kind == "gpu" else d for d in made.devices
+    ]
+    fault = broken("opencl:1", reason="a <b>reason</b> | with\ntwo lines")
+    return replace(made, devices=tuple(devices), measurements=(*made.measurements, fault))

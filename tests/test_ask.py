@@ -71,7 +71,6 @@ def test_a_textbook_kernel_is_timed_in_every_mode_and_gets_a_verdict(name):
     assert set(timed.n.dropna()) == set(size.values())
     assert re.match(r"\w+, [\d.,]+ [KM]?i?B: .*\n  Your function takes ", str(answer))
     assert answer.frame.kernel_efficiency.isna().all(), "nobody said what the kernels must move"
-    assert ("  Sending " in str(answer)) == (name == "products")
 
 
 def test_an_update_in_place_meets_the_same_input_in_every_sample_and_spares_the_callers():

@@ -45,7 +45,7 @@ def test_it_takes_files_and_numbers_and_prints_only_the_verdict(code):
     done = command("ask", *words, "--what-if", "H100", cwd=code)
     title, times, *others = done.stdout.splitlines()
     assert (done.returncode, title.partition(":")[0]) == (0, "scaled, 7.81 KiB")
-    assert "The peer loop takes" in times
+    assert "With loop it takes" in times
     assert "H100" in " ".join(others)
     assert "working" not in done.stdout
     assert set(code.iterdir()) - before <= {code / "__pycache__"}

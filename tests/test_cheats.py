@@ -476,5 +476,5 @@ def test_a_function_that_disagrees_with_itself_is_not_blamed_on_its_peer():
 def test_a_time_far_above_the_ceiling_never_wins_unremarked():
     timings = made_up.timed("threads", 1), made_up.timed("serial", 50)
     results = made_up.results(*timings, probes=made_up.memory("threads", 40, GIB))
-    caution = dict(judge(Run(results), "gapmap").points)["Caution"]
-    assert re.match(r"threads is 40× as fast as memory could deliver", caution)
+    caution = dict(judge(Run(results), "gapmap").points)["caution"]
+    assert re.match(r"Numba is 40× faster than memory allows", caution)

@@ -9,6 +9,7 @@ from bench._analysis.slow_machines import slow_machines
 from bench._errors import UsageError
 from bench._report.document import compose
 from bench._results.model import Conditions, InputFile
+from bench._units import MIB
 
 from made_up import broken, machine, memory, results, saved, timed
 from support import read_csv
@@ -30,8 +31,12 @@ def test_speedups_stay_within_a_machine(cli, tmp_path):
     fast = saved(results(timed("threads", 10), label="B"), tmp_path / "b")
     status, output, errors = cli("report", slow, fast, slow / "results.json", "--out", tmp_path)
     assert status == 0
-    assert output.startswith("gapmap: the CPU of B is fastest at 1 GiB")
-    assert "On A, the GPU wins by 2.0× at 1 GiB." in output
+    assert output.splitlines()[:4] == [
+        "gapmap: run it on the Test Card.",
+        "  A, 1 GiB: the Test Card is 2.0× faster than the CPU.",
+        "  B, 1 GiB: 8 CPU cores take 10 ms.",
+        "  At 1 GiB, the CPU of B is fastest, with 110 GB/s.",
+    ]
     assert "counts once" in errors
     rows = read_csv(tmp_path / "results.csv")
     assert [(row["machine"], float(row["speedup_best_cpu"])) for row in rows] == [
@@ -46,10 +51,29 @@ def test_many_machines_are_tallied_and_an_unfinished_run_is_named_at_the_top():
     made[1] = replace(made[1], planned_cases=99)
     report = compose(fleet.merge(made), {}, ())
     assert report.warnings == ("lab 1: This run stopped early: it has 68 of its 99 cases.",)
-    assert report.verdicts[0].points[0].text == (
-        "An APU wins on lab 4. The CPU wins on lab 1, lab 2 and lab 3. "
-        "There is no contest with a GPU on lab 0."
-    )
+    assert str(report.verdicts[0]).splitlines()[:3] == [
+        "gapmap: a GPU pays on 1 of the 4 machines that have one.",
+        "  An APU wins on lab 4.",
+        "  The CPU wins on lab 1, lab 2 and lab 3.",
+    ]
+
+
+def test_a_quick_run_does_not_drag_a_merge_down_to_its_size():
+    quick = results(timed("threads", 0.001, MIB), label="quick")
+    report = compose(fleet.merge([machine("a"), machine("b", 2), quick]), {}, ())
+    assert report.verdicts[0].lines[0].startswith("a, 1 GiB: ")
+    assert report.verdicts[0].lines[-1].startswith("At 1 GiB, the CPU of a is fastest")
+    assert report.plots[0].caption.endswith("There is no time at that size on quick.")
+
+
+def test_runs_of_one_machine_from_several_dates_get_a_history():
+    dated = {"2026-03-01": 1, "2026-01-01": 2, "2026-02-01": 1.5}
+    made = [machine(pace=pace, started=f"{day}T00:00:00+00:00") for day, pace in dated.items()]
+    report = compose(fleet.merge(made), {}, ())
+    assert [plot.name for plot in report.plots] == ["gapmap-history", "revcomp-history"]
+    assert report.plots[0].title == "gapmap: the CPU is 2.0× faster than on 2026-01-01"
+    assert report.plots[0].chart.lines[0].ys == pytest.approx((80, 60, 40), rel=0.001)
+    assert report.lead.run.results is made[0]
 
 
 def test_different_kernels_inputs_and_versions_are_pointed_out():
@@ -117,7 +141,7 @@ def test_the_slow_one_among_equal_machines_is_named_in_the_merged_report():
     ]
     report = compose(fleet.merge(made), {}, ())
     assert report.warnings == ("Slower than machines with the same hardware: B.",)
-    assert report.fleet.slow == (
+    assert report.slow == (
         "B is slow: its GPU takes 1.50× as long as on the 3 others with the same hardware, "
         "over 1 case.",
     )

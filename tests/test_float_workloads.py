@@ -255,7 +255,7 @@ def test_a_product_too_long_for_the_reference_says_what_it_was_checked_against(t
     assert [row["checked_against"] for row in rows.values()] == ["", "NumPy"] * 2
     assert 1e-8 < float(rows["dtype=float32 n=1400"]["nrmse"]) < 1e-5
     assert float(rows["dtype=float64 n=100"]["max_error"]) < 1e-12
-    report = (tmp_path / "report.md").read_text()
+    report = (tmp_path / "report.html").read_text("utf-8")
     assert ("Rounding errors" in report, "The fp64 penalty" in report) == (True, True)
 
 

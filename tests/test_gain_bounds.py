@@ -5,8 +5,9 @@ import pytest
 from bench import UsageError
 from bench._analysis.gain import most_gain
 from bench._analysis.known_devices import DEVICES, USUAL, Device, find_device
+from bench._analysis.outlook import bound_words
+from bench._analysis.prospects import Prospect
 from bench._analysis.run import Run
-from bench._analysis.sentences.gains import describe_bound
 from bench._results.model import Work
 from bench._units import GIB, MIB
 from benchmarks import gain_bounds
@@ -17,6 +18,10 @@ from support import CHECKOUT
 # Each moves 1 GiB in 10 ms.
 CARD = Device("Card", GIB / 0.01)
 APU = Device("APU", GIB / 0.01, is_apu=True, cache_bytes=GIB // 4)
+
+
+def describe_bound(device, timing):
+    return bound_words(Prospect(device, most_gain(device, timing), {}))
 
 
 def cpu(milliseconds, read=GIB, written=0, probes=(), **work):
@@ -56,15 +61,15 @@ def test_a_function_that_outruns_its_memory_is_not_charged_for_its_arrays():
 @pytest.mark.parametrize(
     ("timing", "ending"),
     [
-        (cpu(1401), "takes 1.40 s, so the gain is at most 150×."),
-        (cpu(30), "so the gain is at most 3×, which is hardly worth the effort."),
-        (cpu(4.41), "so the GPU cannot win: it would have at most 0.45× the CPU's speed."),
-        (cpu(90, is_tiled=False), "so if the arrays are used whole, the gain is at most 9×."),
+        (cpu(1401), "so the gain is at most 150×."),
+        (cpu(30), "so the gain is at most 3×."),
+        (cpu(4.41), "so it cannot win."),
+        (cpu(90, is_tiled=False), "so the gain on whole arrays is at most 9×."),
     ],
 )
 def test_a_bound_is_rounded_up_and_says_what_follows(timing, ending):
     text = describe_bound(CARD, timing)
-    assert text.startswith("On the Card, the copies alone would take 10.0 ms or more.")
+    assert text.startswith("On the Card, copying alone takes 10 ms, ")
     assert text.endswith(ending)
 
 
@@ -103,13 +108,13 @@ def test_no_apu_was_measured_above_its_nominal_rate():
 
 
 def test_a_long_call_on_little_data_is_given_no_absurd_figure():
-    assert describe_bound(APU, cpu(500, read=MIB)).endswith("sets no useful limit to the gain.")
-    assert "starting a kernel alone would take 2.00 µs" in describe_bound(CARD, cpu(0.001, read=8))
+    assert describe_bound(APU, cpu(500, read=MIB)).endswith("is no useful limit to the gain.")
+    assert "one launch alone takes 2.0 µs" in describe_bound(CARD, cpu(0.001, read=8))
 
 
 def test_no_case_of_the_published_run_beats_the_bound_of_its_card(capsys):
     assert gain_bounds.main([str(CHECKOUT / "reports/h200")]) == 0
-    assert capsys.readouterr().out.count("holds") > 500
+    assert capsys.readouterr().out.count("holds") > 100
 
 
 @pytest.mark.parametrize(

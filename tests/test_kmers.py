@@ -100,7 +100,7 @@ def test_each_value_of_a_parameter_gets_its_own_rows_verdict_and_plots(tmp_path)
     }
     assert all(float(row["kernel_efficiency"]) > 0 for row in rows)
     assert {float(r["speedup_serial"]) for r in rows if r["device"] == "serial"} == {1}
-    assert (tmp_path / "a/plots/kmers-k-31-phases.png").exists()
+    assert (tmp_path / "a/plots/kmers-k-31-efficiency.png").exists()
 
     like = "--like", tmp_path / "a", "--quick"
     bench("run", *like, "--devices", "serial", "--out", tmp_path / "b")

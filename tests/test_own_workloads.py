@@ -40,7 +40,7 @@ def test_the_tutorial_works_word_for_word(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         outputs[words[3]] = done.stdout
     assert list(outputs) == ["new", "check", "run", "tune"]
-    assert re.search(r"^gc: .*\n  Winner: ", outputs["run"], re.M)
+    assert re.search(r"^gc, .* MiB: .*\n  .* takes? .* with ", outputs["run"], re.M)
     rows = read_csv(tmp_path / "gc-report/results.csv")
     assert {row["status"] for row in rows if row["device"] != "python"} == {"ok"}
     assert {("python", "numpy"), ("threads", "")} <= {(r["device"], r["variant"]) for r in rows}
@@ -54,7 +54,7 @@ def test_the_tutorial_works_word_for_word(tmp_path):
         example + "assert set(frame.query('device != \"python\"').status) == {'ok'}", tmp_path
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Winner: " in done.stdout
+    assert re.search(r"^square, .*: ", done.stdout, re.M)
 
 
 def test_a_kernel_that_ignores_an_offset_is_wrong_on_any_device(gc):
@@ -288,7 +288,7 @@ def test_the_api_gives_the_rows_of_the_csv_as_numbers(tmp_path):
     rows = read_csv(tmp_path / "results.csv")
     assert (list(frame.columns), list(frame.size_bytes)) == (COLUMNS, [4096, 8192])
     assert list(frame.total_s) == pytest.approx([float(row["total_s"]) for row in rows])
-    assert frame.attrs["verdicts"]["revcomp"].startswith("revcomp: ")
+    assert frame.attrs["verdicts"]["revcomp"].startswith("revcomp, ")
     assert sys.modules["__main__"] is main
     with pytest.raises(api.UsageError, match="unknown workload 'nothing'"):
         api.run("nothing")

@@ -84,7 +84,7 @@ def test_a_copy_of_a_plot_and_its_data_stay(cli, reported):
     assert contents(reported / "plots") == before
 
 
-@pytest.mark.parametrize("name", ["slides.pptx", "report.md", "plots/gapmap-phases.svg"])
+@pytest.mark.parametrize("name", ["slides.pptx", "report.md", "plots/gapmap-projection.svg"])
 def test_an_edited_file_stays_and_nothing_else_changes(refused, reported, name):
     with (reported / name).open("ab") as file:
         file.write(b"edited")
@@ -110,7 +110,7 @@ def test_a_new_report_deletes_only_our_unedited_plots_whatever_the_ledger_says(
     cli, reported, tmp_path
 ):
     (reported / store.FILE_NAME).unlink()
-    (reported / "plots/gapmap-phases.csv").write_text("edited")
+    (reported / "plots/gapmap-projection.csv").write_text("edited")
     entries = json.loads((reported / ledger.FILE_NAME).read_text())
     for name in ("../thesis.md", "thesis.md"):
         shutil.copy(reported / "report.md", reported / name)
@@ -119,7 +119,7 @@ def test_a_new_report_deletes_only_our_unedited_plots_whatever_the_ledger_says(
 
     other = saved(results(timed("serial", 1, workload="revcomp")), tmp_path / "other")
     assert cli("report", other, "--out", reported)[0] == 0
-    assert [path.name for path in reported.glob("plots/gapmap*")] == ["gapmap-phases.csv"]
+    assert [path.name for path in reported.glob("plots/gapmap*")] == ["gapmap-projection.csv"]
     assert (reported / "thesis.md").exists()
     assert (tmp_path / "thesis.md").exists()
 

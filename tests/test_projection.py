@@ -10,14 +10,13 @@ from bench._analysis.known_devices import Device, find_device
 from bench._analysis.projection import fit_model
 from bench._analysis.prospects import find_prospects
 from bench._analysis.run import Run
-from bench._analysis.verdict import judge
 from bench._analysis.what_if import WhatIf
 from bench._cli.options import add_presentation
 from bench._results import store
 from bench._results.model import Work
 from bench._units import GIB, MIB
 
-from made_up import ceilings, link, machine, memory, results, saved, timed
+from made_up import ceilings, link, machine, memory, results, saved, table, timed, verdict
 from support import CHECKOUT
 
 # A link of 1 GiB in 20 ms and a memory of 1 GiB in 2 ms.
@@ -79,11 +78,6 @@ def test_the_shipped_models_are_those_of_the_published_run():
     assert made.splitlines() == published.TABLE.read_bytes().splitlines(), hint
 
 
-def projection(run, workload, *what_ifs):
-    points = dict(judge(run, workload, what_ifs).points)
-    return points.get("Projection") or points["GPU"]  # A function's verdict has the usual card's.
-
-
 def own(is_tiled=True, precision="", probes=()):
     """A user's workload that takes 900 ms on 1 GiB."""
     work = Work(GIB, MIB, GIB, precision, is_tiled=is_tiled)
@@ -91,21 +85,23 @@ def own(is_tiled=True, precision="", probes=()):
 
 
 def test_a_cpu_only_verdict_bounds_the_usual_card_and_gives_estimates_with_their_error():
-    text = projection(Run(machine(gpu=False)), "gapmap")
-    assert text.startswith("No GPU was measured. On the GeForce RTX 5060, the copies alone would")
+    found = verdict(machine(gpu=False))
+    assert found["headline"] == "keep it on the CPU; a GPU would hardly pay"
     # 1 GiB crosses eight lanes of PCIe 5.0 in 34.1 ms, and this CPU takes 40.
-    assert "34.1 ms or more. This CPU takes 40.0 ms, so the gain is at most 1.2×" in text
-    assert re.search(r"The estimate is 0.\d+× from an ordinary array and 0.9\d× from pinned", text)
-    assert "For an APU (this CPU's memory), the estimate is 1.1×." in text
-    assert "scaled from a run on the NVIDIA H200. They were off by up to 3×" in text
+    assert found["outlook"] == (
+        "There is no GPU here. On the RTX 5060, copying alone takes 34 ms, "
+        "so the gain is at most 1.2×."
+    )
+    guess = r"We estimate it about \d.\d× slower and an APU about as fast, which can be 3× off."
+    assert re.fullmatch(guess, found["estimate"])
 
 
 @pytest.mark.parametrize("is_tiled", [True, False])
 @pytest.mark.parametrize(
     ("option", "device", "gain"),
     [
-        (None, "GeForce RTX 5060", 27),
-        ("h100", "H100 80GB HBM3", 53),
+        (None, "RTX 5060", 27),
+        ("h100", "H100", 53),
         ("Apple M1", "Apple M1", 60),
         ("link=12", "GPU (link 12 GB/s)", 11),
         ("link=25 GB/s, memory=500, name=lab card", "lab card (link 25 GB/s, memory 500 GB/s)", 21),
@@ -118,44 +114,46 @@ def test_a_users_workload_gets_a_bound_and_no_estimate(is_tiled, option, device,
     parser = ArgumentParser()
     add_presentation(parser)
     what_ifs = parser.parse_args(["--what-if", option] if option else []).what_if
-    text = projection(Run(own(is_tiled, probes=memory("python", 30))), "mine", *what_ifs)
-    assert f"On the {device}, " in text
-    assert text.endswith(f"the gain is at most {gain}×.")
+    found = verdict(own(is_tiled, probes=memory("python", 30)), "mine", what_ifs)
+    assert f"On the {device}, " in found["outlook"]
+    assert found["outlook"].endswith(f"is at most {gain}×.")
+    assert "estimate" not in found
 
 
 def test_an_apu_like_a_host_of_unknown_rate_asks_for_the_rate():
-    assert "as in shared,memory=100" in projection(Run(own()), "mine", WhatIf(shared=True))
+    (row,) = table(own(), "Projections", [WhatIf(shared=True)])
+    assert "as in shared,memory=100" in row["remark"]
 
 
 def test_a_device_without_double_precision_says_so():
-    text = projection(Run(own(precision="fp64")), "mine", WhatIf.of(find_device("m1")))
-    assert text.endswith("Its GPU has no double precision, which this workload uses.")
+    (row,) = table(own(precision="fp64"), "Projections", [WhatIf.of(find_device("m1"))])
+    assert row["remark"] == "it has no double precision"
 
 
 def test_no_estimate_is_above_its_bound():
     # This card's copies beat its own link's ceiling, as a noisy probe can make them.
     run = Run(results(*RUN.measurements, probes=memory("cuda:0", 2) + link("cuda:0", 40)))
-    (prospect,) = find_prospects(run, CPU, [WhatIf(link=LINK / 2)]).each
+    (prospect,) = find_prospects(run, CPU, [WhatIf(link=LINK / 2)])
     assert prospect.estimates["pinned"] == prospect.bound.gain == pytest.approx(16 / 40)
 
 
 def test_an_apu_is_not_given_a_cards_arithmetic_in_silence():
     parameters = {"dtype": "float32", "steps": 1000}
     case = timed("threads", 900, workload="neuron", parameters=parameters)
-    run = Run(results(case, probes=memory("threads", 30)))
-    assert "APU" not in projection(run, case.case.task)
-    asked = projection(run, case.case.task, WhatIf(shared=True))
-    assert asked.endswith("is taken to compute as fast as the NVIDIA H200.")
+    made = results(case, probes=memory("threads", 30))
+    assert [row["device"] for row in table(made, "Projections")] == ["RTX 5060", "Apple M1"]
+    (asked,) = table(made, "Projections", [WhatIf(shared=True)])
+    assert asked["remark"].startswith("it is taken to compute as fast as the NVIDIA H")
 
 
 def test_a_projection_is_worded_and_drawn_as_one_and_changes_no_measured_figure(cli, tmp_path):
     run = saved(machine(), tmp_path / "run")
     _, plain, _ = cli("report", run, "--out", tmp_path / "a")
     _, projected, _ = cli("report", run, "--out", tmp_path / "b", "--what-if", "link=500")
-    assert "Projection" not in plain
-    assert "Projection: On the GPU (link 500 GB/s)" in projected
+    assert "Projections" not in plain
+    assert re.search(r"gapmap, 1 GiB +GPU \(link 500 GB/s\) +2.15 ms +at most 19×", projected)
     drawn = (tmp_path / "b/plots/gapmap-projection.svg").read_text()
-    assert all(words in drawn for words in ("projected speedup", "at most", "may be 3× off"))
+    assert all(words in drawn for words in ("by projection", ", estimated", ", at best"))
     assert (tmp_path / "a/results.csv").read_bytes() == (tmp_path / "b/results.csv").read_bytes()
 
 

@@ -19,6 +19,7 @@ from bench._results.model import DeviceInfo
 
 from support import CHECKOUT, STORED, bench, edit, opencl_cpu, read_csv, script
 
+ADDED = dict.fromkeys(("n", "peer", "allowed_error", "run_off_s"), "")
 MOVED = {
     "blas": {"device": "python", "backend": "python", "threads": "1", "variant": "blas"}
     | {"peer": "NumPy with scipy-openblas"},
@@ -38,7 +39,7 @@ def test_its_results_give_the_figures_that_they_gave(name, tmp_path):
     (tmp_path / "now.csv").write_bytes(results_csv([Run(results)], {}))
     now, then = read_csv(tmp_path / "now.csv"), read_csv(STORED / f"{name}.csv")
     for row in then:
-        now.remove({"n": "", "peer": "", "allowed_error": ""} | row | MOVED.get(row["device"], {}))
+        now.remove(ADDED | row | MOVED.get(row["device"], {}))
     assert now == []
     assert results.is_finished == ("unfinished" not in name)
 
@@ -56,7 +57,7 @@ def test_the_script_of_its_manual_gives_a_verdict(tmp_path):
     check = "assert set(frame.query('device != \"python\"').status) == {'ok'}"
     done = script((STORED / "square.py").read_text() + check, tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "square: " in done.stdout
+    assert "square, " in done.stdout
 
 
 @pytest.mark.parametrize(

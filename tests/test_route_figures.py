@@ -8,14 +8,12 @@ import pytest
 from bench._analysis.changes import compare
 from bench._analysis.run import Run
 from bench._analysis.speedups import speedups
-from bench._analysis.verdict import judge
 from bench._report.detail_tables import tables_of
-from bench._report.tables import timings_table
 from bench._report.trace import trace_json
 from bench._results.model import Conditions, Energy, Selection
 from bench._units import GIB, MIB
 
-from made_up import lane, link, machine, memory, results, saved, timed
+from made_up import lane, link, machine, memory, plots, results, saved, table, timed, verdict
 from support import read_csv
 
 TIMELINE = (
@@ -39,11 +37,6 @@ RESIDENT = timed("cuda:0", 2.5, mode="resident", kernel=2)
 CPU = timed("threads", 60, kernel=50, host=10)
 
 
-def verdict(*measurements, **more):
-    found = judge(Run(results(*measurements, **more)), "gapmap")
-    return {"headline": found.headline, **dict(found.points)}
-
-
 def timing_of(measurement, *others, **more):
     return Run(results(measurement, *others, **more)).timings[measurement.case]
 
@@ -51,19 +44,18 @@ def timing_of(measurement, *others, **more):
 def test_the_verdict_takes_the_best_route_from_each_place():
     slow = timed("cuda:0", 200), timed("cuda:0", 45, mode="pinned")
     managed = timed("cuda:0", 100, 256 * MIB, "managed")
-    found = verdict(CPU, *slow, managed, OVERLAP, STAGED, SPLIT, RESIDENT)
-    assert found["headline"] == "the GPU wins by 1.20× at 1 GiB"
-    assert "cuda:0 staged takes 50.0 ms" in found["Winner"]
-    assert found["Already pinned"] == "The GPU beats the CPU by 2.0×: cuda:0 overlap takes 30.0 ms."
-    assert found["Together"] == (
-        "A split from pinned memory, 60% on cuda:0 and 40% on threads, takes 20.0 ms and beats "
-        "cuda:0 overlap alone by 1.50×."
-    )
-    assert "beats the CPU's by 20×, at 2.50 ms (cuda:0 resident)" in found["Already on the device"]
-    assert found["Routes"] == (
-        "In GB/s on the GPU: resident 429, overlap 35.8, pinned 23.9, staged 21.5, pageable 5.37 "
-        "and managed 2.68 (at 256 MiB)."
-    )
+    made = results(CPU, *slow, managed, OVERLAP, STAGED, SPLIT, RESIDENT)
+    found = verdict(made)
+    assert found["claim"] == "the Test Card is 1.2× faster than the CPU"
+    assert found["gpu"].startswith("The Test Card takes 50 ms with CUDA")
+    assert "from pinned memory takes 20 ms, 1.5× faster than any alone" in found["change"]
+    assert [(row["case"], row["vs CPU"]) for row in table(made, "By where the data starts")] == [
+        ("cuda:0 staged", "1.20×"),
+        ("cuda:0 overlap", "2.0×"),
+        ("cuda:0 resident", "20×"),
+    ]
+    (split,) = table(made, "Several devices together")
+    assert split["shares"] == "60% on cuda:0 and 40% on threads"
 
 
 def test_neither_resident_data_nor_a_split_is_the_best_cpu_case():
@@ -73,11 +65,14 @@ def test_neither_resident_data_nor_a_split_is_the_best_cpu_case():
 
 def test_resident_data_alone_meets_the_cpus_kernel_and_says_where_it_starts():
     for cpu in CPU, timed("opencl:2", 50, mode="resident"):
-        found = verdict(cpu, RESIDENT)
-        assert found["headline"] == "the GPU wins by 20× at 1 GiB, from the device's own memory"
-        assert "Caution" not in found
-    table = timings_table(Run(results(CPU, RESIDENT)), "gapmap", GIB).only("case", "vs best CPU")
-    assert table.rows == (("threads", "1.00×"), ("cuda:0 resident", ""))
+        found = verdict(results(cpu, RESIDENT))
+        assert found["headline"] == "run it on the Test Card"
+        assert "from the device's own memory, 20× faster" in found["gpu"]
+    rows = table(results(CPU, RESIDENT), "Every case")
+    assert {r["case"]: r["vs best CPU"] for r in rows} == {
+        "threads": "1.00×",
+        "cuda:0 resident": "",
+    }
 
 
 def test_a_noisy_kernel_behind_a_steady_total_is_flagged():
@@ -88,13 +83,13 @@ def test_a_noisy_kernel_behind_a_steady_total_is_flagged():
 
 def test_overlap_gives_each_phases_busy_time_and_what_was_hidden():
     assert timing_of(OVERLAP).hidden_share == pytest.approx(1 - 30 / 41, abs=1e-6)
-    (table,) = tables_of(Run(results(OVERLAP)))
-    assert [row[2:] for row in table.rows] == [
+    (found,) = tables_of(Run(results(OVERLAP)))
+    assert [row[2:] for row in found.rows] == [
         ("upload", "20.0 ms", "50%"),
         ("kernel", "2.00 ms", "100%"),
         ("download", "19.0 ms", "53%"),
     ]
-    assert "bound by staging in host memory: 90%" in verdict(timed("threads", 9), STAGED)["Bound"]
+    assert table(results(STAGED), "Every case")[0]["bound by"] == "staging in host memory"
 
 
 @pytest.mark.parametrize(("host_ms", "efficiency"), [(5, 1.0), (18, 1.0), (25, 1.25)])
@@ -122,32 +117,34 @@ def test_each_cpu_device_scales_against_its_own_code_on_one_thread():
             | {"serial": None, "threads@4": 0.8, "threads": 0.625}
         )
     )
-    scaling = dict(judge(run, "gapmap").points)["Scaling"]
-    assert "On 8 cores, opencl:2 has 4.0× the speed of one (50% efficient)" in scaling
+    last = table(run.results, "Scaling")[-1]
+    assert (last["device"], last["vs one thread"], last["parallel eff."]) == (
+        "opencl:2",
+        "4.0×",
+        "50%",
+    )
 
 
 @pytest.mark.parametrize(
     ("conditions", "flags", "words"),
     [
         (Conditions(other_cores=0.7, other_gpu_programs=0), (), None),
-        (Conditions(other_cores=2.5), ("other load",), "Other programs kept 2.5 cores busy"),
-        (Conditions(other_gpu_programs=1), ("other load",), "Other programs used the card"),
-        (Conditions(throttling=("the heat",)), ("throttled",), "was throttled by the heat."),
+        (Conditions(other_cores=2.5), ("other load",), "other programs kept 2.5 cores busy"),
+        (Conditions(other_gpu_programs=1), ("other load",), "other programs used the card"),
+        (Conditions(throttling=("the heat",)), ("throttled",), "it was throttled by the heat"),
     ],
 )
-def test_bad_conditions_are_flagged_and_reach_the_verdict(conditions, flags, words):
+def test_bad_conditions_are_flagged_and_explained(conditions, flags, words):
     case = replace(STAGED, conditions=conditions)
     assert timing_of(case).flags == flags
-    said = verdict(CPU, case).get("Conditions")
-    assert words in said if words else not said
+    causes = [row["cause"] for row in table(results(CPU, case), "What disturbed")]
+    assert causes == ([words] if words else [])
 
 
 def test_energy_says_what_it_covers():
     case = replace(STAGED, energy=(Energy("card", 5.0, 0.7),))
-    said = "For each byte, 4.66 nJ on cuda:0 staged, counting only the card."
-    assert verdict(CPU, case)["Energy"] == said
-    (table,) = tables_of(Run(results(case)))
-    assert table.rows[0][2:] == ("4.66 nJ", "100 W", "700 ms", "the card")
+    (found,) = tables_of(Run(results(case)))
+    assert found.rows[0][2:] == ("4.66 nJ", "100 W", "700 ms", "the card")
 
 
 def test_the_trace_is_in_microseconds_and_no_slice_starts_inside_another():
@@ -163,9 +160,8 @@ def test_any_one_route_alone_gives_a_report(cli, tmp_path, measurements):
     saved(results(*measurements), tmp_path)
     status, output, _ = cli("report", tmp_path, "--out", tmp_path, "--trace")
     assert status == 0
-    assert "no case has a time" not in output
+    assert "nothing has a time" not in output
     assert all(row["total_s"] for row in read_csv(tmp_path / "results.csv"))
-    assert (tmp_path / "plots/gapmap-timeline.png").exists() == (OVERLAP in measurements)
 
 
 @pytest.mark.parametrize(
@@ -203,12 +199,8 @@ def test_cold_against_warm_is_no_slowdown_where_a_cache_can_hold_the_data():
 
 def test_routes_are_compared_at_the_size_that_most_of_them_reached():
     small = (timed("cuda:0", ms, MIB, mode) for ms, mode in ((1, "pinned"), (2, "staged")))
-    found = verdict(CPU, timed("cuda:0", 10), timed("cuda:0", 4, MIB), *small)
-    assert found["Routes"] == (
-        "In GB/s on the GPU at 1 MiB: pinned 1.05, staged 0.524 and pageable 0.262."
-    )
-
-
-def test_scaling_beyond_the_cores_is_not_passed_off_as_efficiency():
-    scaling = verdict(timed("serial", 100), timed("threads", 10))["Scaling"]
-    assert "(125% efficient; the excess is noise or added cache)" in scaling
+    made = results(CPU, timed("cuda:0", 10), timed("cuda:0", 4, MIB), *small)
+    routes = plots(made)["gapmap-routes"]
+    assert routes.title.endswith("the Test Card is 4.0× faster than the worst")
+    assert [bar.text for bar in routes.chart.bars] == ["4.0 ms", "2.0 ms", "1.0 ms"]
+    assert "at 1 MiB" in routes.chart.axis

@@ -13,10 +13,10 @@ from dataclasses import replace
 import pytest
 
 from bench._analysis.run import Run
-from bench._analysis.verdict import judge
 from bench._backends.device import ZeroCopy
 from bench._measure.modes import MODES
 from bench._plan.discovery import Inventory
+from bench._report.document import compose
 from bench._report.progress import ProgressBar
 from bench._results import store
 from bench._results.model import Selection
@@ -60,8 +60,9 @@ def test_the_terminal_gets_the_verdict_and_progress_stays_out_of_it(run):
     done, _ = run
     has_gpu = any(device.info.kind != "cpu" for device in inventory().devices)
     assert done.stdout.startswith("No GPU or APU was found") != has_gpu
-    assert done.stdout.index("Winner: ") < done.stdout.index("vs best CPU")
-    assert "Your file: For 6.84 KiB" in done.stdout
+    assert re.search(r"^gapmap, \d+ MiB: ", done.stdout, re.M)
+    assert len(done.stdout.splitlines()) <= 24
+    assert "KiB of data in your file" in done.stdout
     assert re.search(r"\d+%  \d+:\d\d left", done.stderr)
     assert " left  " not in done.stdout
 
@@ -194,4 +195,9 @@ def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
     for timing in analysed.select("gapmap", contender=info.id):
         assert (timing.starts_in, timing.upload_s, timing.download_s) == (starts_in, None, None)
         assert timing.kernel_efficiency > 0
-    assert "APU" in judge(analysed, "gapmap").points[0].text
+    assert (
+        compose([analysed], {}, ())
+        .lead.findings[0]
+        .plots["apu"]
+        .title.startswith("gapmap: the APU takes")
+    )

@@ -12,15 +12,13 @@ import pytest
 
 import bench
 from bench._analysis import leads
-from bench._analysis.run import Run
-from bench._analysis.verdict import judge
 from bench._plan.run_offs import next_heats
 from bench._results import store
 from bench._results.model import Heat, Selection
 from bench._run.heats import take_turns
 from bench._units import GIB, KIB, MIB
 
-from made_up import SIZES, ceilings, results, saved, timed
+from made_up import SIZES, ceilings, results, saved, table, timed, verdict
 from support import inventory, plan_of
 
 CPU, GPU = timed("threads", 1).case, timed("cuda:0", 1).case
@@ -91,18 +89,13 @@ def played(made, milliseconds, **changes):
     return made
 
 
-def verdict(made):
-    found = judge(Run(made), "gapmap")
-    return {"headline": found.headline, **dict(found.points)}
-
-
 @pytest.mark.parametrize("count", [3, 7])
 @pytest.mark.parametrize("has_run_offs", [False, True])
 def test_one_slow_sample_does_not_hide_a_clear_win(count, has_run_offs):
     gpu = timed("cuda:0", 17, count=count)
     gpu = replace(gpu, samples=replace(gpu.samples, total=(*gpu.samples.total[:-1], 0.08)))
     made = results(timed("threads", 64.6), gpu, has_run_offs=has_run_offs)
-    assert verdict(made)["headline"] == "the GPU wins by 3.8× at 1 GiB"
+    assert verdict(made)["claim"] == "the Test Card is 3.8× faster than the CPU"
 
 
 def test_a_clear_lead_gets_no_run_off():
@@ -111,24 +104,27 @@ def test_a_clear_lead_gets_no_run_off():
 
 def test_a_close_lead_is_nothing_until_its_run_off_which_may_turn_it_round():
     made = with_run_offs(timed("threads", 30), timed("cuda:0", 20))
-    assert "they are close, and had no run-off" in verdict(made)["Winner"]
-    found = verdict(played(made, lambda case: 26 if case.device == "cuda:0" else 20))
-    assert found["headline"] == "the CPU wins by 1.30× at 1 GiB"
-    assert "threads takes 20.0 ms" in found["Winner"]
-    assert found["Winner"].endswith("takes 26.0 ms. A run-off of 3 heats decided it.")
+    assert verdict(made)["winner"] == "undecided"
+    found = verdict(done := played(made, lambda case: 26 if case.device == "cuda:0" else 20))
+    assert (found["claim"], len(done.heats)) == ("the CPU is 1.3× faster than the Test Card", 3)
+    assert "take 20 ms" in found["cpu"]
+    assert "takes 26 ms" in found["gpu"]
+    times = [(row["total"], row["run-off"]) for row in table(done, "Every case")]
+    assert times == [("20.0 ms", "26.0 ms"), ("30.0 ms", "20.0 ms")]
     level = verdict(played(made, lambda case: 20.4 if case.device == "cuda:0" else 20))
-    assert level["headline"] == "undecided between the GPU and the CPU at 1 GiB"
-    assert "a run-off of 3 heats did not tell them apart" in level["Winner"]
+    assert level["winner"] == "undecided"
 
 
 def test_the_fastest_on_a_cpu_must_beat_every_close_rival():
     made = with_run_offs(timed("threads", 10), timed("opencl:2", 13), timed("serial", 16))
-    times = {"threads": 10, "opencl:2": 13, "serial": 10.1}
+    times = {"threads": 10, "opencl:2": 13, "serial": 8}
+    assert (
+        verdict(played(made, lambda case: times[case.device]))["claim"]
+        == "nothing beat serial code"
+    )
+    times["serial"] = 10.1
     found = verdict(played(made, lambda case: times[case.device]))
-    assert found["headline"] == "undecided between threads and serial at 1 GiB"
-    times["serial"] = 8
-    found = verdict(played(made, lambda case: times[case.device]))
-    assert found["headline"] == "serial (CPU) is fastest at 1 GiB, 1.25× ahead of threads"
+    assert found["claim"] == "nothing beat serial code"
 
 
 def crossing_at(size):
@@ -138,20 +134,20 @@ def crossing_at(size):
 
 
 @pytest.mark.parametrize(
-    ("size", "between"),
+    ("size", "first"),
     [
-        (10 * KIB, "8 KiB and 16 KiB"),
-        (3 * MIB, "2 MiB and 4 MiB"),
-        (12 * MIB, "8 MiB and 16 MiB"),
-        (200 * MIB, "128 MiB and 256 MiB"),
+        (10 * KIB, "16 KiB"),
+        (3 * MIB, "4 MiB"),
+        (12 * MIB, "16 MiB"),
+        (200 * MIB, "256 MiB"),
     ],
 )
-def test_a_crossover_is_found_to_within_a_factor_of_two(size, between, tmp_path):
+def test_a_crossover_is_found_to_within_a_factor_of_two(size, first, tmp_path):
     milliseconds = crossing_at(size)
     cases = (replace(case, size_bytes=each) for each in SIZES for case in (CPU, GPU))
     made = with_run_offs(*(timed(c.device, milliseconds(c), c.size_bytes) for c in cases))
     done = store.load(saved(played(made, milliseconds), tmp_path))
-    assert f"starts to win between {between}" in verdict(done)["Crossover"]
+    assert f"wins from {first} up" in verdict(done)["sizes"]
     assert len({heat.cases[0].size_bytes for heat in done.heats} - {*SIZES}) <= 3
     named = played(made, milliseconds, bisected=frozenset())
     assert {heat.cases[0].size_bytes for heat in named.heats} <= {*SIZES}
@@ -181,18 +177,11 @@ def test_a_damaged_heat_is_named(heat, tmp_path):
         store.load(saved(made, tmp_path))
 
 
-@pytest.mark.parametrize(
-    ("pinned_ms", "ending"),
-    [
-        (10, "so this holds only for data that is made there, or that serves 5 calls."),
-        (70, "which no number of calls repays."),
-    ],
-)
-def test_the_verdict_says_how_many_calls_repay_pinning(pinned_ms, ending):
+@pytest.mark.parametrize(("pinned_ms", "calls"), [(10, "5 calls"), (70, "")])
+def test_a_table_says_how_many_calls_repay_pinning(pinned_ms, calls):
     routes = timed("cuda:0", 20, mode="staged"), timed("cuda:0", pinned_ms, mode="pinned")
     made = results(timed("threads", 30), *routes, probes=ceilings("cuda:0", pin=43))
-    said = verdict(made)["Already pinned"]
-    assert said.endswith(f"Pinning arrays that exist already takes 43.0 ms, {ending}")
+    assert table(made, "By where the data starts")[1].get("repaid after", "") == calls
 
 
 def test_real_heats_use_new_processes_and_a_wrong_answer_in_one_takes_the_time_away(

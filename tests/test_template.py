@@ -19,15 +19,14 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls, qn
 from pptx.util import Inches
 
-from bench._report.deck import build_deck
-from bench._report.storyboard import Slide
-from bench._report.tables import Table
-from bench._report.template import open_template
+from bench._report.slides.content import Grid, Slide
+from bench._report.slides.deck import build_deck
+from bench._report.slides.template import open_template
 
 from made_up import results, saved, timed
 
-SLIDES = [Slide(f"Finding {n}", Table("", ("a",), (("b",),)), "The method.", 0) for n in (1, 2)]
-TITLE_ONLY = 5
+SLIDES = [Slide(f"Finding {n}", Grid((("a", "b"),)), "The method.") for n in (1, 2)]
+USED_LAYOUT = 1
 PATH = "file:///home/secret/logo.png"
 OFFICE = "http://schemas.microsoft.com/office"
 
@@ -51,7 +50,7 @@ def deck_from(file_with):
         path = template and file_with(
             template if isinstance(template, bytes) else bytes_of(template)
         )
-        content = build_deck(open_template(path), "Ours", SLIDES, {})
+        content = build_deck(open_template(path), "Ours", SLIDES)
         assert_sound(content)
         assert not [n for n, data in entries(content).items() if b"secret" in n.encode() + data]
         deck = pptx.Presentation(io.BytesIO(content))
@@ -154,7 +153,7 @@ def remove(page, path):
 
 
 def test_the_design_stays(talk, deck_from):
-    logo, layout = picture("PNG"), talk.slide_layouts[TITLE_ONLY]
+    logo, layout = picture("PNG"), talk.slide_layouts[USED_LAYOUT]
     add_picture(talk.slide_master, f'<a:blip r:embed="{embed(talk.slide_master.part, logo)}"/>')
     add_text(layout, "<a:r><a:t>The University</a:t></a:r>")
     add_text(talk.notes_master, "<a:r><a:t>The Faculty</a:t></a:r>")
@@ -418,25 +417,8 @@ def test_libreoffices_name_for_the_properties_does_not_double_them(talk, deck_fr
     assert deck.core_properties.title == "Ours"
 
 
-def test_a_template_without_table_styles_gets_the_usual_one(talk, deck_from):
-    (key,) = (key for key, link in talk.part.rels.items() if link.reltype == RT.TABLE_STYLES)
-    talk.part.drop_rel(key)
-    deck = deck_from(talk)
-    (used,) = deck.slides[0].element.xpath("//a:tableStyleId/text()")
-    assert used.encode() in deck.part.part_related_by(RT.TABLE_STYLES).blob
-
-
-def test_a_notes_master_without_a_body_gets_one(talk, deck_from):
-    remove(talk.notes_master, "//p:sp[*/*/p:ph/@type='body']")
-    deck = deck_from(talk)
-    assert deck.slides[0].notes_slide.notes_placeholder.height > Inches(1)
-    for path in "//p:cNvPr/@id", "//p:ph/@idx":
-        numbers = deck.notes_master.element.xpath(path)
-        assert len(numbers) == len(set(numbers))
-
-
 def test_a_title_is_found_whatever_its_index(talk, deck_from):
-    talk.slide_layouts[TITLE_ONLY].placeholders[0].element.ph.idx = 7
+    talk.slide_layouts[USED_LAYOUT].placeholders[0].element.ph.idx = 7
     title = deck_from(talk).slides[0].shapes[0]
     assert (title.placeholder_format.idx, title.top) == (7, talk.slide_master.shapes[0].top)
 
@@ -447,7 +429,7 @@ def test_slides_are_numbered_where_the_layout_has_a_place_for_it(talk, deck_from
         return [number for slide in deck.slides for number in slide.element.xpath(path)]
 
     assert numbers(deck_from(talk)) == numbers(deck_from(None)) == ["1", "2"]
-    remove(talk.slide_layouts[TITLE_ONLY], "//p:sp[*/*/p:ph/@type='sldNum']")
+    remove(talk.slide_layouts[USED_LAYOUT], "//p:sp[*/*/p:ph/@type='sldNum']")
     assert numbers(deck_from(talk)) == []
 
 

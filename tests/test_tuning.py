@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 from bench._analysis.run import Run
-from bench._analysis.verdict import judge
 from bench._plan import tuning_store
 from bench._plan.discovery import Inventory
 from bench._plan.tasks import select_tasks
+from bench._report.facts import facts_of
 from bench._results import store
 from bench._results.model import Tuning
 from bench._tune import tuning
@@ -141,6 +141,6 @@ def test_an_edited_tuning_is_used_and_never_replaced(refused, kept, tmp_path, gc
     assert (contents(tmp_path / "kept"), len(kept())) == (before, 3)
 
 
-def test_the_verdict_says_at_what_size_a_tuning_was_found():
+def test_the_report_says_at_what_size_a_tuning_was_found():
     tuned = replace(timed("cuda:0", 1), tunings=(Tuning(64, 16, size_bytes=16 * MIB),))
-    assert "cuda:0 (found at 16 MiB)" in str(judge(Run(results(tuned)), "gapmap"))
+    assert "cuda:0 (found at 16 MiB)" in dict(facts_of(Run(results(tuned))))["Tuned"]

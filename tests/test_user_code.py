@@ -10,8 +10,6 @@ from dataclasses import replace
 
 import pytest
 
-from bench._analysis.run import Run
-from bench._analysis.verdict import judge
 from bench._inputs.records import Records
 from bench._measure.device_worker import DeviceWorker
 from bench._plan.tasks import select_tasks
@@ -19,7 +17,7 @@ from bench._processes.worker import Worker
 from bench._results import store
 from bench._run import datasets
 
-from made_up import results, timed
+from made_up import results, table, timed
 from support import CHECKOUT, bench, edit, script
 
 COUNT = "def count(row):\n    return (row & 0xDB == 67).sum()\n"
@@ -143,8 +141,8 @@ def test_each_devices_set_up_is_timed_by_a_process_that_has_done_nothing_else(
 
 
 def test_a_stored_run_that_spared_fewer_threads_their_compiling_does_not_recommend_them():
-    run = Run(results(timed("threads", 1, setup=2860), timed("threads@1", 2, setup=1)))
-    assert "threads@1" not in dict(judge(run, "gapmap").points)["Run once"]
+    made = results(timed("threads", 1, setup=2860), timed("threads@1", 2, setup=1))
+    assert [row["case"] for row in table(made, "Run once")] == ["threads"]
 
 
 def row_for(words, settings, *sequences):

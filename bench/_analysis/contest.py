@@ -51,9 +51,17 @@ def duel(run: Run, workload: str, size: int, hardware: str, starts_in: str) -> D
         )
         rival = fastest_kernel(run.every(workload, size, hardware=HOST))
     else:
-        challenger = fastest(run.select(workload, size, hardware=hardware, starts_in=starts_in))
+        challenger = _to_advise(
+            run, run.select(workload, size, hardware=hardware, starts_in=starts_in)
+        )
         rival = run.best_cpu(workload, size)
     return Duel.of(run, challenger, rival) if challenger and rival else None
+
+
+def _to_advise(run: Run, timings: list[Timing]) -> Timing | None:
+    """What the suite made replaces the user's own code only if it clearly beats that."""
+    best, own = fastest(timings), fastest(each for each in timings if not each.is_made)
+    return own if best and own and Duel.of(run, best, own).outcome != "wins" else best
 
 
 def leader_against_each(run: Run, field: list[Timing]) -> list[Duel]:

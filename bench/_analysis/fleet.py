@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import harmonic_mean
 
+from bench._analysis.reasons import Point
 from bench._analysis.run import Run, common_size, fastest_kernel
 from bench._analysis.timings import Timing
-from bench._analysis.verdict import Point, Verdict
+from bench._analysis.verdict import MOST_POINTS, Verdict
+from bench._analysis.words import capital, hardware_name, size_words, task_words
 from bench._results.model import HOST, Results
-from bench._units import format_rate, format_size, listed, plural
+from bench._units import format_rate, listed, plural
 from bench._workloads.sources import LANGUAGES
 
 ALL_HARDWARE = "all hardware"
@@ -46,48 +48,57 @@ def entrants(runs: Sequence[Run], workload: str, size: int) -> list[tuple[Run, T
         for run in runs
         for best in run.best_of_each_hardware(workload, size, "ordinary")
     ]
-    return sorted(found, key=lambda entrant: entrant[1].total.median)
+    return sorted(found, key=lambda entrant: entrant[1].seconds)
 
 
 def name_leader(field: Sequence[tuple[Run, Timing]]) -> str:
-    (run, first), at = field[0], f"at {format_size(field[0][1].case.size_bytes)}"
+    (run, first), size = field[0], size_words(field[0][1].case.size_bytes)
     if field[1:] and not first.total.is_below(field[1][1].total):
-        return f"the lead {at} is undecided"
-    return f"{_named(run, first)} is fastest {at}"
+        return f"at {size}, the lead is too close to call"
+    rate = format_rate(float(f"{first.case.size_bytes / first.seconds:.2g}"))
+    return f"at {size}, {_named(run, first)} is fastest, with {rate}"
 
 
 def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdict]) -> Verdict:
     """Give the verdict across machines, from each machine's own in `verdicts`, by label."""
+    contests = {label: each.winner for label, each in verdicts.items() if each.winner}
+    won = sum(kind in ("gpu", "apu") for kind in contests.values())
+    if len(contests) > 1:
+        headline = f"a GPU pays on {won or 'none'} of the {len(contests)} machines that have one"
+        headline = headline.replace("none of the 2 machines that have", "neither machine that has")
+    else:
+        only = [verdicts[label].headline for label in contests]
+        headline = next(iter(only), "no machine has a time from a GPU")
+
+    points = []
+    for run in (run for run in runs if run.label in verdicts):
+        at = f", {size_words(size)}" if (size := run.headline_size(workload)) else ""
+        points.append(Point("machine", f"{run.label}{at}: {verdicts[run.label].claim}."))
+    if len(points) > _MOST_NAMED:
+        phrases = {"gpu": "A card wins", "apu": "An APU wins", "cpu": "The CPU wins"}
+        points = [
+            Point("machine", f"{phrase} on {_some(labels)}.")
+            for kind, phrase in (phrases | {"undecided": "It is too close to call"}).items()
+            if (labels := [label for label, winner in contests.items() if winner == kind])
+        ]
+    doubted = [name for name, each in verdicts.items() if "caution" in dict(each.points)]
+    if doubted:
+        points.append(Point("caution", f"The verdict comes with a caution on {_some(doubted)}."))
     size = common_size(runs, workload)
     field = entrants(runs, workload, size) if size else []
-    if not (size and field):
-        return Verdict(workload, "no machine has a time from an ordinary array", ())
+    if len({run for run, _ in field}) > 1:
+        points.append(Point("fastest", f"{capital(name_leader(field))}."))
+    subject = task_words(next(run.tasks[workload] for run in runs if workload in run.tasks))
+    return Verdict(workload, subject, headline, headline, tuple(points[:MOST_POINTS]))
 
-    rates = [f"{format_rate(t.rate)} on {_named(run, t)} ({t.name})" for run, t in field]
-    lead = f"From an ordinary array at {format_size(size)}: {listed(rates[:_MOST_NAMED])}."
-    if absent := [run.label for run in runs if all(run is not other for other, _ in field)]:
-        lead += f" No time at that size: {_some(absent)}."
 
-    phrases = {
-        "gpu": "A discrete GPU wins on",
-        "apu": "An APU wins on",
-        "cpu": "The CPU wins on",
-        "undecided": "It is undecided on",
-        None: "There is no contest with a GPU on",
-    }
-    tally = [
-        f"{phrase} {_some(labels)}."
-        for kind, phrase in phrases.items()
-        if (labels := [label for label, verdict in verdicts.items() if verdict.winner == kind])
-    ]
-    if len(verdicts) <= _MOST_NAMED:
-        tally = [f"On {label}, {verdict.headline}." for label, verdict in verdicts.items()]
-    points = [Point("Within each machine", " ".join(tally)), Point("Fastest", lead)]
-    if cautious := [label for label, found in verdicts.items() if "Caution" in dict(found.points)]:
-        points.append(
-            Point("Caution", f"The CPU's figures come with a caution on {_some(cautious)}.")
-        )
-    return Verdict(workload, name_leader(field), tuple(points))
+def histories(runs: Sequence[Run]) -> list[list[Run]]:
+    """Group the runs of one machine from several dates, the oldest first."""
+    by_machine: dict[object, list[Run]] = {}
+    for run in sorted(runs, key=lambda run: run.results.started):
+        machine = run.results.machine
+        by_machine.setdefault((machine.label, machine.cpu, machine.cores), []).append(run)
+    return [own for own in by_machine.values() if len({r.results.started[:10] for r in own}) > 1]
 
 
 def differences(runs: Sequence[Run]) -> Iterator[str]:
@@ -163,7 +174,7 @@ def _efficiency(run: Run, workload: str, hardware: str, backend: str) -> float |
 
 
 def _named(run: Run, timing: Timing) -> str:
-    return f"the {run.noun(timing.device.hardware)} of {run.label}"
+    return f"the {hardware_name(run, timing.device.hardware)} of {run.label}"
 
 
 def _some(labels: Sequence[str]) -> str:

@@ -40,7 +40,7 @@ class GainBound:
 
 def most_gain(device: Device, cpu: Timing) -> GainBound:
     """Bound the gain over a CPU case. It needs no ceilings, but uses those that were probed."""
-    work, cpu_s = cpu.work, cpu.total.median
+    work, cpu_s = cpu.work, cpu.seconds
     moving_s = (_memory_s if device.is_apu else _link_s)(device, work)
     # What outruns one pass over its arrays skips most of them, and so could a kernel.
     if moving_s <= _LEAST_LAUNCH_S or (cpu.beats_memory_by and not work.is_tiled):

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bench._analysis.gain import GainBound, most_gain
-from bench._analysis.known_devices import USUAL, Device
+from bench._analysis.known_devices import DEVICES, USUAL, Device, find_device
 from bench._analysis.projection import GpuModel
 from bench._analysis.published import model_for
 from bench._analysis.run import Run
 from bench._analysis.timings import Timing
 from bench._analysis.what_if import WhatIf
+from bench._analysis.words import model_name
+
+MEASURED_ERROR = 3
+"""The factor of the worst case in docs/figures.md, from benchmarks/projection_error.py."""
 
 
 @dataclass(frozen=True)
@@ -18,31 +22,38 @@ class Prospect:
     bound: GainBound | None
     estimates: dict[str, float]
     """The estimated gain for each place where the data starts. It is empty without a model."""
+    model: GpuModel | None = None
+
+    @property
+    def name(self) -> str:
+        """A user's own description stays whole."""
+        return model_name(self.device.name) if self.device in DEVICES else self.device.name
 
 
-@dataclass(frozen=True)
-class Prospects:
-    each: tuple[Prospect, ...]
-    model: GpuModel | None
-    lacks_host_rate: bool
-    """Whether an APU was left out because this host's memory rate was not measured."""
+def find_prospects(
+    run: Run, cpu: Timing, what_ifs: Sequence[WhatIf], card: Device = USUAL
+) -> list[Prospect]:
+    """Judge the devices that were asked about, or else one of each kind that has no time.
+
+    An APU that shares this host's memory is left out if the rate of that was not measured.
+    """
+    model = model_for(run, cpu.case.task)
+    if what_ifs:
+        return [found for what_if in what_ifs if (found := _prospect(what_if, cpu, model))]
+    kinds = {run.describe(hardware).kind for hardware in run.accelerators(cpu.case.task)}
+    each = [None if "gpu" in kinds else _prospect(WhatIf.of(card), cpu, model)]
+    if cpu.work.is_tiled and "apu" not in kinds:
+        each.append(_usual_apu(cpu, model))
+    return list(filter(None, each))
 
 
-def find_prospects(run: Run, cpu: Timing, what_ifs: Sequence[WhatIf]) -> Prospects:
-    """Judge the devices that were asked about, or the usual ones if the run measured no GPU."""
-    workload = cpu.case.task
-    if not what_ifs and run.accelerators(workload):
-        return Prospects((), None, False)
-    model = model_for(run, workload)
-    asked = what_ifs or [WhatIf.of(USUAL)]
-    each = [found for what_if in asked if (found := _prospect(what_if, cpu, model))]
-    lacks_host_rate = len(each) < len(asked)
-    # The model has a large card's arithmetic, which would flatter an APU where that decides.
-    adds_apu = not what_ifs and model and model.kernel_follows_memory
-    if adds_apu and (apu := _prospect(WhatIf(shared=True), cpu, model)):
-        # A real APU may get more from this memory than the cores do, so this is no bound on one.
-        each.append(replace(apu, bound=None))
-    return Prospects(tuple(each), model, lacks_host_rate)
+def _usual_apu(cpu: Timing, model: GpuModel | None) -> Prospect | None:
+    """The model has a large card's arithmetic. Where that decides, a real APU's must replace it."""
+    if not (model and model.kernel_follows_memory):
+        return _prospect(WhatIf.of(find_device("Apple M1")), cpu, model)
+    found = _prospect(WhatIf(shared=True), cpu, model)
+    # A real APU may get more from this memory than the cores do, so this is no bound on one.
+    return found and replace(found, bound=None)
 
 
 def _prospect(what_if: WhatIf, cpu: Timing, model: GpuModel | None) -> Prospect | None:
@@ -52,5 +63,5 @@ def _prospect(what_if: WhatIf, cpu: Timing, model: GpuModel | None) -> Prospect 
     if not model or device.lacks(cpu.work.precision):
         return Prospect(device, bound, {})
     places = ["ordinary"] if device.is_apu else ["ordinary", "pinned"]
-    gains = {place: cpu.total.median / model.total_s(what_if, cpu, place) for place in places}
-    return Prospect(device, bound, {place: min(gain, bound.gain) for place, gain in gains.items()})
+    gains = {place: cpu.seconds / model.total_s(what_if, cpu, place) for place in places}
+    return Prospect(device, bound, {p: min(gain, bound.gain) for p, gain in gains.items()}, model)

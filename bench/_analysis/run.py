@@ -1,26 +1,24 @@
 """One machine's results, ready to be asked questions."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 from bench._analysis.ceilings import find_ceilings, launch_latency
 from bench._analysis.timings import YOUR_FUNCTION, Timing
-from bench._results.model import HOST, DeviceInfo, InputFile, Measurement, Results, settings
+from bench._results.model import HOST, Case, DeviceInfo, InputFile, Measurement, Results, settings
 from bench._statistics import estimate
 from bench._workloads.registry import WORKLOADS
 
-BASELINES = {
-    None: "the best CPU case",
-    "serial": "one compiled thread",
-    YOUR_FUNCTION: YOUR_FUNCTION,
-}
-"""The words for each baseline of a speedup, by its contender."""
+_FAR_BELOW = 12
 
 
 class Run:
-    def __init__(self, results: Results, label: str | None = None) -> None:
+    def __init__(
+        self, results: Results, label: str | None = None, only: Collection[str] = ()
+    ) -> None:
+        """`only` names the workloads or the tasks to keep, if not all."""
         self.results = results
         self.label = label or results.machine.label
         self.devices = {device.id: device for device in results.devices}
@@ -29,7 +27,12 @@ class Run:
         self.ceilings = cache(partial(find_ceilings, results))
         """A cached lookup of the ceilings by hardware, size and, optionally, cache state."""
         self._launch_s = {d.id: launch_latency(results, d.id) for d in results.devices}
-        self.measurements = sorted(results.by_case.values(), key=self._reading_order)
+        kept = (m for c, m in results.by_case.items() if not only or {c.workload, c.task} & {*only})
+        self.measurements = sorted(kept, key=self._reading_order)
+        self._turns: dict[Case, list[float]] = defaultdict(list)
+        for heat in results.heats:
+            for case, totals in zip(heat.cases, heat.totals, strict=False):
+                self._turns[case] += totals
         self.tasks = {measurement.case.task: measurement.case for measurement in self.measurements}
         """One case of each task, which tells the task's workload and parameters."""
         self.workloads = list(self.tasks)
@@ -47,7 +50,7 @@ class Run:
     def shortfall(self) -> str | None:
         if self.results.is_finished:
             return None
-        done, planned = len(self.measurements), self.results.planned_cases
+        done, planned = self.results.cases_done, self.results.planned_cases
         return f"This run stopped early: it has {done} of its {planned} cases."
 
     def device(self, device_id: str) -> DeviceInfo:
@@ -176,6 +179,7 @@ class Run:
             upload_s=_phase(samples.upload),
             download_s=_phase(samples.download),
             host_s=_phase(samples.host),
+            run_off_s=_phase(self._turns[case]),
         )
 
     def _members_s(self, timing: Timing) -> float | None:
@@ -188,10 +192,15 @@ class Run:
 
 
 def common_size(runs: Sequence[Run], workload: str) -> int | None:
-    """Give the largest of the sizes at which the most hardware has times."""
+    """Give the largest of the sizes at which the most hardware has times.
+
+    A run that stops far below the others has no say, or it would drag all down to its size.
+    """
+    reach = {run: max(run.sizes(workload), default=0) for run in runs}
     counts = Counter(
         size
         for run in runs
+        if _FAR_BELOW * reach[run] > max(reach.values())
         for hardware in run.hardware(workload)
         for size in run.sizes(workload, hardware)
     )
@@ -218,6 +227,6 @@ def _alike(timing: Timing, place: str | None) -> bool:
     return timing.device.kind == "cpu" and {timing.starts_in, place} == {"ordinary", "pinned"}
 
 
-def _phase(samples: tuple[float, ...]) -> float | None:
+def _phase(samples: Sequence[float]) -> float | None:
     found = estimate(samples)
     return found.median if found else None

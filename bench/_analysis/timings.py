@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from statistics import median
+from typing import get_args
 
 from bench._analysis.ceilings import Ceilings
 from bench._results.intervals import busy_s
-from bench._results.model import Case, Conditions, DeviceInfo, Measurement, Work
+from bench._results.model import Case, Conditions, DeviceInfo, Lane, Measurement, Phase, Work
 from bench._statistics import Estimate
 
 YOUR_FUNCTION = "your function"
@@ -44,6 +45,13 @@ class Timing:
     host_s: float | None
     members_s: float | None = None
     """The time that a set would take at the sum of its members' own best rates."""
+    run_off_s: float | None = None
+    """Its median over all the heats that it was in."""
+
+    @property
+    def seconds(self) -> float:
+        """Give the total that verdicts and charts quote: a run-off's is the fairer."""
+        return self.run_off_s or self.total.median
 
     @property
     def case(self) -> Case:
@@ -81,6 +89,19 @@ class Timing:
         if not (self.overlaps and summed_s):
             return None
         return round(max(0.0, 1 - busy_s(timeline) / summed_s), 6)
+
+    @property
+    def lanes(self) -> list[tuple[str, Lane]]:
+        """Give the timeline's lanes with their names, by member and phase, and the host's last."""
+
+        def place(lane: Lane) -> tuple[bool, int, int]:
+            return lane.phase == "host", lane.member, get_args(Phase).index(lane.phase)
+
+        def name(lane: Lane) -> str:
+            is_members = self.is_split and lane.phase not in ("staging", "host")
+            return f"{self.device.members[lane.member]} {lane.phase}" if is_members else lane.phase
+
+        return [(name(lane), lane) for lane in sorted(self.measurement.timeline, key=place)]
 
     @property
     def joules_per_byte(self) -> float | None:

@@ -1,97 +1,116 @@
-"""The conclusion for one workload on one machine, in plain sentences."""
+"""The conclusion for one workload on one machine: the answer, then why, then what would change it.
 
-from collections.abc import Iterator, Sequence
+The terminal, the pages and the slides all take it from `judge`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from bench._analysis import advice, outlook, reasons
+from bench._analysis.reasons import Point
 from bench._analysis.run import Run
-from bench._analysis.sentences import advice, costs, machine, outlook, routes, winners, work
-from bench._analysis.sentences.question import Question
-from bench._analysis.timings import contender_of
+from bench._analysis.standing import Standing
 from bench._analysis.what_if import WhatIf
-from bench._units import format_size, plural
+from bench._analysis.words import cores_words, faster_words, ratio_words, task_words, time_words
 
-
-class Point(NamedTuple):
-    topic: str
-    text: str
+MOST_POINTS = 4
+_READING_ORDER = "fault cpu gpu outlook estimate caution change sizes resident file how".split()
+_BY_IMPORTANCE = "fault cpu gpu outlook caution how resident file change estimate sizes".split()
 
 
 @dataclass(frozen=True)
 class Verdict:
     workload: str
+    subject: str
+    """The workload in words, with the size that it was judged at."""
     headline: str
-    """The conclusion, short enough for a slide's title."""
+    """What to do."""
+    claim: str
+    """The finding with its figure, short enough for a slide's title."""
     points: tuple[Point, ...]
     winner: str | None = None
     """The winning kind of device, or ``undecided``; None where there was no contest."""
-    size: int = 0
-    """The size that a function's verdict is for. Its lines are then read without their topics."""
 
     @property
     def title(self) -> str:
-        if self.size:
-            return f"{self.workload}, {format_size(self.size)}: {self.headline}."
-        return f"{self.workload}: {self.headline}"
+        return f"{self.subject}: {self.headline}."
 
     @property
     def lines(self) -> list[str]:
-        return [text if self.size else f"{topic}: {text}" for topic, text in self.points]
+        return [point.text for point in self.points]
 
     def __str__(self) -> str:
-        return "\n".join([self.title, *(f"  {x}" if self.size else x for x in self.lines)])
+        return "\n  ".join([self.title, *self.lines])
 
 
 def judge(run: Run, workload: str, what_ifs: Sequence[WhatIf] = ()) -> Verdict:
-    points: tuple[Point, ...]
-    size = run.headline_size(workload)
-    faults = _points("Failed", _faults(run, workload))
-    if size is None:
-        return Verdict(workload, "no case has a time", faults)
-    about = Question(run, workload, size)
-    if not about.is_tiled:
-        advised = advice.advise(about)
-        points = (
-            *(Point(*line) for line in advised.lines),
-            *faults,
-            *_points("Caution", winners.faster_than_memory(about)),
-            *_points("Resident arguments", costs.resident_arguments(about)),
-            *_points("Projection", outlook.projections(about, what_ifs) if what_ifs else iter(())),
-        )
-        return Verdict(workload, advised.headline, points, advised.winner, size)
-    headline, winner, lead = winners.standing(about, size)
-    points = (
-        Point("Winner", lead),
-        *faults,
-        *_points("Caution", winners.cautions(about)),
-        *_points("Conditions", machine.conditions(about)),
-        *_points("Already pinned", winners.if_pinned(about)),
-        *_points("Together", routes.together(about)),
-        *_points("Already on the device", costs.if_resident(about)),
-        *_points("Resident arguments", costs.resident_arguments(about)),
-        *_points("Crossover", winners.crossovers(about)),
-        *_points("Work per byte", work.work_per_byte(about)),
-        *_points("Double precision", work.double_precision(about)),
-        *_points("Tuned", work.tuned(about)),
-        *_points("Routes", routes.by_mode(about)),
-        *_points("Bound", costs.bounds(about)),
-        *_points("Scaling", machine.scaling(about)),
-        *_points("Energy", machine.energy(about)),
-        *_points("Your file", winners.at_file_size(about)),
-        *_points("Run once", costs.run_once(about)),
-        *_points("Projection", outlook.projections(about, what_ifs)),
-    )
-    return Verdict(workload, headline, points, winner)
+    faults = tuple(reasons.faults(run, workload))
+    if (size := run.headline_size(workload)) is None:
+        nothing = "nothing has a time"
+        return Verdict(workload, task_words(run.tasks[workload]), nothing, nothing, faults)
+    standing = Standing(run, workload, size)
+    found = sorted([*faults, *_points(standing, what_ifs)], key=_by(_BY_IMPORTANCE))
+    points = tuple(sorted(found[:MOST_POINTS], key=_by(_READING_ORDER)))
+    headline = _headline(standing, what_ifs)
+    return Verdict(workload, standing.subject, headline, claim(standing), points, _winner(standing))
 
 
-def _points(topic: str, sentences: Iterator[str]) -> tuple[Point, ...]:
-    text = " ".join(sentences)
-    return (Point(topic, text),) if text else ()
+def claim(standing: Standing) -> str:
+    cpu, base = standing.on_cpu, standing.baseline
+    for first in standing.challengers[:1]:
+        if first.outcome == "undecided":
+            return f"the {first.name} and the CPU are too close to call"
+        if first.outcome == "wins":
+            return f"the {first.name} is {ratio_words(first.speedup)} faster than the CPU"
+        return f"the CPU is {ratio_words(1 / first.speedup)} faster than the {first.name}"
+    if not cpu:
+        return "nothing on the CPU has a time"
+    cores = cores_words(cpu.timing)
+    if not base:
+        return f"{cores} {'take' if cores.endswith('s') else 'takes'} {time_words(cpu.seconds)}"
+    if not standing.is_tiled:
+        return advice.claim(standing)
+    if not standing.beats_serial:
+        return "nothing beat serial code"
+    gain = faster_words(base.seconds / cpu.seconds)
+    return f"{cores} {'are' if cores.endswith('s') else 'is'} {gain} than serial code"
 
 
-def _faults(run: Run, workload: str) -> Iterator[str]:
-    faults = [fault for fault in run.faults if fault.case.task == workload]
-    for name in dict.fromkeys(map(contender_of, faults)):
-        own = [fault for fault in faults if contender_of(fault) == name]
-        verb = "gave a wrong answer" if any(f.status == "wrong" for f in own) else "failed"
-        yield f"{name} {verb} in {plural(len(own), 'case')}, left out of this verdict."
+def _points(standing: Standing, what_ifs: Sequence[WhatIf]) -> Iterator[Point]:
+    yield from reasons.on_cpu(standing) if standing.is_tiled else advice.points(standing)
+    yield from reasons.cautions(standing)
+    if standing.challengers:
+        yield from reasons.of_contest(standing)
+    elif standing.on_cpu:
+        yield from outlook.points(standing, what_ifs)
+    yield from reasons.at_file_size(standing)
+
+
+def _headline(standing: Standing, what_ifs: Sequence[WhatIf]) -> str:
+    action = "" if standing.is_tiled else advice.action_on_cpu(standing)
+    if not standing.on_cpu:
+        return "nothing on the CPU did the whole job, so there is no contest"
+    if not standing.challengers:
+        return outlook.headline(standing, what_ifs, action)
+    first = standing.challengers[0]
+    if first.outcome == "undecided":
+        return claim(standing)
+    if first.outcome == "loses":
+        return f"{action}, on the CPU" if action else "keep it on the CPU"
+    winners = [first.name, *(each.name for each in reasons.level_with_leader(standing))]
+    where = f"on the {' or the '.join(winners)}"
+    return f"run it {where}" if standing.is_tiled else f"{advice.action(first.timing)} {where}"
+
+
+def _winner(standing: Standing) -> str | None:
+    if not standing.challengers:
+        return None
+    first = standing.challengers[0]
+    if first.outcome != "wins":
+        return "cpu" if first.outcome == "loses" else "undecided"
+    is_clear = all(each.kind == first.kind for each in reasons.level_with_leader(standing))
+    return first.kind if is_clear else "undecided"
+
+
+def _by(topics: Sequence[str]) -> Callable[[Point], int]:
+    return lambda point: topics.index(point.topic)

@@ -30,8 +30,7 @@ class Answer:
 
         headline, *points = map(escape, repr(self).splitlines())
         parts = [f"<p><strong>{headline}</strong></p>", *(f"<p>{point}</p>" for point in points)]
-        plots = sorted(compose([self._run], {}, ()).all_plots, key=lambda plot: plot.rank)
-        for plot in plots[:1]:
+        for plot in compose([self._run], {}, ()).all_plots[:1]:
             source = f"data:image/png;base64,{b64encode(render(plot).png).decode()}"
             parts.append(f'<img src="{source}" alt="{escape(plot.title)}" width="720">')
         return "\n".join(parts)

@@ -42,7 +42,7 @@ def _write_report(run: Run, folder: Path) -> None:
     """The drawing libraries take a second to import, which a verdict alone should not pay."""
     from bench._report.document import compose
     from bench._report.folder import write_report
-    from bench._report.template import open_template
+    from bench._report.slides.template import open_template
 
     write_report(compose([run], {}, ()), Ledger(folder), open_template(None))
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench._analysis.run import Run
-from bench._analysis.verdict import judge
 from bench._cli import run
 from bench._cli.status import exit_status
 from bench._errors import UsageError
 from bench._inputs.arrays import read_array
 from bench._report import terminal
+from bench._report.document import compose
 from bench._report.progress import ProgressBar
 from bench._report.untimed import reasons_and_notes
 from bench._run.lifecycle import prepare
@@ -53,7 +53,9 @@ def execute(options: Namespace) -> int:
             terminal.warn(warning)
         with prepared.open() as recorder, ProgressBar() as progress:
             measured = Run(recorder.measure(progress))
-    terminal.show_verdicts(judge(measured, each, options.what_if) for each in measured.workloads)
+    report = compose([measured], {}, options.what_if)
+    terminal.show_verdicts(report.verdicts)
+    terminal.show_tables(report, report.lead, options.verbose)
     for line in reasons_and_notes(measured):
         terminal.warn(line)
     return exit_status(measured.measurements, prepared.plan.asked)

@@ -32,7 +32,12 @@ def add_selection(parser: ArgumentParser, without: Sequence[str] = ()) -> None:
     parser.set_defaults(**{name: [] for name in without})
     for name, text in ((name, text) for name, text in helps.items() if name not in without):
         group.add_argument(
-            f"--{name}", type=_words, action="extend", default=[], metavar="LIST", help=text
+            f"--{name}",
+            type=comma_separated,
+            action="extend",
+            default=[],
+            metavar="LIST",
+            help=text,
         )
     if "input" in without:
         parser.set_defaults(input=None)
@@ -66,6 +71,7 @@ def selection_from(options: Namespace) -> Selection:
 
 def add_presentation(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("report")
+    group.add_argument("--verbose", action="store_true", help="print the tables too")
     group.add_argument(
         "--template", type=_template, metavar="FILE", help="take the slides' design from this deck"
     )
@@ -92,7 +98,7 @@ def add_presentation(parser: ArgumentParser) -> None:
     )
 
 
-def _words(text: str) -> list[str]:
+def comma_separated(text: str) -> list[str]:
     words = [word.strip() for word in text.split(",") if word.strip()]
     if not words:
         raise ArgumentTypeError("the list is empty")
@@ -120,7 +126,7 @@ def _price(text: str) -> tuple[str, float]:
 
 
 def _what_if(text: str) -> WhatIf:
-    words = _words(text)
+    words = comma_separated(text)
     if len(words) == 1 and "=" not in text and words[0] not in ("link", "memory", "shared"):
         try:
             return WhatIf.of(find_device(words[0]))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bench._analysis.fleet import merge
 from bench._analysis.prices import resolve_prices
 from bench._analysis.run import Run
-from bench._cli.options import add_presentation
+from bench._cli.options import add_presentation, comma_separated
 from bench._cluster import manifest
 from bench._errors import UsageError
 from bench._report import terminal
@@ -17,7 +17,7 @@ from bench._report.document import compose
 from bench._report.ledger import TRACE, Ledger
 from bench._results import store
 from bench._results.model import Results
-from bench._units import plural
+from bench._units import listed, plural
 
 if TYPE_CHECKING:
     from pptx.presentation import Presentation
@@ -31,6 +31,14 @@ def add_options(parser: ArgumentParser) -> None:
         "results", type=Path, nargs="+", metavar="RESULTS", help="a run's folder or results.json"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    parser.add_argument(
+        "--workloads",
+        type=comma_separated,
+        action="extend",
+        default=[],
+        metavar="LIST",
+        help="report only on these",
+    )
     add_presentation(parser)
 
 
@@ -40,6 +48,8 @@ def execute(options: Namespace) -> int:
         terminal.warn(
             f"A run that is given twice counts once: {plural(repeats, 'copy', 'copies')} left out."
         )
+    if options.workloads and "all" not in options.workloads:
+        runs = _narrowed(runs, options.workloads)
     held = _results_in(options.out)
     if held and {each.run_id: each for each in held} != {r.results.run_id: r.results for r in runs}:
         raise UsageError(
@@ -49,6 +59,14 @@ def execute(options: Namespace) -> int:
     ledger = Ledger(options.out, [*options.results, options.template])
     present(runs, ledger, options, template_from(options))
     return 0
+
+
+def _narrowed(runs: Sequence[Run], names: Sequence[str]) -> list[Run]:
+    cases = [case for run in runs for case in run.tasks.values()]
+    known = dict.fromkeys(case.workload for case in cases)
+    for name in {*names} - {*known, *(case.task for case in cases)}:
+        raise UsageError(f"these results have no workload {name!r}; they have {listed(known)}")
+    return [Run(run.results, run.label, names) for run in runs]
 
 
 def _results_in(folder: Path) -> list[Results]:
@@ -63,7 +81,7 @@ def _results_in(folder: Path) -> list[Results]:
 
 # The drawing libraries take a second to import, which the other commands should not pay.
 def template_from(options: Namespace) -> "Presentation":
-    from bench._report.template import open_template
+    from bench._report.slides.template import open_template
 
     return open_template(options.template)
 
@@ -79,7 +97,7 @@ def present(
 
     report = compose(runs, resolve_prices(runs, options.price), options.what_if)
     warnings, folder = write_report(report, ledger, template, options.trace), ledger.folder
-    terminal.show_report(report, already_said)
+    terminal.show_report(report, options.verbose, already_said)
     for warning in warnings:
         terminal.warn(warning)
     terminal.say(f"Report: {folder / 'report.html'}")

@@ -9,8 +9,8 @@ from math import log2
 
 from bench._analysis.contest import Crossover, crossover, leader_against_each, splits_against_one
 from bench._analysis.leads import LEAST_HEATS, Lead
+from bench._analysis.question import ALL_PLACES, Question
 from bench._analysis.run import Run
-from bench._analysis.sentences.question import ALL_PLACES, Question
 from bench._measure.device_worker import DatasetKey
 from bench._plan.plan import Plan
 from bench._plan.sizes import routes_at_once

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from bench._analysis.precision import penalties
 from bench._analysis.run import Run
 from bench._analysis.scaling import scalings
-from bench._analysis.sentences.machine import covered_parts
-from bench._report.plots.timeline import lane_label, ordered_lanes
+from bench._analysis.timings import Timing
 from bench._report.tables import Table
 from bench._results.intervals import busy_s, hidden_share
 from bench._results.model import Accuracy
@@ -17,12 +16,33 @@ from bench._units import (
     format_share,
     format_size,
     format_time,
+    listed,
 )
 
 
 def tables_of(run: Run) -> Iterator[Table]:
-    tables = _accuracy(run), _double_precision(run), _overlap(run), _scaling(run), _energy(run)
-    return (table for table in tables if table.rows)
+    makers = _scaling, _energy, _accuracy, _double_precision, _overlap, _disturbances
+    return (table for make in makers if (table := make(run)).rows)
+
+
+def _disturbances(run: Run) -> Table:
+    rows = tuple(
+        (f"{case.task} at {format_size(case.size_bytes)}", timing.name, "; ".join(found))
+        for case, timing in run.timings.items()
+        if case.size_bytes == run.headline_size(case.task) and (found := [*_disturbed_by(timing)])
+    )
+    return Table("What disturbed the timing", ("workload", "case", "cause"), rows)
+
+
+def _disturbed_by(timing: Timing) -> Iterator[str]:
+    state = timing.conditions
+    if state.throttling:
+        yield f"it was throttled by {listed(state.throttling)}"
+    if "other load" in timing.flags:
+        cores = f"kept {format_number(state.other_cores or 0, 2)} cores busy"
+        yield f"other programs {'used the card' if state.other_gpu_programs else cores}"
+    if fault := timing.measurement.clock_fault:
+        yield f"its phases are timed by the wall clock: {fault}"
 
 
 def _accuracy(run: Run) -> Table:
@@ -77,12 +97,12 @@ def _overlap(run: Run) -> Table:
         (
             f"{timing.case.task} at {format_size(timing.case.size_bytes)}",
             timing.name,
-            lane_label(timing, lane),
+            label,
             format_time(busy_s([lane])),
             format_share(hidden_share(lane, timing.measurement.timeline)),
         )
         for timing in largest.values()
-        for lane in ordered_lanes(timing)
+        for label, lane in timing.lanes
     )
     note = "Of the sample with the median total. A phase is hidden while another is busy too."
     columns = "workload", "case", "phase", "busy", "hidden"
@@ -104,7 +124,8 @@ def _scaling(run: Run) -> Table:
         for timing in each.timings
     )
     columns = "workload", "device", "threads", "total", "vs one thread", "parallel eff."
-    return Table("Scaling on the CPU", columns, rows, range(2, 6))
+    note = "An efficiency over 100% is noise, or the caches that more cores bring."
+    return Table("Scaling on the CPU", columns, rows, range(2, 6), note)
 
 
 def _energy(run: Run) -> Table:
@@ -115,7 +136,7 @@ def _energy(run: Run) -> Table:
             format_energy(timing.joules_per_byte),
             f"{format_number(timing.joules_per_byte * timing.rate)} W",
             format_time(min(each.window_s for each in timing.measurement.energy)),
-            covered_parts(timing),
+            listed(f"the {each.part}" for each in timing.measurement.energy),
         )
         for case, timing in run.timings.items()
         if timing.joules_per_byte

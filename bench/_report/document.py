@@ -1,44 +1,46 @@
 """What a report says. The terminal, the page, the Markdown and the deck each lay it out."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from bench._analysis import fleet
 from bench._analysis.prices import Prices
 from bench._analysis.run import Run
-from bench._analysis.sentences.machine import describe_clocks
 from bench._analysis.slow_machines import slow_machines
+from bench._analysis.standing import Standing
 from bench._analysis.verdict import Verdict, judge
 from bench._analysis.what_if import WhatIf
-from bench._report import detail_tables, tables
-from bench._report.plots.catalogue import plots_across, plots_of
+from bench._report import detail_tables, payback_tables, tables
+from bench._report.facts import facts_of
+from bench._report.plots import across, at_one_size, by_size, other_devices
 from bench._report.plots.charts import Plot
-from bench._report.plots.subject import Subject
 from bench._report.tables import Table
 from bench._results.model import DeviceInfo
-from bench._units import format_size, listed, plural
+from bench._units import listed, plural
 
-# Beyond this many machines, a dozen plots of each would bury the comparison.
+# Beyond this many machines, the plots of each would bury the comparison.
 _MOST_IN_DETAIL = 4
-_CACHES = {
-    "cold": "cold: the data is taken out of them before each sample",
-    "warm": "warm: each sample finds what the last one left",
-}
 
 METHOD = (
-    "Every case is checked against the serial Python reference before it is timed and while it "
-    "is timed: integers exactly, floating point within rounding. Outputs are poisoned first, and "
-    "arrays have guard zones. A case that fails has no time.",
-    "Upload, kernel and download are timed by device events, which are checked against the wall "
-    "clock. The total is one wall clock around them and the finishing step on the host. Compiling, "
-    "allocating and pinning are set-up.",
-    "Times are medians after a warm-up, with a 95% interval. Where intervals overlap, the result "
-    "is undecided.",
-    "A speedup's rival is the best CPU case of the same machine at the same size, unless another "
-    "baseline is named.",
-    "Ceilings are measured in the same run: the best that any backend reached on that hardware. "
-    "Efficiency is the least time that they allow, over the time taken.",
+    "Every case is checked against the serial Python reference, before it is timed and while it "
+    "is timed: integers exactly, floating point within rounding. A case that fails has no time.",
+    "The total is one wall clock around upload, kernel, download and any finishing on the CPU. "
+    "Compiling and allocating are not in it.",
+    "Times are medians after a warm-up. Close rivals take turns in a run-off, whose times are then "
+    "the ones quoted; if that does not tell them apart, they are too close to call.",
+    "A GPU is judged against the best CPU code of the same machine at the same size. The "
+    "hardware's limits are measured in the same run.",
 )
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One workload on one machine."""
+
+    verdict: Verdict
+    standing: Standing | None
+    plots: Mapping[str, Plot]
+    """They are in reading order, each under its kind."""
 
 
 @dataclass(frozen=True)
@@ -47,29 +49,14 @@ class Section:
 
     run: Run
     warnings: tuple[str, ...]
-    verdicts: tuple[Verdict, ...]
-    plots: tuple[Plot, ...]
-    tables: tuple[Table, ...]
-    """The tables of times, each at the size of its verdict."""
-    other_sizes: tuple[Table, ...]
+    findings: tuple[Finding, ...]
+    is_detailed: bool
+    overview: tuple[Plot, ...]
+    projections: Table
     details: tuple[Table, ...]
-    ceilings: Table
     devices: Table
     facts: tuple[tuple[str, str], ...]
     not_ok: Table
-
-
-@dataclass(frozen=True)
-class Fleet:
-    """What only a report of several machines has."""
-
-    winners: Table
-    projected: bool
-    slow: tuple[str, ...]
-    differences: tuple[str, ...]
-    machines: Table
-    portability: Table
-    scores: tuple[fleet.Portability, ...]
 
 
 @dataclass(frozen=True)
@@ -80,30 +67,54 @@ class Report:
     """The verdicts across the machines, or those of the only machine."""
     sections: tuple[Section, ...]
     plots: tuple[Plot, ...]
+    """The plots that compare machines, prices and dates."""
     prices: Prices
     priced: Table
-    fleet: Fleet | None = None
+    has_what_ifs: bool
+    across: tuple[Table, ...] = ()
+    """This and the next two are only in a report of several runs."""
+    slow: tuple[str, ...] = ()
+    differences: tuple[str, ...] = ()
 
     @property
     def merged(self) -> bool:
-        return self.fleet is not None
+        return len(self.sections) > 1
+
+    @property
+    def lead(self) -> Section:
+        """Give the machine that has the most to show, and of those the latest."""
+
+        def weight(section: Section) -> tuple[int, int, str]:
+            first = [each.standing for each in section.findings if each.standing][:1]
+            kinds = {each.kind for standing in first for each in standing.challengers}
+            return len(kinds), sum(each.size for each in first), section.run.results.started
+
+        return max(self.sections, key=weight)
 
     @property
     def all_plots(self) -> list[Plot]:
-        return [*self.plots, *(plot for section in self.sections for plot in section.plots)]
+        own = (
+            plot
+            for section in self.sections
+            for plots in (section.overview, *(each.plots.values() for each in section.findings))
+            for plot in plots
+        )
+        return [*self.plots, *own]
 
 
 def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> Report:
-    plots, detailed = tuple(plots_across(runs, prices)), len(runs) <= _MOST_IN_DETAIL
+    prefixes = [f"machine{number}-" if runs[1:] else "" for number in range(1, len(runs) + 1)]
+    is_detailed = len(runs) <= _MOST_IN_DETAIL
     sections = tuple(
-        _section(Subject(run, f"machine{number}-" if runs[1:] else ""), what_ifs, detailed)
-        for number, run in enumerate(runs, 1)
+        _section(run, what_ifs, prefix, is_detailed)
+        for run, prefix in zip(runs, prefixes, strict=True)
     )
-    priced = tables.prices_table(runs, prices)
+    only, plots = sections[0], tuple(_plots_across(runs, prices))
+    verdicts = tuple(each.verdict for each in only.findings)
+    title, priced = f"Does a GPU pay on {only.run.label}?", tables.prices_table(runs, prices)
+    report = Report(title, only.warnings, verdicts, sections, plots, prices, priced, bool(what_ifs))
     if len(runs) == 1:
-        only = sections[0]
-        title = f"Does a GPU pay on {only.run.label}?"
-        return Report(title, only.warnings, only.verdicts, sections, plots, prices, priced)
+        return report
 
     warnings = [f"{run.label}: {run.shortfall}" for run in runs if run.shortfall]
     if faulty := [run for run in runs if run.faults]:
@@ -112,29 +123,27 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
         warnings.append(f"Slower than machines with the same hardware: {listed(list(slow))}.")
     by_workload: dict[str, dict[str, Verdict]] = {}
     for section in sections:
-        for verdict in section.verdicts:
+        for verdict in (each.verdict for each in section.findings):
             by_workload.setdefault(verdict.workload, {})[section.run.label] = verdict
-    verdicts = tuple(fleet.judge_fleet(runs, name, own) for name, own in by_workload.items())
-    scores = tuple(fleet.portability(runs))
-    across = Fleet(
-        _winners_table(sections, list(by_workload)),
-        bool(what_ifs),
-        tuple(sentence for sentences in slow.values() for sentence in sentences),
-        tuple(fleet.differences(runs)),
-        tables.machines_table(runs),
-        tables.portability_table(scores),
-        scores,
+    # The talk needs one machine's plots, however many machines there are.
+    lead, prefix = report.lead, prefixes[sections.index(report.lead)]
+    in_detail = lead if is_detailed else _section(lead.run, what_ifs, prefix, True)
+    machines = len({run.results.machine.label for run in runs})
+    compared = plural(len(runs), "machine" if machines == len(runs) else "run")
+    return replace(
+        report,
+        title=f"Does a GPU pay? {compared} compared",
+        warnings=tuple(warnings),
+        verdicts=tuple(fleet.judge_fleet(runs, name, own) for name, own in by_workload.items()),
+        sections=tuple(in_detail if each is lead else each for each in sections),
+        across=(
+            tables.winners_table(by_workload),
+            tables.machines_table(runs),
+            tables.portability_table(list(fleet.portability(runs))),
+        ),
+        slow=tuple(sentence for sentences in slow.values() for sentence in sentences),
+        differences=tuple(fleet.differences(runs)),
     )
-    title = f"Does a GPU pay? {len(runs)} machines compared"
-    return Report(title, tuple(warnings), verdicts, sections, plots, prices, priced, across)
-
-
-def _winners_table(sections: Sequence[Section], workloads: Sequence[str]) -> Table:
-    rows = []
-    for section in sections:
-        headlines = {verdict.workload: verdict.headline for verdict in section.verdicts}
-        rows.append((section.run.label, *(headlines.get(name, "not run") for name in workloads)))
-    return Table("Who wins on each machine", ("machine", *workloads), tuple(rows))
 
 
 def missing_gpu(
@@ -147,27 +156,52 @@ def missing_gpu(
     return None
 
 
-def _section(subject: Subject, what_ifs: Sequence[WhatIf], detailed: bool) -> Section:
-    run = subject.run
-    main, others = [], []
+def plots_of(standing: Standing, what_ifs: Sequence[WhatIf]) -> dict[str, Plot]:
+    plots = {
+        "speedup": at_one_size.speedup(standing),
+        "phases": at_one_size.phases(standing),
+        "routes": at_one_size.routes(standing),
+        "sizes": by_size.sizes(standing, what_ifs),
+        "efficiency": at_one_size.efficiency(standing),
+        "apu": other_devices.apu(standing, what_ifs),
+        "projection": other_devices.cards(standing, what_ifs),
+    }
+    return {kind: plot for kind, plot in plots.items() if plot}
+
+
+def _plots_across(runs: Sequence[Run], prices: Prices) -> Iterator[Plot]:
+    histories = fleet.histories(runs)
+    latest = [run for run in runs if not any(run in own[:-1] for own in histories)]
+    for workload in fleet.workloads_of(runs):
+        yield from across.machines(latest, workload)
+        yield from across.price(latest, workload, prices)
+        for own in histories:
+            prefix = f"machine{runs.index(own[-1]) + 1}-" if histories[1:] else ""
+            yield from across.history(own, workload, prefix)
+
+
+def _section(run: Run, what_ifs: Sequence[WhatIf], prefix: str, is_detailed: bool) -> Section:
+    def named(plot: Plot) -> Plot:
+        return replace(plot, name=prefix + plot.name)
+
+    findings = []
     for workload in run.workloads:
-        headline_size = run.headline_size(workload)
-        for size in reversed(run.sizes(workload)):
-            if size == headline_size:
-                main.append(tables.timings_table(run, workload, size))
-            elif detailed:
-                others.append(tables.timings_table(run, workload, size))
+        standing = Standing(run, workload, size) if (size := run.headline_size(workload)) else None
+        plots = plots_of(standing, what_ifs) if standing and is_detailed else {}
+        plots = {kind: named(plot) for kind, plot in plots.items()}
+        findings.append(Finding(judge(run, workload, what_ifs), standing, plots))
+    standings = [each.standing for each in findings if each.standing]
+    details = [*payback_tables.tables_of(standings), *detail_tables.tables_of(run)]
     return Section(
         run,
         tuple(_warnings(run)),
-        tuple(judge(run, workload, what_ifs) for workload in run.workloads),
-        tuple(plots_of(subject, what_ifs)) if detailed else (),
-        tuple(main),
-        tuple(others),
-        tuple(detail_tables.tables_of(run)) if detailed else (),
-        tables.ceilings_table(run),
+        tuple(findings),
+        is_detailed,
+        tuple(map(named, across.overview(standings))) if is_detailed else (),
+        payback_tables.projections_table(standings, what_ifs),
+        (*(details if is_detailed else ()), tables.ceilings_table(run)),
         tables.devices_table(run.devices.values()),
-        tuple(_facts(run)),
+        tuple(facts_of(run)),
         tables.not_ok_table(run.measurements),
     )
 
@@ -177,30 +211,3 @@ def _warnings(run: Run) -> Iterator[str]:
     used = [run.device(measurement.case.device) for measurement in run.measurements]
     selected = run.results.devices if run.shortfall else used
     yield from filter(None, [missing_gpu(run.results.devices, selected), run.shortfall])
-
-
-def _facts(run: Run) -> Iterator[tuple[str, str]]:
-    results, machine = run.results, run.results.machine
-    yield "CPU", f"{machine.cpu}, {plural(machine.cores, 'core')}"
-    yield "Memory", format_size(machine.memory_bytes)
-    yield "System", machine.system
-    yield "Started", results.started
-    yield (
-        "Command",
-        " ".join(["python -m bench", *results.command] if results.command else ["bench.run"]),
-    )
-    if file := results.input:
-        size = f"{plural(file.records, 'record')}, {format_size(file.size_bytes)}"
-        others = dict.fromkeys(
-            c.workload for task, c in run.tasks.items() if not run.input_of(task)
-        )
-        rest = f"; generated data for {listed(others)}" if others else ""
-        yield "Input", f"{file.name} ({size}), joined, then repeated or cut to each size{rest}"
-    else:
-        yield "Input", f"generated data with realistic content (seed {results.seed})"
-    yield "Caches", _CACHES[results.selection.cache]
-    if clocks := describe_clocks(run):
-        yield "Clocks", clocks
-    yield "Versions", listed(f"{name} {version}" for name, version in results.versions.items())
-    for note in results.notes:
-        yield "Note", note

@@ -7,12 +7,12 @@ from pptx.presentation import Presentation
 from bench._machine import usable_cores
 from bench._processes.pool import map_in_workers
 from bench._report import pages, spreadsheet
-from bench._report.deck import build_deck
 from bench._report.document import Report
 from bench._report.ledger import TRACE, Ledger
 from bench._report.plots.charts import Plot
 from bench._report.plots.images import Images, render
-from bench._report.storyboard import storyboard
+from bench._report.slides.deck import build_deck
+from bench._report.slides.storyboard import storyboard
 from bench._report.trace import trace_json
 
 _MOST_PROCESSES = 6
@@ -30,8 +30,8 @@ def write_report(
         image, data = images[plot.name], spreadsheet.to_csv(plot.chart.records())
         for suffix, content in (("svg", image.svg), ("png", image.png), ("csv", data)):
             files[f"plots/{plot.name}.{suffix}"] = content
-    files["report.html"], files["report.md"] = pages.html(report, images), pages.markdown(report)
-    files["slides.pptx"] = build_deck(template, report.title, storyboard(report), images)
+    files["report.html"], files["report.md"] = pages.html(report), pages.markdown(report)
+    files["slides.pptx"] = build_deck(template, report.title, storyboard(report))
     if with_trace:
         files[TRACE] = trace_json(runs)
 

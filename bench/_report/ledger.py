@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from bench._errors import UsageError
+from bench._limits import RECORD_BYTES, read_at_most
 from bench._results.whole_files import write_whole
 
 FILE_NAME = ".hetero-bench.json"
@@ -18,8 +19,8 @@ TRACE = "trace.json"
 _PAGES = ("report.html", "report.md", "slides.pptx")
 _PLOT = re.compile(
     r"plots/([A-Za-z0-9-]+-)?(overview|efficiency|roofline|cpu-scaling|cuda-and-opencl|speedup"
-    r"|naive-and-tuned|throughput|phases|kernel-and-total|projection|timeline|price"
-    r"|machines(-\d+)?)\.(svg|png|csv)"
+    r"|naive-and-tuned|throughput|phases|kernel-and-total|projection|timeline|price|sizes|routes"
+    r"|apu|history|machines)(-\d+)?\.(svg|png|csv)"
 )
 _OUR_PAGE = re.compile(rb"default-src 'none'; img-src data:;.*\s*<title>Does a GPU pay")
 # A report's pages are written last, and within this time of each other.
@@ -98,7 +99,7 @@ class Ledger:
     def _entries(self) -> dict[str, list[str]] | None:
         path = self.folder / FILE_NAME
         try:
-            return msgspec.json.decode(path.read_bytes(), type=_Entries).written
+            return msgspec.json.decode(read_at_most(path, RECORD_BYTES), type=_Entries).written
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError, RecursionError) as error:

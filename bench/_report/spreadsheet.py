@@ -22,7 +22,7 @@ COLUMNS = """
     bytes_per_s price bytes_per_s_per_price staging_s hidden_share chunk_bytes shares
     joules_per_byte energy_covers cpu_mhz gpu_mhz gpu_memory_mhz other_cores throttled_by
     clock_fault operations operations_per_byte_moved rmse nrmse max_error share_of_tolerance
-    checked_against tuning n peer allowed_error
+    checked_against tuning n peer allowed_error run_off_s
 """.split()
 
 
@@ -91,6 +91,7 @@ def _row(run: Run, measurement: Measurement, prices: Prices) -> dict[str, Cell]:
         "download_s": timing.download_s,
         "host_s": timing.host_s,
         "total_s": timing.total.median,
+        "run_off_s": timing.run_off_s,
         "total_low_s": timing.total.low,
         "total_high_s": timing.total.high,
         "speedup_python": gains.python,

@@ -1,15 +1,18 @@
 """The tables of a report, as text that any output can lay out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from bench._analysis.bounds import find_bound
 from bench._analysis.fleet import Portability, workloads_of
 from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.run import Run
 from bench._analysis.scaling import without_scaling
 from bench._analysis.speedups import speedups
+from bench._analysis.standing import Standing
 from bench._analysis.timings import Timing
-from bench._report.plots.subject import kind_label
+from bench._analysis.verdict import Verdict
+from bench._report.plots.at_one_size import each_code
 from bench._results.model import DeviceInfo, Measurement
 from bench._units import (
     format_number,
@@ -46,9 +49,26 @@ class Table:
             self.note,
         )
 
+    def with_status(self, *statuses: str) -> "Table":
+        column = self.columns.index("status")
+        return replace(self, rows=tuple(row for row in self.rows if row[column] in statuses))
+
     def without_empty_columns(self) -> "Table":
         filled = (name for n, name in enumerate(self.columns) if any(row[n] for row in self.rows))
         return self.only(*filled)
+
+
+def summary_table(standing: Standing) -> Table:
+    """Give the figures of the plots at the verdict's size."""
+    base, rows = standing.baseline, []
+    for name, entry in each_code(standing).items():
+        share = entry.efficiency
+        times = (format_time(each) if each else "" for each in (entry.seconds, entry.kernel_s))
+        gain = format_ratio(base.seconds / entry.seconds) if base else ""
+        rows.append((name, *times, gain, format_share(share) if share else ""))
+    over = f"vs {base.name}" if base else "speedup"
+    columns = "code", "total", "kernel alone", over, "kernel efficiency"
+    return Table(standing.subject, columns, tuple(rows), range(1, 5)).without_empty_columns()
 
 
 def timings_table(run: Run, workload: str, size: int) -> Table:
@@ -56,8 +76,19 @@ def timings_table(run: Run, workload: str, size: int) -> Table:
     timings = without_scaling(run, run.every(workload, size))
     timings.sort(key=lambda timing: (timing.is_resident, timing.total.median))
     columns = (
-        *("kind", "case", "total", "95% interval", "staging", "upload", "kernel", "download"),
+        *(
+            "kind",
+            "case",
+            "total",
+            "95% interval",
+            "run-off",
+            "staging",
+            "upload",
+            "kernel",
+            "download",
+        ),
         *("host", "hidden", "vs best CPU", "vs serial", "vs python", "kernel eff.", "total eff."),
+        "bound by",
         "flags",
     )
     rows = tuple(_timing_row(run, timing) for timing in timings)
@@ -67,7 +98,9 @@ def timings_table(run: Run, workload: str, size: int) -> Table:
         if scaled
         else ""
     )
-    table = Table(f"{workload} at {format_size(size)}", columns, rows, range(2, 15), note)
+    table = Table(
+        f"Every case of {workload} at {format_size(size)}", columns, rows, range(2, 16), note
+    )
     return table.without_empty_columns()
 
 
@@ -81,16 +114,18 @@ def _timing_row(run: Run, timing: Timing) -> tuple[str, ...]:
         interval = f"−{1 - total.low / total.median:.1%} +{total.high / total.median - 1:.1%}"
     shares = timing.kernel_efficiency, timing.total_efficiency
     return (
-        kind_label(timing),
+        "set" if timing.is_split else timing.device.kind.upper(),
         timing.name,
         format_time(total.median),
         interval,
+        format_time(timing.run_off_s) if timing.run_off_s else "",
         *(format_time(seconds) if seconds else "" for seconds in times),
         format_share(timing.hidden_share) if timing.hidden_share is not None else "",
         *(format_ratio(ratio) if ratio else "" for ratio in (gains.best_cpu, gains.serial)),
         ("≈" if gains.python_scaled_from else "")
         + (format_ratio(gains.python) if gains.python else ""),
         *(format_share(share) if share else "" for share in shares),
+        find_bound(timing).cause if timing.work.is_counted else "",
         ", ".join(timing.flags),
     )
 
@@ -157,6 +192,16 @@ def not_ok_table(
         for (status, name, reason), found in sizes.items()
     )
     return Table(title, ("status", "case", "sizes", "reason"), rows)
+
+
+def winners_table(verdicts: Mapping[str, Mapping[str, Verdict]]) -> Table:
+    """`verdicts` are by workload, and then by machine."""
+    rows = tuple(
+        (verdict.subject, label, verdict.claim)
+        for own in verdicts.values()
+        for label, verdict in own.items()
+    )
+    return Table("Who wins on each machine", ("workload", "machine", "finding"), rows)
 
 
 def machines_table(runs: Sequence[Run]) -> Table:

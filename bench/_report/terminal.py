@@ -11,15 +11,27 @@ import rich.table
 from rich.text import Text
 
 from bench._analysis.verdict import Verdict
-from bench._report.document import Report
-from bench._report.tables import Table, not_ok_table
+from bench._report.document import Report, Section
+from bench._report.tables import Table, not_ok_table, timings_table
 from bench._report.text import plain
+from bench._report.untimed import missed
 from bench._results.privacy import in_full
 
 _MOST_TEXT_COLUMNS = 100
 _SHORT_COLUMNS = (
-    *("kind", "case", "staging", "upload", "kernel", "download", "host", "total", "vs best CPU"),
-    *("hidden", "kernel eff.", "flags"),
+    *(
+        "kind",
+        "case",
+        "staging",
+        "upload",
+        "kernel",
+        "download",
+        "host",
+        "total",
+        "run-off",
+        "vs best CPU",
+    ),
+    *("hidden", "kernel eff.", "bound by", "flags"),
 )
 
 
@@ -57,27 +69,40 @@ def show_table(table: Table, titled: bool = True) -> None:
         text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
         text.rstrip()
         console.print(text)
+    for words in textwrap.wrap(plain(table.note), _MOST_TEXT_COLUMNS):
+        say(words, "dim")
     say()
 
 
-def show_report(report: Report, already_said: str | None = None) -> None:
+def show_report(report: Report, is_verbose: bool, already_said: str | None = None) -> None:
+    """Show the verdicts, with the faults and what was asked for. The rest is for `is_verbose`."""
     _show_warnings(warning for warning in report.warnings if warning != already_said)
     show_verdicts(report.verdicts)
-    if report.fleet:
-        show_table(report.fleet.winners)
-        _show_warnings(report.fleet.slow)
-        for section in report.sections:
-            # Like the plots, each machine's whole verdict is shown only where there are few.
-            if section.plots or report.fleet.projected:
-                say(f"On {section.run.label}", "underline")
-                show_verdicts(section.verdicts)
-        show_table(report.fleet.portability)
-        _show_warnings(report.fleet.differences)
-    else:
-        for table in report.sections[0].tables:
-            show_table(table.only(*_SHORT_COLUMNS))
-        show_table(not_ok_table(report.sections[0].run.measurements, wording=in_full))
-    show_table(report.priced)
+    _show_warnings(report.slow)
+    for section in report.sections:
+        if report.merged and (is_verbose or report.has_what_ifs):
+            say(f"On {section.run.label}", "underline")
+            show_verdicts(each.verdict for each in section.findings if is_verbose)
+        show_tables(report, section, is_verbose)
+        if not (is_verbose or report.merged):
+            show_table(not_ok_table(missed(section.run), wording=in_full))
+    for table in (*(report.across if is_verbose else ()), report.priced):
+        show_table(table)
+    if is_verbose:
+        _show_warnings(report.differences)
+    elif report.differences:
+        _show_warnings(["The runs differ in more than hardware; --verbose says how."])
+
+
+def show_tables(report: Report, section: Section, is_verbose: bool) -> None:
+    run = section.run
+    if is_verbose:
+        for standing in filter(None, (each.standing for each in section.findings)):
+            show_table(timings_table(run, standing.workload, standing.size).only(*_SHORT_COLUMNS))
+        for table in (*section.details, not_ok_table(run.measurements, wording=in_full)):
+            show_table(table)
+    if is_verbose or report.has_what_ifs:
+        show_table(section.projections)
 
 
 def _show_warnings(warnings: Iterable[str]) -> None:

@@ -6,7 +6,6 @@ import msgspec
 
 from bench._analysis.run import Run
 from bench._analysis.timings import Timing
-from bench._report.plots.timeline import lane_label, ordered_lanes
 from bench._report.text import plain
 from bench._units import format_size
 
@@ -28,14 +27,9 @@ def _events(process: int, prefix: str, timing: Timing) -> Iterator[Event]:
     case = timing.case
     name = plain(f"{prefix}{case.task} {format_size(case.size_bytes)} {timing.name}")
     yield {"ph": "M", "name": "process_name", "pid": process, "args": {"name": name}}
-    for number, lane in enumerate(ordered_lanes(timing), 1):
+    for number, (label, lane) in enumerate(timing.lanes, 1):
         place = {"pid": process, "tid": 1000 * process + number}
-        yield {
-            "ph": "M",
-            "name": "thread_name",
-            **place,
-            "args": {"name": lane_label(timing, lane)},
-        }
+        yield {"ph": "M", "name": "thread_name", **place, "args": {"name": label}}
         reached = 0
         for start, end in zip(lane.starts, lane.ends, strict=True):
             # Perfetto drops a slice that starts before the last one ends, even by rounding.

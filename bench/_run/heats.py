@@ -71,7 +71,7 @@ class RunOffs:
         is_large = _machine.usable_cores() >= _MANY_CORES and all(
             device.info.memory_bytes >= _MUCH_MEMORY for device in plan.workers
         )
-        sets = [
+        sets: list[Workers] = [
             {
                 device.info.id: stack.enter_context(
                     closing(RemoteWorker(device, {}, plan.tunings, plan.guests_of(device)))

@@ -42,7 +42,7 @@ def test_an_apu_is_found_timed_without_copies_and_judged_up_to_the_slides(tmp_pa
     assert rows["zero-copy"]["upload_s"] == rows["zero-copy"]["download_s"] == ""
     assert float(rows["zero-copy"]["kernel_efficiency"]) > 0
     assert "No GPU or APU" not in done.stdout
-    assert "the APU" in " ".join(done.stdout.split())
+    assert "llvmpipe APU" in " ".join(done.stdout.split())
     titles = (slide.shapes.title for slide in pptx.Presentation(tmp_path / "slides.pptx").slides)
     assert any("APU" in title.text for title in titles if title)
 

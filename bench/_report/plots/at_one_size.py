@@ -1,109 +1,232 @@
-"""Plots of one workload at the size of its verdict."""
+"""Plots of one workload on one machine at one size. One with nothing to show is None."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
-from bench._analysis.bounds import find_bound
-from bench._analysis.contest import Duel
-from bench._analysis.run import BASELINES, fastest, fastest_kernel
-from bench._analysis.scaling import without_scaling
-from bench._analysis.sentences.question import ALL_PLACES
-from bench._report.plots.charts import Bar, Bars, Plot, Stack, Stacks
-from bench._report.plots.colours import GREY
-from bench._report.plots.subject import Subject, case_label, device_label, without_naive
+from bench._analysis.run import fastest
+from bench._analysis.standing import Entry, Standing
+from bench._analysis.timings import Timing
+from bench._analysis.words import code_name, faster_words, ratio_words, size_words, time_words
+from bench._report.plots.charts import Bar, Bars, Chart, Plot, are_far_apart, label, ratio_bars
+from bench._report.plots.colours import BASELINE, KINDS, PHASES, lighter
 from bench._results.model import HOST
-from bench._units import format_ratio, format_share, format_size
+from bench._units import format_share, listed
+
+_MOST_ROWS = 6
+_ROUTES = {
+    "pageable": "plain copies",
+    "staged": "copies staged on all cores",
+    "pinned": "copies from pinned memory",
+    "overlap": "pinned, in overlapping chunks",
+    "zero-copy": "read in place (zero-copy)",
+    "managed": "managed memory",
+    "resident": "data already there",
+}
 
 
-def phases(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
-    # Phases that overlap do not add up; the timeline shows those.
-    in_turn = [timing for timing in subject.run.select(workload, size) if not timing.overlaps]
-    if not (everything := without_naive(without_scaling(subject.run, in_turn))):
-        return
-    # The interpreter's bar would flatten all the others.
-    timings = [timing for timing in everything if not timing.is_interpreted] or everything
-    stacks = tuple(
-        Stack(
-            case_label(t),
-            subject.colour(t),
-            {
-                "upload": t.upload_s,
-                "kernel": t.kernel_s,
-                "download": t.download_s,
-                "host": t.host_s,
-            },
-            t.total.median,
-            "kernel over the link" if t.kernel_crosses_link else "kernel",
+def plot_of(standing: Standing, kind: str, finding: str, chart: Chart, caption: str) -> Plot:
+    title = f"{standing.task}: {finding}"
+    return Plot(
+        f"{standing.workload}-{kind}", title, chart, caption, standing.run.label, standing.workload
+    )
+
+
+def times(rows: Mapping[str, Bar], standing: Standing) -> Bars:
+    axis = f"total time in ms at {size_words(standing.size)}; shorter is better"
+    return Bars(tuple(rows), {"total": tuple(rows.values())}, axis)
+
+
+def time_bar(seconds: float, kind: str) -> Bar:
+    return Bar(1e3 * seconds, time_words(seconds), KINDS[kind])
+
+
+def each_code(standing: Standing) -> dict[str, Entry]:
+    """Give each kind of code on each piece of hardware. Those of the verdict are never left out."""
+    run, found = standing.run, dict[str, Entry]()
+    chosen = [each.timing for each in (standing.on_cpu, *standing.challengers) if each]
+    every = run.every(standing.workload, standing.size)
+    others = (
+        timing
+        for timing in run.select(standing.workload, standing.size, starts_in=standing.place)
+        if not (timing.is_interpreted or timing.device.part_of)
+        and timing.contender != run.baseline(standing.workload)
+    )
+    for timing in (*chosen, *sorted(others, key=lambda each: each.seconds)):
+        entry = standing.entry(
+            timing, [each for each in every if each.contender == timing.contender]
         )
-        for t in sorted(timings, key=lambda timing: timing.total.median)
-    )
-    focus = (
-        fastest(t for t in timings if t.device.kind == "gpu" and t.starts_in == "ordinary")
-        or fastest(t for t in timings if t.device.kind != "cpu")
-        or fastest(t for t in timings if t.transfer_s)
-        or fastest(timings)
-    )
-    assert focus is not None
-    bound = find_bound(focus)
-    title = f"{workload}: {case_label(focus)} spends {format_share(bound.share)} of its time "
-    title += f"on {bound.cause} at {format_size(size)}"
-    method = (
-        "Left: the median of each phase, by device events, as a share of the median total. What is "
-        "left blank is time between commands. Right: the total, one wall clock around all phases."
-    )
-    yield subject.plot(f"{workload}-phases", title, Stacks(stacks), method, rank=2)
+        found.setdefault(f"{label(entry.name, 20)}, {code_name(timing)}", entry)
+    kept = list(found.items())[:_MOST_ROWS]
+    return dict(sorted(kept, key=lambda x: (x[1].kind != "cpu", x[1].name, -x[1].seconds)))
 
 
-def kernel_and_total(subject: Subject, workload: str, size: int) -> Iterator[Plot]:
-    run, contest = subject.run, bool(subject.run.accelerators(workload))
-    rival_id = None if contest else run.baseline(workload)
-    on_cpu = run.select(workload, size, hardware=HOST, contender=rival_id)
-    kernels = run.every(workload, size, hardware=HOST) if contest else on_cpu
-    rival, kernel_rival = fastest(on_cpu), fastest_kernel(kernels)
-    if not (rival and kernel_rival and kernel_rival.kernel):
-        return
-    bars, findings = [], []
-    for name, device in run.contenders.items():
-        timings = run.select(workload, size, contender=name)
-        best = fastest_kernel(run.every(workload, size, contender=name))
-        if not best or not best.kernel or name in ("python", *BASELINES):
-            continue
-        if contest and device.kind == "cpu":
-            continue
-        group, colour = device_label(best), subject.colour(best)
-        alone = kernel_rival.kernel.over(best.kernel).median
-        if timings[1:] or contest:
-            bars.append(Bar("kernel alone", alone, format_ratio(alone), colour, group, "light"))
-        for timing in sorted(without_naive(timings), key=lambda timing: timing.total.median):
-            ratio = Duel.of(run, timing, rival).speedup.median
-            route = timing.name.removeprefix(name)
-            label = f"end to end,{route}" if route else "end to end"
-            bars.append(Bar(label, ratio, format_ratio(ratio), colour, group))
-        if total := fastest(t for t in timings if t.starts_in == "ordinary") or fastest(timings):
-            findings.append((Duel.of(run, total, rival).speedup.median, alone, total))
-    if not findings:
-        return
-    for timing in without_naive([t for t in run.every(workload, size) if t.is_split]):
-        ratio, group = Duel.of(run, timing, rival).speedup.median, device_label(timing)
-        bars.append(Bar("end to end, split", ratio, format_ratio(ratio), GREY, group))
+def speedup(standing: Standing) -> Plot | None:
+    base, entries, cpu = standing.baseline, each_code(standing), standing.on_cpu
+    if not (base and cpu) or all(each.seconds == base.seconds for each in entries.values()):
+        return None
+    part = "kernel" if standing.is_tiled else "work"
 
-    whole, alone, timing = max(findings, key=lambda finding: finding[0])
-    baseline = BASELINES[rival_id]
-    fate = Duel.of(run, timing, rival).outcome
-    keeps_its_lead = fate == "wins" or whole > max(1, alone / 2)
-    joint = "but" if alone > 1 and not keeps_its_lead else "and"
-    title = f"{workload}: {device_label(timing)} has {format_ratio(alone)} "
-    owner = "the CPU" if contest else baseline.replace("compiled ", "")
-    title += f"{owner}'s speed in the kernel, {joint} "
-    title += f"{format_ratio(whole)} end to end"
-    if timing.device.kind != "cpu" and timing.starts_in != "ordinary":
-        title += f" from {ALL_PLACES[timing.starts_in]}"
-    if contest and fate == "undecided":
-        title += " (undecided)"
-    axis = f"speedup over {baseline} at {format_size(size)} (log scale)"
-    chart = Bars(tuple(bars), axis, (1, f"CPU {rival.name}"), ratios=True)
-    method = (
-        f"Kernels are set against the CPU's kernel ({kernel_rival.contender}), and totals against "
-        f"its total ({rival.name}). Pageable and staged start in an ordinary array. Pinned, "
-        "overlap, split, and zero-copy on a discrete card, start in pinned memory."
+    def alone(entry: Entry) -> Bar | None:
+        if not entry.kernel_s or not (standing.is_tiled or entry.kind != "cpu"):
+            return None
+        ratio = base.kernel_s / entry.kernel_s
+        return Bar(ratio, f"{part} alone {ratio_words(ratio)}", lighter(KINDS[entry.kind]))
+
+    def total(entry: Entry) -> Bar:
+        ratio = base.seconds / entry.seconds
+        return Bar(ratio, f"total {ratio_words(ratio)}", KINDS[entry.kind])
+
+    rows = {name: (alone(entry), total(entry)) for name, entry in entries.items()}
+    values = [bar.value for pair in rows.values() for bar in pair if bar]
+    if min(values) <= 1 or not are_far_apart(values):
+        rows = {base.name: (None, Bar(1, "1×", BASELINE))} | rows
+    columns = zip((f"{part} alone", "total"), zip(*rows.values(), strict=True), strict=True)
+    axis = f"speedup over {base.name} at {size_words(standing.size)}"
+    chart = ratio_bars(tuple(rows), {name: bars for name, bars in columns if any(bars)}, axis)
+
+    first = (*standing.challengers, cpu)[0]
+    whole = base.seconds / first.seconds
+    if first is not cpu and (bar := alone(first)):
+        joint = "and" if 2 * whole > bar.value else "but only" if whole > 1 else "but"
+        finding = f"against {base.name}, the {first.name} is {faster_words(bar.value)} at the "
+        finding += f"{part} alone, {joint} {faster_words(whole)} in total"
+    elif whole == 1 or (first is cpu and standing.is_tiled and not standing.beats_serial):
+        finding = f"nothing clearly beats {base.name}, at {time_words(base.seconds)}"
+    else:
+        finding = f"{code_name(first.timing)} on the {first.name} is {faster_words(whole)} "
+        finding += f"than {base.name}"
+    caption = f"The baseline is {base.name}, which takes {time_words(base.seconds)}"
+    caption += " on one core, compiled." if standing.is_tiled else "."
+    if base.scaled_from:
+        caption += f" That time is scaled from {size_words(base.scaled_from)}."
+    caption += " The total is what a user waits for, with any copying."
+    return plot_of(standing, "speedup", finding, chart, caption)
+
+
+def phases(standing: Standing) -> Plot | None:
+    entries = _with_phases(standing)
+    parts = {f"{name}: {time_words(each.seconds)}": _parts(each) for name, each in entries.items()}
+    if not any(len(own) > 1 for own in parts.values()):
+        return None
+    series = {
+        phase: tuple(
+            Bar(1e3 * own[phase], f"{phase} {time_words(own[phase])}", colour)
+            if phase in own
+            else None
+            for own in parts.values()
+        )
+        for phase, colour in PHASES.items()
+        if any(phase in own for own in parts.values())
+    }
+    chart = Bars(tuple(parts), series, f"time in ms at {size_words(standing.size)}", "stacked")
+
+    copying = (each for each in entries.values() if "upload" in _parts(each))
+    first = (*standing.challengers, *copying, *entries.values())[0]
+    own, whose = _parts(first), f"the {first.name} spends"
+    copying_s = own.get("upload", 0) + own.get("download", 0)
+    if first.kind == "cpu" and copying_s:
+        whose = "with copies, the CPU spends"
+    share, cause = max((copying_s, "on copying"), (own.get("kernel", 0), "in the kernel"))
+    finding = (
+        f"{whose} {format_share(share / first.seconds)} of its {time_words(first.seconds)} {cause}"
     )
-    yield subject.plot(f"{workload}-kernel-and-total", title, chart, method, rank=1)
+    caption = (
+        "Each bar is one whole call. On a card, upload and download are all the time that the "
+        "kernel does not hide. Pinned memory is memory that a card can fetch by itself."
+        if any(each.kind == "gpu" for each in entries.values())
+        else "Each bar is one whole call. These devices can work on the data where it lies."
+    )
+    return plot_of(standing, "phases", finding, chart, caption)
+
+
+def efficiency(standing: Standing) -> Plot | None:
+    rows, bests = {"the hardware's limit": Bar(100, "100%", BASELINE)}, dict[str, float]()
+    for name, entry in each_code(standing).items():
+        if share := entry.efficiency:
+            rows[name] = Bar(100 * share, format_share(share), KINDS[entry.kind])
+            bests[entry.name] = max(share, bests.get(entry.name, 0))
+    if not bests:
+        return None
+    (first, share), *others = bests.items()
+    reach = [f"{format_share(share)} of the {first}'s limit"]
+    reach += (f"{format_share(share)} of the {name}'s" for name, share in others[:2])
+    axis = f"kernel's speed at {size_words(standing.size)}, in % of the limit"
+    caption = (
+        "The limit is the rate of each device's own memory, or of its arithmetic where that takes "
+        "longer, measured in the same run. Near it, no better kernel could gain much."
+    )
+    if max(bests.values()) > 1:
+        caption += " The limit is itself a measurement, so a kernel can pass it."
+    chart = Bars(tuple(rows), {"efficiency": tuple(rows.values())}, axis)
+    return plot_of(
+        standing, "efficiency", f"the best kernels reach {listed(reach)}", chart, caption
+    )
+
+
+def routes(standing: Standing) -> Plot | None:
+    """Slow routes stop at a smaller size, so this takes the largest that has the most."""
+    if not standing.challengers:
+        return None
+    run, first = standing.run, min(standing.challengers, key=lambda each: each.kind != "gpu")
+
+    def by_route(size: int) -> dict[str, Timing]:
+        own = run.every(standing.workload, size, contender=first.timing.contender)
+        bests = (
+            (words, fastest(t for t in own if t.case.mode == m)) for m, words in _ROUTES.items()
+        )
+        return {words: best for words, best in bests if best}
+
+    size = max(run.sizes(standing.workload), key=lambda size: (len(by_route(size)), size))
+    at, found = Standing(run, standing.workload, size), by_route(size)
+    whole = sorted(timing.seconds for timing in found.values() if not timing.is_resident)
+    if len(whole) < 2:
+        return None
+    ranked = sorted(found.items(), key=lambda pair: -pair[1].seconds)
+    rows = {words: time_bar(timing.seconds, first.kind) for words, timing in ranked}
+    rows |= {"the CPU instead": time_bar(at.on_cpu.seconds, "cpu")} if at.on_cpu else {}
+    finding = (
+        f"the best route to the {first.name} is {faster_words(whole[-1] / whole[0])} than the worst"
+    )
+    caption = (
+        "The kernel is the same in each; only the way of the data differs. Plain and staged "
+        "copies start from an ordinary array. The others need the data in special memory."
+    )
+    return plot_of(standing, "routes", finding, times(rows, at), caption)
+
+
+def _with_phases(standing: Standing) -> dict[str, Entry]:
+    if standing.challengers:
+        entries: dict[str, Entry] = {"CPU": standing.on_cpu} if standing.on_cpu else {}
+        for each in standing.challengers:
+            entries[label(each.name, 20)] = each
+            if pinned := standing.if_pinned(each):
+                entries[f"{label(each.name, 20)}, pinned"] = pinned
+        return entries
+    timings = standing.run.select(standing.workload, standing.size, hardware=HOST)
+    copies = fastest(each for each in timings if each.upload_s and not each.overlaps)
+    more = (
+        {f"CPU, {code_name(copies)} with copies": standing.entry(copies, [copies])}
+        if copies
+        else {}
+    )
+    return each_code(standing) | more
+
+
+def _parts(entry: Entry) -> dict[str, float]:
+    """Give phases that add up to its total."""
+    timing = entry.timing
+    found: tuple[float | None, ...]
+    if entry.kind == "gpu" and entry.kernel_s:
+        is_measured = timing.transfer_s and not timing.overlaps
+        up, down = (
+            (timing.upload_s or 0, timing.download_s or 0) if is_measured else timing.work.over_link
+        )
+        copying = [entry.copying_s * each / ((up + down) or 1) for each in (up, down)]
+        found = copying[0], entry.kernel_s, copying[1], timing.host_s
+        total = entry.seconds
+    else:
+        found = timing.upload_s, timing.kernel_s, timing.download_s, timing.host_s
+        total = timing.total.median
+    busy = sum(filter(None, found))
+    idle = total - busy if busy < 0.98 * total else 0
+    scale = entry.seconds / (busy + idle)
+    return {name: scale * s for name, s in zip(PHASES, (*found, idle), strict=True) if s}

@@ -1,174 +1,94 @@
-"""Plots of one workload over all of its sizes."""
+"""The plot of one workload's times over all of its sizes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from bench._analysis.contest import Duel, crossover
-from bench._analysis.run import BASELINES, Run, fastest, fastest_kernel
-from bench._analysis.sentences.question import ALL_PLACES, PLACES
-from bench._analysis.sentences.winners import describe_crossover
-from bench._analysis.timings import Timing
-from bench._report.plots.charts import Lines, LineStyle, Plot, Series, Span
-from bench._report.plots.colours import GREY
-from bench._report.plots.subject import Subject, device_label, without_naive
-from bench._results.model import HOST
-from bench._units import format_rate, format_ratio, format_size
+from bench._analysis.gain import most_gain
+from bench._analysis.outlook import prospects
+from bench._analysis.prospects import Prospect
+from bench._analysis.reasons import crossover_words
+from bench._analysis.standing import Challenger, Standing
+from bench._analysis.what_if import WhatIf
+from bench._analysis.words import ratio_words, size_words, time_words
+from bench._report.plots.at_one_size import plot_of
+from bench._report.plots.charts import Line, Lines, Plot, label
+from bench._report.plots.colours import BASELINE, KINDS
 
-_SIZE_AXIS = "input size (log scale)"
+_MOST_CARDS = 3
+
+SecondsAt = Callable[[Standing], float | None]
 
 
-def speedup_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
-    run = subject.run
-    contest = bool(run.accelerators(workload))
-    rival_id = None if contest else run.baseline(workload)
-    rivals = {
-        size: rival
-        for size in run.sizes(workload)
-        if (rival := fastest(run.select(workload, size, hardware=HOST, contender=rival_id)))
-    }
-    series = []
-    for timings in _routes(run, workload):
-        first = timings[0]
-        timings = [timing for timing in timings if timing.case.size_bytes in rivals]
-        is_cpu = first.device.kind == "cpu"
-        if len(timings) < 2 or is_cpu == contest or first.contender == rival_id:
-            continue
-        ratios = [Duel.of(run, t, rivals[t.case.size_bytes]).speedup for t in timings]
-        series.append(
-            Series(
-                _route_label(first),
-                subject.colour(first),
-                tuple(timing.case.size_bytes for timing in timings),
-                tuple(ratio.median for ratio in ratios),
-                tuple(ratio.low for ratio in ratios),
-                tuple(ratio.high for ratio in ratios),
-                _style(first),
+def sizes(standing: Standing, what_ifs: Sequence[WhatIf]) -> Plot | None:
+    run, workload = standing.run, standing.workload
+    each_size = [Standing(run, workload, size) for size in run.sizes(workload)]
+
+    def line(name: str, colour: str, at: SecondsAt, is_dashed: bool = False) -> Iterator[Line]:
+        points = [(each.size, seconds) for each in each_size if (seconds := at(each))]
+        if points[1:]:
+            texts = tuple(f"{size_words(size)}: {time_words(s)}" for size, s in points)
+            xs, ys = tuple(x for x, _ in points), tuple(1e3 * s for _, s in points)
+            yield Line(name, colour, xs, ys, texts, is_dashed)
+
+    lines = [*line("serial code" if standing.is_tiled else "your function", BASELINE, _as_it_is)]
+    on_cpu = line("CPU at its best", KINDS["cpu"], _on_cpu)
+    lines += (each for each in on_cpu if all(each.ys != other.ys for other in lines))
+    caption = "Lower is faster. Each point is the best total at that size."
+    for card in standing.challengers[:_MOST_CARDS]:
+        lines += line(card.name, KINDS[card.kind], _of(card, "seconds"))
+    if not lines:
+        return None
+
+    mark = None
+    if standing.challengers and (found := standing.crossover(card := standing.challengers[0])):
+        finding = crossover_words(found, card.name)
+        if found.between:
+            mark = (
+                found.between[1],
+                f"{label(card.name, 20)} wins from {size_words(found.between[1])}",
             )
-        )
-    if not series:
-        return
-
-    baseline = BASELINES[rival_id]
-    spans = list(_file_span(run, workload))
-    if contest:
-        title = _mark_crossover(run, workload, spans)
+        if card.kind == "gpu":
+            name = f"{label(card.name, 12)}, kernel"
+            lines += line(name, KINDS["gpu"], _of(card, "kernel_s"), True)
+            caption += " The dashed line is the card's time for data that is there already."
+            alone = standing.crossover(card, "device")
+            if alone and alone.between and not mark:
+                mark = alone.between[1], f"kernel alone wins from {size_words(alone.between[1])}"
     else:
-        lead = max(series, key=lambda each: (each.xs[-1], each.ys[-1]))
-        title = f"{lead.label} reaches {format_ratio(lead.ys[-1])} the speed of {baseline} "
-        title += f"at {format_size(lead.xs[-1])}"
-    series.append(Series(baseline, GREY, tuple(rivals), (1.0,) * len(rivals), style="limit"))
-    chart = Lines(tuple(series), _SIZE_AXIS, f"speedup over {baseline}", tuple(spans), y_suffix="×")
-    method = (
-        f"End-to-end speedup of each device's best mode over {baseline} at the same size. "
-        "Bands span the 95% intervals of both medians; a device wins only where its band clears 1×."
-    )
-    yield subject.plot(f"{workload}-speedup", f"{workload}: {title}", chart, method, rank=3)
+        finding = _gain_by_size(each_size)
+        for prospect in [p for p in prospects(standing, what_ifs) if not p.device.is_apu][:1]:
+
+            def least_s(at: Standing, prospect: Prospect = prospect) -> float | None:
+                return most_gain(prospect.device, at.cpu).least_s if at.cpu else None
+
+            lines += line("a GPU's copies", KINDS["gpu"], least_s, True)
+            caption += (
+                f" The dashed line is not measured: the {prospect.name} needs that long at least."
+            )
+    return plot_of(standing, "sizes", finding, Lines(tuple(lines), mark), caption)
 
 
-def throughput_by_size(subject: Subject, workload: str) -> Iterator[Plot]:
-    run, size = subject.run, subject.run.headline_size(workload)
-    routes = [timings for timings in _routes(run, workload) if len(timings) > 1]
-    if not (routes and size):
-        return
-    # One driver stands for each card, or the lines would hide each other.
-    leads = [fastest(run.select(workload, size, hardware=h)) for h in run.hardware(workload)]
-    lead_ids = [lead.contender for lead in leads if lead]
-    series = [
-        _rates(subject, _route_label(timings[0]), timings, [t.total.median for t in timings])
-        for timings in routes
-        if timings[0].device.kind == "cpu" or timings[0].contender in lead_ids
-    ]
-    for lead in filter(None, leads):
-        series += _kernel_and_ceilings(subject, lead)
-
-    best = fastest(run.select(workload, size, starts_in="ordinary")) or routes[0][-1]
-    title = f"{workload}: {device_label(best)} gets through {format_rate(best.rate)} "
-    title += f"at {format_size(best.case.size_bytes)}, from {ALL_PLACES[best.starts_in]}"
-    chart = Lines(tuple(series), _SIZE_AXIS, "GB/s of input", tuple(_file_span(run, workload)))
-    method = (
-        "Input bytes over the end-to-end time of each device's best mode. A dotted line is the "
-        "most that the ceilings allow this workload. They are measured at each size, so latency "
-        "lowers them and caches lift them."
-    )
-    yield subject.plot(f"{workload}-throughput", title, chart, method, rank=7)
+def _as_it_is(at: Standing) -> float | None:
+    return at.baseline.seconds if at.baseline and not at.baseline.scaled_from else None
 
 
-def _kernel_and_ceilings(subject: Subject, lead: Timing) -> Iterator[Series]:
-    run, workload = subject.run, lead.case.task
-    whole_id = lead.whole_contender
-    by_size = [run.every(workload, size, contender=whole_id) for size in run.sizes(workload)]
-    # A case without an upload has the ceilings of the run's own cache state.
-    timings = [min(each, key=lambda timing: timing.transfer_s) for each in by_size if each]
-    noun = run.noun(lead.device.hardware)
-    ceilings, work = lead.ceilings, lead.work
-    limit = (
-        "arithmetic" if ceilings.arithmetic_s(work) > (ceilings.memory_s(work) or 0) else "memory"
-    )
-    limits = {f"{noun} {limit} ceiling": [t.ceilings.kernel_s(t.work) for t in timings]}
-    if lead.device.kind == "gpu":
-        limits[f"{noun} link ceiling"] = [t.ceilings.link_s(t.work) for t in timings]
-        kernels = list(filter(None, map(fastest_kernel, by_size)))
-        if kernels:
-            label, times = f"{device_label(lead)} kernel alone", [t.kernel_s for t in kernels]
-            yield _rates(subject, label, kernels, times, "dashdot")
-    for label, times in limits.items():
-        if any(times):
-            yield _rates(subject, label, timings, times, "limit")
+def _on_cpu(at: Standing) -> float | None:
+    return at.on_cpu.seconds if at.on_cpu else None
 
 
-def _rates(
-    subject: Subject,
-    label: str,
-    timings: list[Timing],
-    seconds: Sequence[float | None],
-    style: LineStyle | None = None,
-) -> Series:
-    points = [(t.case.size_bytes, s) for t, s in zip(timings, seconds, strict=True) if s]
-    return Series(
-        label,
-        subject.colour(timings[0]),
-        tuple(size for size, _ in points),
-        tuple(size / time / 1e9 for size, time in points),
-        style=style or _style(timings[0]),
-    )
+def _of(card: Challenger, time: str) -> SecondsAt:
+    def at_size(at: Standing) -> float | None:
+        hardware = card.timing.device.hardware
+        own = (each for each in at.challengers if each.timing.device.hardware == hardware)
+        return next((getattr(each, time) for each in own), None)
+
+    return at_size
 
 
-def _routes(run: Run, workload: str) -> Iterator[list[Timing]]:
-    """Yield the best case at each size, for each device and starting place."""
-    for name, device in run.contenders.items():
-        for place in ["ordinary"] if device.kind == "cpu" else PLACES:
-            own = without_naive(run.select(workload, contender=name, starts_in=place))
-            sizes = sorted({timing.case.size_bytes for timing in own})
-            bests = [fastest(t for t in own if t.case.size_bytes == size) for size in sizes]
-            if bests and not own[0].is_interpreted:
-                yield list(filter(None, bests))
-
-
-def _route_label(timing: Timing) -> str:
-    place = "" if timing.device.kind == "cpu" else f" from {timing.starts_in}"
-    return device_label(timing) + place
-
-
-def _style(timing: Timing) -> LineStyle:
-    return "dashed" if timing.device.kind != "cpu" and timing.starts_in == "pinned" else "solid"
-
-
-def _mark_crossover(run: Run, workload: str, spans: list[Span]) -> str:
-    """Mark and describe the first crossover, an ordinary array's before pinned memory's."""
-    found = [
-        (place, run.noun(hardware), result)
-        for place in PLACES
-        for hardware in run.accelerators(workload)
-        if (result := crossover(run, workload, hardware, place))
-    ]
-    winning = [each for each in found if each[2].wins_from]
-    place, noun, result = (winning or found)[0]
-    if result.between:
-        spans.append(Span(*result.between, f"crossover from {place}"))
-    only = "only " if place != found[0][0] else ""
-    return f"{only}from {PLACES[place]}, {describe_crossover(result, noun)}"
-
-
-def _file_span(run: Run, workload: str) -> Iterator[Span]:
-    file, sizes = run.input_of(workload), run.sizes(workload)
-    if file and sizes[0] <= file.size_bytes <= sizes[-1]:
-        yield Span(file.size_bytes, file.size_bytes, f"your file, {format_size(file.size_bytes)}")
+def _gain_by_size(each_size: Sequence[Standing]) -> str:
+    known = [(at, base) for at in each_size if (base := _as_it_is(at))]
+    gains = [(at, base / at.on_cpu.seconds) for at, base in known if at.on_cpu]
+    ends = [f"{ratio_words(gain)} at {size_words(at.size)}" for at, gain in gains[:1] + gains[-1:]]
+    if not gains[1:]:
+        return f"the times from {size_words(each_size[0].size)} to {size_words(each_size[-1].size)}"
+    over = "serial code" if each_size[0].is_tiled else "your function"
+    return f"the CPU's gain over {over} is {ends[0]}, and {ends[1]}"

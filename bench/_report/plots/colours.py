@@ -1,40 +1,24 @@
-"""One colour for each device, from Okabe and Ito's and Paul Tol's colour-blind-safe sets."""
+"""One colour for each kind of device, from Paul Tol's high-contrast scheme.
 
-from collections.abc import Mapping
-from itertools import cycle
+They differ in lightness too, so colour-blind readers and grey print tell them apart.
+"""
 
-from bench._analysis.run import Run
-from bench._analysis.timings import YOUR_FUNCTION
-
-GREY = "#555555"
-_BY_ROLE = {
-    ("cpu", "python"): "#888888",
-    ("cpu", "serial"): "#56B4E9",
-    ("cpu", "threads"): "#0072B2",
-    ("cpu", "c"): "#44AA99",
-    ("cpu", "opencl"): "#009E73",
-    ("cpu", "blas"): "#332288",
-    ("gpu", "cublas"): "#661100",
-    ("gpu", "cuda"): "#D55E00",
-    ("gpu", "opencl"): "#E69F00",
-    ("apu", "opencl"): "#CC79A7",
-    ("apu", "cuda"): "#882255",
+KINDS = {"cpu": "#004488", "gpu": "#BB5566", "apu": "#DDAA33"}
+BASELINE = "#8A8A8A"
+INK = "#1A1A1A"
+PHASES = {
+    "upload": "#A6A6A6",
+    "kernel": INK,
+    "download": "#DADADA",
+    "finishing": "#626262",
+    "waiting": "#F3F3F3",
 }
-_SPARE = ("#999933", "#000000", "#AA4499", "#117733", "#DDCC77")
 
 
-def device_colours(run: Run) -> dict[str, str]:
-    """Assign colours by role and not by id, so that each means the same on every machine."""
-    unused, spare = dict(_BY_ROLE), cycle(_SPARE)
-    roles = {name: (each.kind, each.backend) for name, each in run.devices.items()}
-    for name, device in run.contenders.items():
-        # Where a device has no code but a peer's, that takes its colour.
-        is_on_host = device.id == "python" and name != YOUR_FUNCTION
-        is_first = device.id not in run.contenders and not is_on_host
-        roles.setdefault(name, (device.kind, device.backend if is_first else name.split()[0]))
-    ranked = sorted(roles, key=lambda name: name not in run.contenders)
-    return {name: unused.pop(roles[name], "") or next(spare) for name in ranked}
+def lighter(colour: str, share: float = 0.6) -> str:
+    return "#" + "".join(f"{round(c + share * (255 - c)):02X}" for c in bytes.fromhex(colour[1:]))
 
 
-def colour_of(colours: Mapping[str, str], contender: str) -> str:
-    return colours.get(contender, GREY)
+def ink_on(colour: str) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return "#FFFFFF" if 0.3 * red + 0.59 * green + 0.11 * blue < 128 else INK

@@ -1,4 +1,4 @@
-"""A plot as SVG and PNG: a page or a slide crops off the title, and sets it as its own text."""
+"""A plot as SVG and PNG."""
 
 import io
 import logging
@@ -18,17 +18,17 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from bench._report.plots.charts import Plot
-from bench._report.plots.colours import GREY
-from bench._report.plots.drawing import FONT_POINTS, WIDTH_INCHES, draw
+from bench._report.plots.colours import BASELINE
+from bench._report.plots.drawing import WIDTH_INCHES, draw
 from bench._report.text import plain, shorten
 
 CREATOR = "hetero-bench"
 _DPI = 150
 _FONT = "DejaVu Sans"
-_TITLE_POINTS = 20
+_TITLE_POINTS = 18
 _MARGIN_INCHES = 0.1
 _STYLE: dict[Any, Any] = {
-    "font.size": FONT_POINTS,
+    "font.size": 15,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -42,29 +42,19 @@ _STYLE: dict[Any, Any] = {
 class Images:
     svg: bytes
     png: bytes
-    height: float
-    """The height in inches, without the title."""
-    title_height: float
     missing_letters: str
     """The letters that no installed font has, and that the PNG shows as boxes."""
-
-    @property
-    def untitled_svg(self) -> bytes:
-        width, top, height = (72 * n for n in (WIDTH_INCHES, self.title_height, self.height))
-        view = f'height="{height:.2f}pt" viewBox="0 {top:.2f} {width:.2f} {height:.2f}"'
-        return re.sub(rb'height="[^"]*" viewBox="[^"]*"', view.encode(), self.svg, count=1)
 
 
 def render(plot: Plot) -> Images:
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = lay_out(plot)
-        height = figure.get_figheight()
         title = figure.text(0.01, 1.01, "", size=_TITLE_POINTS, weight="bold", va="bottom")
         _fit(title, shorten(plain(plot.title), 240))
         full_height = title.get_window_extent().y1 / figure.dpi + _MARGIN_INCHES
         svg, png = _save(figure, "svg", full_height), _save(figure, "png", full_height)
-    return Images(svg, png, height, full_height - height, _fonts_for(plot)[1])
+    return Images(svg, png, _fonts_for(plot)[1])
 
 
 def lay_out(plot: Plot) -> Figure:
@@ -74,7 +64,7 @@ def lay_out(plot: Plot) -> Figure:
     matplotlib.rcParams.update(_STYLE | {"font.family": [*_fonts_for(plot)[0], "sans-serif"]})
     figure = draw(plot.chart)
     FigureCanvasAgg(figure)
-    source = figure.supxlabel("", x=0.01, ha="left", size=12, color=GREY)
+    source = figure.supxlabel("", x=0.01, ha="left", size=12, color=BASELINE)
     _fit(source, shorten(plain(plot.source), 220))
     layout = ConstrainedLayoutEngine(w_pad=_MARGIN_INCHES, h_pad=0.06)
     for _ in range(2):  # Labels beside the axes move with them, so one pass is not enough.

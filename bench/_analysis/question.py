@@ -20,10 +20,8 @@ class Question:
         self.cpu = run.best_cpu(workload, size)
         self.accelerators = run.accelerators(workload)
         self.place = next((place for place in ALL_PLACES if self.duels(size, place)), "ordinary")
-        self.input = run.input_of(workload)
-        self.file = (
-            self.input if self.input and self.input.size_bytes in run.sizes(workload) else None
-        )
+        file = run.input_of(workload)
+        self.file = file if file and file.size_bytes in run.sizes(workload) else None
         """The input file, if its own size was measured."""
 
     def duels(self, size: int, place: str) -> list[Duel]:
@@ -47,6 +45,3 @@ class Question:
             if not timing.is_made or timing in advised:
                 bests.setdefault(timing.whole_contender, timing)
         return list(bests.values())
-
-    def noun(self, timing: Timing) -> str:
-        return self.run.noun(timing.device.hardware)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import pptx
-from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.opc.constants import CONTENT_TYPE as CT
 from pptx.opc.constants import RELATIONSHIP_TYPE as RT
 from pptx.opc.oxml import serialize_part_xml
@@ -20,14 +19,11 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import namespaces, qn
 from pptx.package import Package
 from pptx.presentation import Presentation
-from pptx.util import Emu, Inches
+from pptx.util import Inches
 
 from bench._errors import UsageError
-from bench._report import pictures
-
-MARGIN = Inches(0.5)
-FOOTERS = PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER
-TITLES = PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE
+from bench._report.slides import own_design, pictures
+from bench._report.slides.layouts import title_layout
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,7 @@ _NAMESPACES = namespaces("a", "p", "r") | {
 def open_template(path: Path | None) -> Presentation:
     """Return an empty deck with the design of this file, or with ours if there is none."""
     if path is None:
-        return _design_of(_own_template().part)
+        return _design_of(own_design.make().part)
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -113,38 +109,6 @@ def open_template(path: Path | None) -> Presentation:
     return deck
 
 
-def title_layout(deck: Presentation) -> Any:
-    """Return the layout that comes nearest to a title at the top and nothing else."""
-    ranked: list[tuple[tuple[bool, int, int], Any]] = []
-    for layout in (layout for master in deck.slide_masters for layout in master.slide_layouts):
-        content = [s for s in layout.placeholders if s.placeholder_format.type not in FOOTERS]
-        for title in (s for s in content if s.placeholder_format.type in TITLES):
-            is_low = (title.top or 0) + (title.height or 0) > (deck.slide_height or 0) / 3
-            ranked.append(((is_low, len(content), len(ranked)), layout))
-    return min(ranked, key=lambda entry: entry[0])[1] if ranked else None
-
-
-def _own_template() -> Presentation:
-    deck = pptx.Presentation()
-    assert deck.slide_width
-    stretch = Inches(40 / 3) / deck.slide_width
-    deck.slide_width = Inches(40 / 3)
-    for page in (deck.slide_master, *deck.slide_layouts):
-        for shape in page.placeholders:
-            if shape.element.xpath("./p:spPr/a:xfrm"):
-                shape.left, shape.width = (
-                    Emu(int(shape.left * stretch)),
-                    Emu(int(shape.width * stretch)),
-                )
-    title = deck.slide_master.placeholders[0]
-    title.left, title.top = MARGIN, Inches(0.3)
-    title.width, title.height = Emu(deck.slide_width - 2 * MARGIN), Inches(1.15)
-    (style,) = deck.slide_master.element.xpath("./p:txStyles/p:titleStyle/a:lvl1pPr")
-    style.set("algn", "l")
-    style[-1].attrib.update({"sz": "2800", "b": "1"})
-    return deck
-
-
 def _design_of(presentation: Part) -> Presentation:
     stored = io.BytesIO()
     package = Package(stored)
@@ -153,7 +117,6 @@ def _design_of(presentation: Part) -> Presentation:
     deck = pptx.Presentation(stored)
     _correct_size(deck)
     _complete_notes_master(deck)
-    _ensure_table_styles(deck)
     return deck
 
 
@@ -273,13 +236,6 @@ def _complete_notes_master(deck: Presentation) -> None:
         unused = 1 + max(map(int, _find(master.element, "//p:cNvPr/@id | //p:ph/@idx")))
         body.nvSpPr.cNvPr.id = body.ph.idx = unused
         _find(master.element, "//p:spTree")[0].append(body)
-
-
-def _ensure_table_styles(deck: Presentation) -> None:
-    """Add the list of table styles, which LibreOffice omits when saving but needs to draw."""
-    if all(link.reltype != RT.TABLE_STYLES for link in deck.part.rels.values()):
-        styles = pptx.Presentation().part.part_related_by(RT.TABLE_STYLES)
-        deck.part.relate_to(styles, RT.TABLE_STYLES)
 
 
 def _find(root: Any, path: str) -> Any:

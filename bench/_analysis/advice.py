@@ -1,0 +1,78 @@
+"""What a verdict says of a user's own function on the CPU, and the change that it advises."""
+
+from collections.abc import Iterator
+
+from bench._analysis.contest import Duel
+from bench._analysis.reasons import Point
+from bench._analysis.run import fastest
+from bench._analysis.standing import Standing
+from bench._analysis.timings import YOUR_FUNCTION, Timing
+from bench._analysis.words import code_name, faster_words, time_words
+from bench._results.model import HOST
+
+_ACTIONS = {
+    "numba": "compile it with Numba",
+    "numba-parallel": "compile it with Numba, for all cores",
+    "numba-prange": "compile it with Numba, for all cores",
+    "rows": "share its rows out to all cores",
+    "cupy": "run it with CuPy",
+}
+
+
+def action(timing: Timing) -> str:
+    variant = timing.case.variant
+    return _ACTIONS.get(variant, f"use {variant}") if timing.is_made else f"use {variant}"
+
+
+def action_on_cpu(standing: Standing) -> str:
+    """Say what to change; nothing if the function is best as it is."""
+    best = standing.advised
+    if best is None or best.contender == YOUR_FUNCTION:
+        return ""
+    rivals = (each for each in _own_peers(standing) if each.case.variant != best.case.variant)
+    level = (each for each in rivals if Duel.of(standing.run, best, each).outcome != "wins")
+    return " or ".join([action(best), *(each.case.variant for each in level)][:2])
+
+
+def claim(standing: Standing) -> str:
+    best, base = standing.advised, standing.baseline
+    if not (best and base) or best.contender == YOUR_FUNCTION:
+        return f"nothing on the CPU clearly beats {YOUR_FUNCTION}"
+    return f"with {code_name(best)} it is {faster_words(base.seconds / best.seconds)}"
+
+
+def points(standing: Standing) -> Iterator[Point]:
+    yield Point("cpu", " ".join(_times(standing)))
+    winners = (each.timing for each in standing.challengers[:1] if each.outcome == "wins")
+    if (best := next(winners, standing.advised)) and best.measurement.advice:
+        yield Point("how", best.measurement.advice)
+
+
+def _times(standing: Standing) -> Iterator[str]:
+    """Set what the suite made against the best code that the user has today."""
+    base, own, best = standing.baseline, standing.own_best, standing.advised
+    yield (
+        f"Your function takes {time_words(base.seconds)}." if base else "Your function has no time."
+    )
+    if peer := own if own and own.is_peer else fastest(_own_peers(standing)):
+        where = "" if peer.device.id == "python" else " on the CPU"
+        text = f"With {code_name(peer)}{where} it takes {time_words(peer.seconds)}"
+        written = standing.run.select(standing.workload, standing.size, contender=YOUR_FUNCTION)
+        for duel in (Duel.of(standing.run, peer, each) for each in written):
+            gain = faster_words(duel.rival.seconds / peer.seconds)
+            text += ", too close to call" if duel.outcome == "undecided" else f", {gain}"
+        yield f"{text}."
+    if best and best.is_made:
+        text = f"With {code_name(best)} it takes {time_words(best.seconds)}"
+        than = f" than {own.case.variant}" if own and own.is_peer else ""
+        yield f"{text}, {faster_words(own.seconds / best.seconds)}{than}." if own else f"{text}."
+    elif not peer and any(each.is_made for each in _on_cpu(standing)):
+        yield "Compiling or threading it gained nothing clear."
+
+
+def _on_cpu(standing: Standing) -> list[Timing]:
+    return standing.best_of_each_device(standing.size, HOST)
+
+
+def _own_peers(standing: Standing) -> list[Timing]:
+    return [each for each in _on_cpu(standing) if each.is_peer and not each.is_made]

@@ -1,1 +1,0 @@
-"""The lines of a verdict. Each function answers one question, or yields nothing."""

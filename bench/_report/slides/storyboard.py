@@ -1,0 +1,231 @@
+"""Which slides a report becomes: a talk on its first workload, and an appendix with the rest."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from bench._analysis.outlook import prospects
+from bench._analysis.reasons import crossover_words
+from bench._analysis.standing import Standing
+from bench._analysis.verdict import Verdict
+from bench._analysis.words import (
+    at_most,
+    capital,
+    code_name,
+    faster_words,
+    hardware_name,
+    model_name,
+    size_words,
+)
+from bench._report.document import METHOD, Finding, Report, Section
+from bench._report.plots.charts import Plot, label
+from bench._report.slides.content import MOST_WORDS, Grid, Slide, Text, count_words
+from bench._report.slides.examples import example_of
+from bench._results.model import HOST
+from bench._units import listed, plural
+from bench._workloads.registry import WORKLOADS
+
+MOST_SLIDES = 14
+APPENDIX = "Appendix"
+_MOST_ROWS = 7
+_TOPICS = {
+    "speedup": ("cpu", "gpu", "caution"),
+    "phases": ("change", "resident"),
+    "sizes": ("file",),
+    "projection": ("outlook", "estimate"),
+}
+"""The lines of the verdict that the speaker adds to each kind of plot."""
+
+
+def storyboard(report: Report) -> list[Slide]:
+    section = report.lead
+    finding = next((each for each in section.findings if each.standing), None)
+    if not (finding and finding.standing):
+        return [_cover(report, report.title, "Nothing has a time."), *_untimed(report)]
+    standing, plots = finding.standing, finding.plots
+    opening, ending = [_cover(report, *_question(report, finding))], _conclusions(report, finding)
+    if standing.is_tiled:
+        name, size = standing.run.tasks[standing.workload].workload, size_words(standing.size)
+        opening += example_of(name, name in WORKLOADS, size), *_compared(standing), _method(section)
+    else:
+        ending = [*_what_to_change(finding.verdict), _method(section)]
+
+    own = [plot for plot in report.plots if plot.workload == standing.workload]
+    groups = [[_of_plot(plot, finding.verdict, kind)] for kind, plot in plots.items()]
+    if "apu" in plots and not _has_apu(finding):
+        measured = (slide for other, slide in _elsewhere(report, finding, "apu") if _has_apu(other))
+        groups[[*plots].index("apu")] = [*measured][:1] or groups[[*plots].index("apu")]
+    groups += ([*map(_of_plot, each)] for each in (section.overview, own))
+    # Where there is too much for one talk, these go to the appendix, in this order.
+    spare = [groups[n] for n, kind in enumerate(plots) if kind in ("routes", "projection")]
+    moved: list[Slide] = []
+    for group in (*spare, groups[-1], groups[-2]):
+        if len([*opening, *ending]) + sum(map(len, groups)) > MOST_SLIDES:
+            moved += group
+            group.clear()
+    talk = [*opening, *(slide for group in groups for slide in group), *ending]
+
+    appendix = [*moved, *_other_findings(report, finding), *_untimed(report)]
+    appendix += (_of_plot(plot) for plot in report.plots if plot not in own)
+    notes = "These slides are for questions. The page report.html has every size and table."
+    return [*talk, Slide(APPENDIX, Text((), True), notes), *appendix] if appendix else talk
+
+
+def _question(report: Report, finding: Finding) -> tuple[str, str]:
+    """A talk on a user's function opens with the decision."""
+    verdict, standing = finding.verdict, finding.standing
+    if standing and not standing.is_tiled:
+        return f"{verdict.subject}: {verdict.headline}", f"{capital(verdict.claim)}."
+    task = standing.task if standing else verdict.subject
+    return f"Does a GPU pay for {task}?", "Serial code against parallel hardware, copies and all"
+
+
+def _cover(report: Report, title: str, line: str) -> Slide:
+    runs = [section.run for section in report.sections]
+    labels = list(dict.fromkeys(run.results.machine.label for run in runs))
+    dates = sorted({run.results.started[:10] for run in runs})
+    where = plural(len(labels), "machine") if labels[2:] else listed(map(label, labels))
+    when = " to ".join(dict.fromkeys((dates[0], dates[-1])))
+    lines = _within(title, [line, where, when])
+    notes = [
+        "A GPU computes faster than a CPU, but the data has to get there and back. We measured "
+        f"whether it pays all the same, on {listed(run.label for run in runs)}.",
+        *report.warnings,
+        *([f"The charts of one machine are from {report.lead.run.label}."] if runs[1:] else []),
+    ]
+    return Slide(title, Text(lines, is_cover=True), "\n".join(notes))
+
+
+def _compared(standing: Standing) -> Iterator[Slide]:
+    run, rows, count = standing.run, [], 0
+    machine = run.results.machine
+    if standing.baseline:
+        rows.append(("Baseline", "1 CPU core", "serial, compiled"))
+    for hardware in run.hardware(standing.workload):
+        timings = run.select(standing.workload, hardware=hardware)
+        codes = {code_name(t): None for t in timings if t.contender not in ("python", "serial")}
+        name = hardware_name(run, hardware)
+        if hardware == HOST:
+            name = f"{label(model_name(machine.cpu), 30)}, {plural(machine.cores, 'core')}"
+        if codes:
+            rows.append((run.describe(hardware).kind.upper(), label(name), ", ".join(codes)))
+        count += len(codes)
+    notes = (
+        "The baseline is the serial Python reference, compiled by Numba, since beating an "
+        "interpreter would prove little. The CPU's code is tuned as seriously as the GPU's. Each "
+        "device is shown by its best code and its best route."
+    )
+    title = f"We set {plural(count, 'parallel version')} against serial code"
+    return _in_pages(title, rows, notes) if count else iter(())
+
+
+def _method(section: Section) -> Slide:
+    run = section.run
+    title = f"Each of {plural(len(run.timings), 'timed case')} gave the reference's answer"
+    rows = (
+        ("A GPU card", "upload", "kernel", "download"),
+        ("A CPU or APU", "", "kernel", ""),
+        ("One clock", "total: what the user waits for"),
+    )
+    faults = [f"{plural(len(run.faults), 'case')} did not pass."] if run.faults else []
+    return Slide(title, Grid(rows, is_diagram=True), "\n".join([*METHOD, *faults]))
+
+
+def _of_plot(plot: Plot, verdict: Verdict | None = None, kind: str = "") -> Slide:
+    said = (
+        [text for topic, text in verdict.points if topic in _TOPICS.get(kind, ())]
+        if verdict
+        else []
+    )
+    where = [f"This was measured on {plot.source}."] if plot.source and not verdict else []
+    return Slide(plot.title, plot.chart, "\n".join([f"{plot.title}.", plot.caption, *said, *where]))
+
+
+def _conclusions(report: Report, finding: Finding) -> list[Slide]:
+    verdict, standing = finding.verdict, finding.standing
+    assert standing
+    title, lines = (
+        f"Conclusion: {verdict.claim}",
+        [f"{capital(verdict.headline)}.".replace(" it ", f" {standing.task} ", 1)],
+    )
+    lines += ["That comes with a caution."] if "caution" in dict(verdict.points) else []
+    cpu, card = standing.on_cpu, next((c for c in standing.challengers if c.kind == "gpu"), None)
+    if card and card.outcome != "wins" and (uses := standing.uses_to_repay(card)):
+        lines.append(f"The {card.name} pays if data is used {max(2, uses):,} times.")
+    elif card and card.kernel_s and cpu and cpu.kernel_s:
+        lines.append(
+            f"The {card.name}'s kernel alone is {faster_words(cpu.kernel_s / card.kernel_s)}."
+        )
+    lines += (
+        f"{plot.title.partition(':')[0].partition(' (')[0]}." for plot in report.lead.overview[:1]
+    )
+    for first in standing.challengers[:1]:
+        if found := standing.crossover(first):
+            lines.append(f"{capital(crossover_words(found, first.name))}.")
+    for each in prospects(standing, ())[: 0 if card else 1]:
+        if each.bound and each.bound.is_telling:
+            lines.append(f"The {each.name} could gain {at_most(each.bound.gain)}.")
+    notes = [str(verdict), *(str(each) for each in report.verdicts if each is not verdict)]
+    return [Slide(title, Text(_within(title, lines)), "\n".join(notes))]
+
+
+def _what_to_change(verdict: Verdict) -> Iterator[Slide]:
+    if advice := dict(verdict.points).get("how"):
+        title = capital(verdict.claim)
+        if lines := _within(title, advice.replace(". ", ".\n").splitlines()):
+            yield Slide(title, Text(lines), str(verdict))
+
+
+def _other_findings(report: Report, told: Finding) -> Iterator[Slide]:
+    """Give the first plot of each other workload, and the talk's workload on the other machines."""
+    for finding in (each for each in report.lead.findings if each is not told):
+        for plot in [*finding.plots.values()][:1]:
+            yield replace(_of_plot(plot), notes=f"{finding.verdict}\n{plot.caption}")
+    yield from (slide for _, slide in _elsewhere(report, told, "speedup"))
+
+
+def _elsewhere(report: Report, told: Finding, kind: str) -> Iterator[tuple[Finding, Slide]]:
+    for section in (each for each in report.sections if each is not report.lead):
+        for other in section.findings:
+            if other.verdict.workload == told.verdict.workload and kind in other.plots:
+                slide = _of_plot(other.plots[kind], other.verdict, kind)
+                yield other, replace(slide, title=f"On {label(section.run.label)}, {slide.title}")
+
+
+def _has_apu(finding: Finding) -> bool:
+    return (
+        any(each.kind == "apu" for each in finding.standing.challengers)
+        if finding.standing
+        else False
+    )
+
+
+def _untimed(report: Report) -> Iterator[Slide]:
+    for section in (each for each in report.sections if each.run.faults):
+        found = section.not_ok.with_status("wrong", "failed").rows
+        on = f" on {label(section.run.label)}" if report.merged else ""
+        title = f"{plural(len(section.run.faults), 'case')} did not pass{on}"
+        faults = section.run.faults
+        rows = dict.fromkeys((label(f.case.task), f.case.device, f.status) for f in faults)
+        yield from _in_pages(title, list(rows), "\n".join(": ".join(row) for row in found))
+
+
+def _in_pages(title: str, rows: Sequence[tuple[str, ...]], notes: str) -> Iterator[Slide]:
+    pages: list[list[tuple[str, ...]]] = [[]]
+    for row in rows:
+        cells = [cell for each in (*pages[-1], row) for cell in each]
+        is_full = count_words(title, "(1 of 2)", *cells) > MOST_WORDS or pages[-1][_MOST_ROWS - 1 :]
+        if is_full and pages[-1]:
+            pages.append([])
+        pages[-1].append(row)
+    for number, page in enumerate(pages, 1):
+        counted = f"{title} ({number} of {len(pages)})" if pages[1:] else title
+        yield Slide(counted, Grid(tuple(page)), notes)
+
+
+def _within(title: str, lines: Iterable[str]) -> tuple[str, ...]:
+    """Keep the lines that fit a slide. The notes have them all."""
+    kept: list[str] = []
+    for line in lines:
+        if count_words(title, *kept, line) <= MOST_WORDS:
+            kept.append(line)
+    return tuple(kept)
