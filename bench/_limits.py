@@ -1,4 +1,4 @@
-"""The most that each input may hold. docs/limits.md states them."""
+"""The most that each input may hold. docs/reference/limits.md states them."""
 
 import io
 from pathlib import Path

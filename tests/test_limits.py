@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md there is a refusal, in little memory and time."""
+"""Past each limit of docs/reference/limits.md there is a refusal, in little memory and time."""
 
 import json
 import os

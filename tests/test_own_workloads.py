@@ -28,7 +28,7 @@ def checked(folder, *more, devices=None):
 
 def test_the_tutorial_works_word_for_word(tmp_path):
     opencl_cpu()
-    text = (CHECKOUT / "docs/own-workload.md").read_text()
+    text = (CHECKOUT / "docs/extend.md").read_text()
     commands = [
         line for block in re.findall(r"```sh\n(.*?)```", text, re.S) for line in block.splitlines()
     ]

@@ -1,7 +1,8 @@
 """Did a case get faster or slower from one run to the next?
 
 A run's own intervals say nothing of how far a machine drifts between runs, so that is estimated
-from the two runs themselves. docs/reports.md has the rule. Moves are logarithms of ratios.
+from the two runs themselves. docs/reference/projections.md has the rule.
+Moves are logarithms of ratios.
 """
 
 from collections import defaultdict

@@ -1,6 +1,6 @@
 """Among machines with the same hardware, which one is slow?
 
-docs/cluster.md has the rule.
+docs/reference/projections.md has the rule.
 """
 
 from collections import defaultdict

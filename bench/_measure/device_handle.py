@@ -1,4 +1,4 @@
-"""The `device` that a user's `launch` is given. docs/own-code.md describes its methods."""
+"""The `device` that a user's `launch` is given. docs/reference/python.md has its methods."""
 
 from collections.abc import Callable, Hashable, Mapping
 from math import prod

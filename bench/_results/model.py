@@ -1,7 +1,7 @@
 """The content of ``results.json``.
 
 Stored results must open in every later release: give a new field a default, or a step in
-`migration`. docs/results.md describes the file.
+`migration`. docs/reference/results.md describes the file.
 """
 
 import re

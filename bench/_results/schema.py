@@ -17,7 +17,7 @@ def json_schema() -> dict[str, Any]:
     heading = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"results.json of hetero-bench, format {FORMAT}",
-        "description": "docs/results.md says what the fields mean.",
+        "description": "docs/reference/results.md says what the fields mean.",
     }
     return heading | msgspec.json.decode(msgspec.json.encode(schema), type=dict[str, Any])
 
