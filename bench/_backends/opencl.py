@@ -353,10 +353,11 @@ class _Svm(Shared):
     mapping: Any
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Stream(base.Stream):
     queue: cl.CommandQueue
     context: cl.Context
+    is_flushed: bool = False
 
     def upload(self, target: Buffer, source: Memory, offset: int = 0) -> EventSpan:
         target = as_buffer(target, self.context)
@@ -406,8 +407,12 @@ class _Stream(base.Stream):
 
     def flush(self) -> None:
         self.queue.flush()
+        self.is_flushed = True
 
     def wait(self) -> None:
+        if self.is_flushed:  # Mesa 22's clFinish waits only if a command came after the last flush.
+            cl.enqueue_marker(self.queue)
+            self.is_flushed = False
         self.queue.finish()
 
 
