@@ -22,7 +22,7 @@ from bench._analysis.words import (
 from bench._results.model import Measurement
 from bench._units import format_share, format_size, listed, plural
 
-_MOST_NAMED = 2
+_MOST_NAMED, _WORTH_SPLITTING, _LEAST_COPYING = 2, 1.25, 0.1
 # Other programs have been seen to cost a case this much more than its rival.
 _MOST_DISTURBED = 10
 
@@ -78,7 +78,7 @@ def of_contest(standing: Standing) -> Iterator[Point]:
         text += "".join(
             f"; the {each.name} is {_against_cpu(each)}" for each in others[:_MOST_NAMED]
         )
-    elif (share := first.copying_s / first.seconds) >= 0.1:
+    elif (share := first.copying_s / first.seconds) >= _LEAST_COPYING:
         text += f"; {format_share(share)} of that goes to copying"
     yield Point("gpu", f"{text}.")
     for change in (*_if_split(standing), *_if_not_copied(standing))[:1]:
@@ -129,7 +129,8 @@ def _against_cpu(each: Challenger) -> str:
 
 def _if_split(standing: Standing) -> Iterator[str]:
     for split, single in splits_against_one(standing.run, standing.workload):
-        if single and single.outcome == "wins" and single.size == standing.size:
+        is_won = single and single.outcome == "wins" and single.size == standing.size
+        if single and is_won and single.speedup.median >= _WORTH_SPLITTING:
             gain = ratio_words(single.speedup.median)
             time = time_words(split.seconds)
             yield f"Sharing the work from pinned memory takes {time}, {gain} faster than any alone."
@@ -147,7 +148,9 @@ def _if_not_copied(standing: Standing) -> Iterator[str]:
     alone += time_words(card.kernel_s)
     pinned, uses = standing.if_pinned(card), standing.uses_to_repay(card)
     if card.outcome == "wins":
-        yield f"{alone}, which is its time for data that is there already."
+        cpu_s = standing.on_cpu.kernel_s if standing.on_cpu else None
+        if cpu_s and card.copying_s >= _LEAST_COPYING * card.seconds:
+            yield f"{alone}, so on data that is there already it is {faster_words(cpu_s / card.kernel_s)}."
     elif pinned and pinned.outcome == "wins":
         yield f"{alone}, and it wins in {time_words(pinned.seconds)} if the data is pinned already."
     elif uses:
