@@ -7,6 +7,7 @@ import runpy
 import signal
 import subprocess
 import sys
+from contextlib import redirect_stdout
 
 import numba
 import platformdirs
@@ -62,20 +63,25 @@ def test_errors_that_cannot_be_shown_keep_their_status(cli):
 
 
 @needs_shell
-def test_many_datasets_need_few_open_files():
+def test_many_datasets_need_few_open_files_and_numba_compiles_though_it_is_turned_off():
     sizes = ",".join(map(str, range(1000, 1048)))
     selection = "--workloads", "revcomp", "--devices", "serial", "--sizes", sizes
-    done = in_shell('ulimit -n 40; "$@"', "check", *selection)
+    done = in_shell('ulimit -n 40; "$@"', "check", *selection, NUMBA_DISABLE_JIT="1")
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "48 ok"), done.stderr
 
 
 @needs_shell
-def test_a_run_with_no_output_and_with_numba_turned_off_is_measured_and_saved(tmp_path):
-    selection = "--workloads", "revcomp", "--devices", "threads", "--sizes", "4K", "--quick"
-    done = in_shell('"$@" >&-', "run", *selection, "--out", tmp_path, NUMBA_DISABLE_JIT="1")
-    assert "Traceback" not in done.stderr
-    assert done.stderr.splitlines()[-1] == "error: cannot write the output: it is closed"
-    assert done.returncode == 2
+def test_closed_output_gets_one_line():
+    done = in_shell('"$@" >&-', "compare", *[STORED / "format-3.json"] * 2)
+    assert (done.returncode, done.stderr) == (2, "error: cannot write the output: it is closed\n")
+
+
+def test_a_run_whose_output_is_full_is_measured_and_saved(cli, tmp_path, one_plot):
+    selection = "--workloads", "revcomp", "--devices", "serial", "--sizes", "4K", "--quick"
+    with redirect_stdout(io.TextIOWrapper(Failing(errno.ENOSPC))):
+        status, _, errors = cli("run", *selection, "--out", tmp_path)
+    assert status == 2
+    assert errors.splitlines()[-1] == "error: cannot write the output: No space left on device"
     assert {each.status for each in store.load(tmp_path).measurements} == {"ok"}
     assert (tmp_path / "slides.pptx").exists()
 

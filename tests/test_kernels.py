@@ -52,14 +52,18 @@ def worker(request):
     if request.param == GPU_SHAPE:
         device = replace(device, info=replace(device.info, kind="apu"))
     with closing(RemoteWorker(device, {})) as worker:
+        worker.modes = MODES
         if request.param == PORTABLE:
             worker.call(jobs.hide_avx2)
+            # Only its kernels differ from the real device's, so whole rows and chunks will do.
+            worker.modes = {name: MODES[name] for name in ("pageable", "overlap")}
         yield worker
 
 
-def cases(device, workload):
+def cases(worker, workload):
+    device = worker.device
     for variant in task_named(workload).kernels if device.runs_kernels else [""]:
-        for name, mode in MODES.items():
+        for name, mode in worker.modes.items():
             case = task_named(workload).case(1, device.info.id, name, variant)
             if (
                 mode.suits(device)
@@ -73,14 +77,14 @@ def cases(device, workload):
 @given(row=rows(), seed=st.integers(0, 99))
 def test_any_row_gives_the_references_output_in_every_mode(worker, workload, row, seed):
     dataset = interpreted_on(workload, row, seed)
-    for case in cases(worker.device, workload):
+    for case in cases(worker, workload):
         if case.mode != "zero-copy" or not worker.call(jobs.false_zero_copy):
             worker.call(DeviceWorker.check_edges, case, [dataset])
 
 
 @pytest.mark.parametrize("workload", FLOAT_TASKS)
 def test_floating_point_kernels_are_right_in_every_mode_and_on_a_range_of_tiles(worker, workload):
-    for case in cases(worker.device, workload):
+    for case in cases(worker, workload):
         edges = edges_of(workload)
         if case.mode in ("host", "pageable"):
             assert_only_own_tiles_written(worker, case, edges)
