@@ -383,6 +383,6 @@ def test_a_notebook_shows_the_verdict_with_its_chart(tmp_path):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in cells])
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = notebook.cells[-1].outputs[-1].data
-    assert re.match(r"square, 3.9 KiB: .*\n.* mine, through OpenCL", shown["text/plain"])
+    assert re.match(r"square, 4 KiB: .*\n.* mine \(OpenCL\)", shown["text/plain"])
     assert notebook.cells[-1].outputs[0].output_type == "display_data", "the progress bar"
     assert "<img" in shown["text/html"]

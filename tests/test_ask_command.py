@@ -44,7 +44,7 @@ def test_it_takes_files_and_numbers_and_prints_only_the_verdict(code):
     words = "mycode.py:scaled", "x.npy", "-1.5", "--quick", "--devices", "python"
     done = command("ask", *words, "--what-if", "H100", cwd=code)
     title, times, *others = done.stdout.splitlines()
-    assert (done.returncode, title.partition(":")[0]) == (0, "scaled, 7.81 KiB")
+    assert (done.returncode, title.partition(":")[0]) == (0, "scaled, 8 KiB")
     assert "With loop it takes" in times
     assert "H100" in " ".join(others)
     assert "working" not in done.stdout

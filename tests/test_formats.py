@@ -34,6 +34,14 @@ FUZZ_ROUNDS = int(os.environ.get("BENCH_TEST_FUZZ", 300))
 ROWS = [(name, "".join(random.Random(name).choices("ACGTacgt-", k=130))) for name in ("hs", "mm")]
 
 
+@pytest.fixture(autouse=True, scope="module")
+def ample_memory():
+    """Asking the system what is free takes longer than reading one of these files."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bench._machine.available_memory", lambda: 1 << 33)
+        yield
+
+
 def written(dialect):
     rows = (
         SeqRecord(Seq(row), name, "", "", annotations={"size": len(row) - row.count("-")})

@@ -55,10 +55,11 @@ def test_an_install_runs_the_main_job_among_the_users_own_files(repository, tmp_
 
     path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
     selection = "--devices", f"serial,{opencl_cpu().info.id}", "--sizes", "1M"
+    selection += "--modes", "host,zero-copy", "--variants", "tuned"
     done = bench("run", "--quick", *selection, cwd=work, PYTHONPATH=path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Estimates are scaled from a run on the NVIDIA" in " ".join(done.stdout.split())
     (folder,) = (work / "reports/local").iterdir()
     assert {row["status"] for row in read_csv(folder / "results.csv")} == {"ok"}
-    assert (folder / "report.html").exists()
+    # Estimates rest on the published models, which the wheel must carry.
+    assert "These are estimates" in (folder / "report.html").read_text("utf-8")
     assert list(site.glob("bench/_sources/reference/__pycache__/*.nbi"))

@@ -92,7 +92,7 @@ def test_each_value_of_a_parameter_gets_its_own_rows_verdict_and_plots(tmp_path)
     selection += "--modes", "host,zero-copy", "--devices", "cpu"
     done = bench("run", "--quick", *selection, "--out", tmp_path / "a")
     assert done.returncode == 0
-    assert 0 < done.stdout.index("kmers k=9: ") < done.stdout.index("kmers k=31: ")
+    assert 0 < done.stdout.index("kmers k=9, ") < done.stdout.index("kmers k=31, ")
     rows = read_csv(tmp_path / "a/results.csv")
     assert {(row["workload"], row["parameters"]) for row in rows} == {
         ("kmers", "k=9"),

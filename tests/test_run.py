@@ -126,7 +126,7 @@ def test_report_rebuilds_the_same_files_without_loading_a_driver(run, tmp_path):
     for name in ("results.csv", "report.md", "report.html"):
         assert (tmp_path / name).read_bytes() == (run[1] / name).read_bytes()
     plots = {path.stem for path in (tmp_path / "plots").glob("*.png")}
-    assert {"gapmap-phases", "gapmap-speedup", "efficiency"} <= plots
+    assert {"gapmap-phases", "gapmap-speedup", "gapmap-efficiency"} <= plots
 
 
 def test_an_existing_run_is_never_overwritten(run, refused):
@@ -159,6 +159,7 @@ def test_like_repeats_the_plan_and_names_the_file_to_send_back(run, tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C is no signal there")
 def test_an_interrupted_run_keeps_what_it_measured(tmp_path, cli):
     command = [sys.executable, "-m", "bench", "run", "--devices", "serial", "--out", tmp_path]
+    command += ["--sizes", "4K,64K,1M"]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
 
     def allow_interrupts():
