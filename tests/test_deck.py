@@ -51,7 +51,7 @@ RUNS = {
     "a laptop": lambda: [machine(gpu=False)],
     "a card and an APU": lambda: [awkward_machine()],
     "a user's workload": lambda: [renamed(machine(gpu=False))],
-    "seven workloads": lambda: [store.load(next(CHECKOUT.glob("reports/h*")))],
+    "seven workloads": lambda: [store.load(CHECKOUT / "reports/h200")],
     "two machines": lambda: [machine("a"), machine("b", gpu=False, apu=True)],
     "a fleet": lambda: [machine(f"lab {n}", 1 + n / 7, n % 3 > 0, n % 4 == 0) for n in range(20)],
     "a history": lambda: [machine(pace=n, started=f"2026-0{n}-01T00:00:00+00:00") for n in (1, 2)],
@@ -130,8 +130,8 @@ def test_the_storyline_and_its_figures_are_the_verdicts():
         EXAMPLES["gapmap"].title,
         "We set 3 parallel versions against serial code",
         "Each of 68 timed cases gave the reference's answer",
-        "gapmap: against serial code, the Test Card is 95× faster at the kernel alone, "
-        "but only 2.0× faster in total",
+        "gapmap: over serial code, the CPU reaches 5.0× and the Test Card 2.0×, "
+        "though its kernel alone reaches 95×",
         "gapmap: the Test Card spends 98% of its 100 ms on copying",
         "gapmap: the best route to the Test Card is 4.4× faster than the worst",
         "gapmap: the CPU wins at every size from 4 KiB up",
@@ -140,8 +140,8 @@ def test_the_storyline_and_its_figures_are_the_verdicts():
         "The Test Card wins neither workload",
         "Conclusion: the CPU is 2.6× faster than the Test Card",
         APPENDIX,
-        "revcomp: against serial code, the Test Card is 95× faster at the kernel alone, "
-        "but only 2.0× faster in total",
+        "revcomp: over serial code, the CPU reaches 5.0× and the Test Card 2.0×, "
+        "though its kernel alone reaches 95×",
     ]
 
 

@@ -9,7 +9,8 @@ from bench._analysis.reasons import Point
 from bench._analysis.run import Run, common_size, fastest_kernel
 from bench._analysis.timings import Timing
 from bench._analysis.verdict import MOST_POINTS, Verdict
-from bench._analysis.words import capital, hardware_name, size_words, task_words
+from bench._analysis.words import capital, hardware_name, model_name, size_words, task_words
+from bench._results.labels import hardware_label
 from bench._results.model import HOST, Results
 from bench._units import format_rate, listed, plural
 from bench._workloads.sources import LANGUAGES
@@ -51,12 +52,32 @@ def entrants(runs: Sequence[Run], workload: str, size: int) -> list[tuple[Run, T
     return sorted(found, key=lambda entrant: entrant[1].seconds)
 
 
+def names_of(field: Sequence[tuple[Run, Timing]]) -> list[str]:
+    """Hardware goes by its own name, unless its machine has a label or another has the same."""
+
+    def own_name(run: Run, hardware: str) -> str:
+        machine = run.results.machine
+        if run.label != hardware_label(machine.cpu, machine.cores, run.devices.values()):
+            return ""
+        if hardware == HOST:
+            return f"{machine.cores}-core {model_name(machine.cpu)}"
+        return hardware_name(run, hardware)
+
+    names = [own_name(run, timing.device.hardware) for run, timing in field]
+    return [
+        name
+        if name and names.count(name) == 1
+        else f"{hardware_name(r, t.device.hardware)} of {r.label}"
+        for name, (r, t) in zip(names, field, strict=True)
+    ]
+
+
 def name_leader(field: Sequence[tuple[Run, Timing]]) -> str:
-    (run, first), size = field[0], size_words(field[0][1].case.size_bytes)
+    first, size = field[0][1], size_words(field[0][1].case.size_bytes)
     if field[1:] and not first.total.is_below(field[1][1].total):
         return f"at {size}, the lead is too close to call"
     rate = format_rate(float(f"{first.case.size_bytes / first.seconds:.2g}"))
-    return f"at {size}, {_named(run, first)} is fastest, with {rate}"
+    return f"at {size}, the {names_of(field)[0]} is fastest, with {rate}"
 
 
 def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdict]) -> Verdict:
@@ -171,10 +192,6 @@ def _efficiency(run: Run, workload: str, hardware: str, backend: str) -> float |
     largest = max(timing.case.size_bytes for timing in timings)
     best = fastest_kernel(timing for timing in timings if timing.case.size_bytes == largest)
     return best.kernel_efficiency if best else None
-
-
-def _named(run: Run, timing: Timing) -> str:
-    return f"the {hardware_name(run, timing.device.hardware)} of {run.label}"
 
 
 def _some(labels: Sequence[str]) -> str:

@@ -74,7 +74,7 @@ DEVICES = (
     # Our reports/h100, at commit aac4556
     _card("H100 80GB HBM3", _pcie(5, 16), 3166, 65382, 33353),
     # Our reports/h200
-    _card("H200", _pcie(5, 16), 4603, 65383, 33102),
+    _card("H200", _pcie(5, 16), 4600, 65400, 33100),
     # 7e9e200 AMD/INSTINCT_MI300X_VF.xml
     _card("Instinct MI300X", _pcie(5, 16), 3473, 131543, 62960),
     # 685eedf Apple/m1.log

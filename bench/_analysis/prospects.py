@@ -13,7 +13,7 @@ from bench._analysis.what_if import WhatIf
 from bench._analysis.words import model_name
 
 MEASURED_ERROR = 3
-"""The factor of the worst case in docs/figures.md, from benchmarks/projection_error.py."""
+"""The worst factor in docs/figures.md, from benchmarks/projection_error.py, rounded up."""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ class Run:
         self.workloads = list(self.tasks)
         """The names of the workloads with their parameters, as `Case.task` has them."""
         self.timings = {m.case: self._summarise(m) for m in self.measurements if m.status == "ok"}
+        self._cases: dict[tuple[str, int | None], list[Case]] = defaultdict(list)
+        """The timed cases of each task, at each size and at all of them."""
+        for case in self.timings:
+            for size in (case.size_bytes, None):
+                self._cases[case.task, size].append(case)
         for timing in [timing for timing in self.timings.values() if timing.is_split]:
             self.timings[timing.case] = replace(timing, members_s=self._members_s(timing))
         whole = (t for t in self.timings.values() if t.case.device in self.devices)
@@ -76,10 +81,8 @@ class Run:
     ) -> list[Timing]:
         return [
             timing
-            for case, timing in self.timings.items()
-            if case.task == workload
-            and size in (None, case.size_bytes)
-            and hardware in (None, timing.device.hardware)
+            for timing in map(self.timings.__getitem__, self._cases.get((workload, size), ()))
+            if hardware in (None, timing.device.hardware)
             and contender in (None, timing.contender)
         ]
 

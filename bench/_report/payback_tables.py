@@ -53,7 +53,7 @@ def projections_table(standings: Sequence[Standing], what_ifs: Sequence[WhatIf])
     columns = "workload", "device", "least time", "gain", "estimate", "if pinned", "remark"
     note = (
         "Gains are over the best CPU case, and assume that the arrays are used whole. Estimates "
-        f"were off by up to {MEASURED_ERROR}× on cards, and are untested on APUs."
+        f"can be {MEASURED_ERROR}× off on cards, and are untested on APUs."
     )
     return Table("Projections", columns, rows, range(2, 6), note).without_empty_columns()
 

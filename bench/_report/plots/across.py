@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from bench._analysis.fleet import entrants, name_leader
+from bench._analysis.fleet import entrants, name_leader, names_of
 from bench._analysis.outlook import prospects
 from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.prospects import MEASURED_ERROR
@@ -71,10 +71,9 @@ def machines(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
     if absent := [r.label for r in runs if workload in r.tasks and r not in dict(field)]:
         caption += f" There is no time at that size on {listed(absent)}."
     title = f"{task_words(field[0][1].case)}: {name_leader(field)}"
-    for number, page in enumerate(pages := in_pages(field, _MOST_BARS), 1):
-        rows = tuple(
-            f"{label(hardware_name(r, t.device.hardware), 14)} of {r.label}" for r, t in page
-        )
+    named = [(name, timing) for name, (_, timing) in zip(names_of(field), field, strict=True)]
+    for number, page in enumerate(pages := in_pages(named, _MOST_BARS), 1):
+        rows = tuple(name for name, _ in page)
         rates = [(size / timing.seconds, timing.device.kind) for _, timing in page]
         bars = (Bar(r / 1e9, format_rate(float(f"{r:.2g}")), KINDS[kind]) for r, kind in rates)
         chart = Bars(rows, {"rate": tuple(bars)}, f"GB/s of input at {size_words(size)}")

@@ -81,15 +81,20 @@ def speedup(standing: Standing) -> Plot | None:
         rows = {base.name: (None, Bar(1, "1×", BASELINE))} | rows
     columns = zip((f"{part} alone", "total"), zip(*rows.values(), strict=True), strict=True)
     axis = f"speedup over {base.name} at {size_words(standing.size)}"
+    axis += ", scaled from a smaller size" if base.scaled_from else ""
     chart = ratio_bars(tuple(rows), {name: bars for name, bars in columns if any(bars)}, axis)
 
     first = (*standing.challengers, cpu)[0]
     whole = base.seconds / first.seconds
-    if first is not cpu and (bar := alone(first)):
-        joint = "and" if 2 * whole > bar.value else "but only" if whole > 1 else "but"
-        finding = f"against {base.name}, the {first.name} is {faster_words(bar.value)} at the "
-        finding += f"{part} alone, {joint} {faster_words(whole)} in total"
-    elif whole == 1 or (first is cpu and standing.is_tiled and not standing.beats_serial):
+    if first is not cpu:
+        best, other = sorted((first, cpu), key=lambda each: each.seconds)
+        gains = [ratio_words(base.seconds / each.seconds) for each in (best, other)]
+        finding = (
+            f"over {base.name}, the {best.name} reaches {gains[0]} and the {other.name} {gains[1]}"
+        )
+        if best is cpu and (bar := alone(first)) and bar.value > base.seconds / cpu.seconds:
+            finding += f", though its {part} alone reaches {ratio_words(bar.value)}"
+    elif whole == 1 or (standing.is_tiled and not standing.beats_serial):
         finding = f"nothing clearly beats {base.name}, at {time_words(base.seconds)}"
     else:
         finding = f"{code_name(first.timing)} on the {first.name} is {faster_words(whole)} "

@@ -68,7 +68,7 @@ def _projected(standing: Standing, kind: str, found: Sequence[Prospect]) -> Plot
         caption.append("“At best” is the time to move the data alone, which no kernel can beat.")
     for model in [each.model for each in found if each.model][:1]:
         caption.append(
-            f"Estimates are scaled from the {model.name}, and were up to {MEASURED_ERROR}× off"
+            f"Estimates are scaled from the {model.name}, and can be {MEASURED_ERROR}× off"
         )
         caption[-1] += " on cards; on APUs they are untested." if kind == "apu" else "."
     chart = times(rows, standing)

@@ -83,9 +83,9 @@ def _cover(report: Report, title: str, line: str) -> Slide:
     runs = [section.run for section in report.sections]
     labels = list(dict.fromkeys(run.results.machine.label for run in runs))
     dates = sorted({run.results.started[:10] for run in runs})
-    where = plural(len(labels), "machine") if labels[2:] else listed(map(label, labels))
+    where = [plural(len(labels), "machine")] if labels[2:] else map(label, labels)
     when = " to ".join(dict.fromkeys((dates[0], dates[-1])))
-    lines = _within(title, [line, where, when])
+    lines = _within(title, [line, *where, when])
     notes = [
         "A GPU computes faster than a CPU, but the data has to get there and back. We measured "
         f"whether it pays all the same, on {listed(run.label for run in runs)}.",
@@ -155,15 +155,15 @@ def _conclusions(report: Report, finding: Finding) -> list[Slide]:
         lines.append(
             f"The {card.name}'s kernel alone is {faster_words(cpu.kernel_s / card.kernel_s)}."
         )
-    lines += (
-        f"{plot.title.partition(':')[0].partition(' (')[0]}." for plot in report.lead.overview[:1]
-    )
     for first in standing.challengers[:1]:
         if found := standing.crossover(first):
             lines.append(f"{capital(crossover_words(found, first.name))}.")
     for each in prospects(standing, ())[: 0 if card else 1]:
         if each.bound and each.bound.is_telling:
             lines.append(f"The {each.name} could gain {at_most(each.bound.gain)}.")
+    lines += (
+        f"{plot.title.partition(':')[0].partition(' (')[0]}." for plot in report.lead.overview[:1]
+    )
     notes = [str(verdict), *(str(each) for each in report.verdicts if each is not verdict)]
     return [Slide(title, Text(_within(title, lines)), "\n".join(notes))]
 
