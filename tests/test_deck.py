@@ -13,7 +13,6 @@ from pptx.util import Inches, Pt
 
 from bench._analysis.fleet import merge
 from bench._report.document import compose
-from bench._report.slides.content import Text
 from bench._report.slides.deck import build_deck
 from bench._report.slides.examples import EXAMPLES
 from bench._report.slides.fitting import height_of
@@ -155,7 +154,10 @@ def test_a_talk_on_a_function_opens_with_the_decision():
     first, *others = slides_of([function()])
     assert first.title == "smooth, 1 GiB: run it with CuPy on the Test Card"
     assert first.body.lines[0] == "The Test Card is 10× faster than the CPU."
-    assert Text(("Use CuPy.",)) in [slide.body for slide in others]
+    assert others[-1].body.lines == (
+        "Use CuPy.",
+        "Our copies used all cores, and plain ones may be slower.",
+    )
 
 
 @pytest.mark.parametrize("case", [timed("serial", 5), broken("cuda:0")])

@@ -43,9 +43,13 @@ def claim(standing: Standing) -> str:
 
 def points(standing: Standing) -> Iterator[Point]:
     yield Point("cpu", " ".join(_times(standing)))
-    winners = (each.timing for each in standing.challengers[:1] if each.outcome == "wins")
-    if (best := next(winners, standing.advised)) and best.measurement.advice:
-        yield Point("how", best.measurement.advice)
+    winner = next((each for each in standing.challengers[:1] if each.outcome == "wins"), None)
+    best = winner.timing if winner else standing.advised
+    how = [best.measurement.advice] if best and best.measurement.advice else []
+    if winner and winner.timing.case.mode == "staged" and winner.copying_s > winner.seconds / 4:
+        how.append("Our copies used all cores, and plain ones may be slower.")
+    if how:
+        yield Point("how", " ".join(how))
 
 
 def _times(standing: Standing) -> Iterator[str]:

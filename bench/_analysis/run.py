@@ -82,8 +82,7 @@ class Run:
         return [
             timing
             for timing in map(self.timings.__getitem__, self._cases.get((workload, size), ()))
-            if hardware in (None, timing.device.hardware)
-            and contender in (None, timing.contender)
+            if hardware in (None, timing.device.hardware) and contender in (None, timing.contender)
         ]
 
     def select(

@@ -35,7 +35,7 @@ def made_variants(
             OnCupy(function),
             "cupy",
             peer="CuPy",
-            advice="Import cupy for numpy and cupyx.scipy for scipy; send with cupy.asarray(x), "
+            advice="Import cupy for numpy and cupyx.scipy for scipy. Send with cupy.asarray, "
             f"fetch with .get().{method}",
             lacks={} if find_spec("cupy") else {"cuda": _NO_CUPY},
         ),

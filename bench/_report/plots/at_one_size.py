@@ -75,14 +75,25 @@ def speedup(standing: Standing) -> Plot | None:
         ratio = base.seconds / entry.seconds
         return Bar(ratio, f"total {ratio_words(ratio)}", KINDS[entry.kind])
 
-    rows = {name: (alone(entry), total(entry)) for name, entry in entries.items()}
-    values = [bar.value for pair in rows.values() for bar in pair if bar]
+    rows: dict[str, dict[str, Bar | None]] = {}
+    for name, entry in entries.items():
+        if standing.is_tiled:
+            rows[name] = {"kernel alone": alone(entry), "total": total(entry)}
+        else:  # Only a card's work differs from its total, so that gets a row of its own.
+            rows[name] = {"speedup": total(entry)}
+            rows |= {f"{name}, no copies": {"speedup": bar} for bar in [alone(entry)] if bar}
+    values, kinds = (
+        [b.value for row in rows.values() for b in row.values() if b],
+        [*next(iter(rows.values()))],
+    )
     if min(values) <= 1 or not are_far_apart(values):
-        rows = {base.name: (None, Bar(1, "1×", BASELINE))} | rows
-    columns = zip((f"{part} alone", "total"), zip(*rows.values(), strict=True), strict=True)
+        rows = {base.name: dict.fromkeys(kinds, Bar(1, "1×", BASELINE)), **rows}
+    series = {kind: tuple(row[kind] for row in rows.values()) for kind in kinds}
     axis = f"speedup over {base.name} at {size_words(standing.size)}"
     axis += ", scaled from a smaller size" if base.scaled_from else ""
-    chart = ratio_bars(tuple(rows), {name: bars for name, bars in columns if any(bars)}, axis)
+    chart = ratio_bars(
+        tuple(rows), {kind: bars for kind, bars in series.items() if any(bars)}, axis
+    )
 
     first = (*standing.challengers, cpu)[0]
     whole = base.seconds / first.seconds

@@ -47,7 +47,7 @@ def storyboard(report: Report) -> list[Slide]:
         name, size = standing.run.tasks[standing.workload].workload, size_words(standing.size)
         opening += example_of(name, name in WORKLOADS, size), *_compared(standing), _method(section)
     else:
-        ending = [*_what_to_change(finding.verdict), _method(section)]
+        ending = [_method(section), *_what_to_change(finding.verdict)]
 
     own = [plot for plot in report.plots if plot.workload == standing.workload]
     groups = [[_of_plot(plot, finding.verdict, kind)] for kind, plot in plots.items()]
@@ -170,7 +170,7 @@ def _conclusions(report: Report, finding: Finding) -> list[Slide]:
 
 def _what_to_change(verdict: Verdict) -> Iterator[Slide]:
     if advice := dict(verdict.points).get("how"):
-        title = capital(verdict.claim)
+        title = f"What to change: {verdict.claim}"
         if lines := _within(title, advice.replace(". ", ".\n").splitlines()):
             yield Slide(title, Text(lines), str(verdict))
 
