@@ -104,7 +104,8 @@ def test_a_card_that_loses_on_its_copies_is_told_when_it_would_win():
     ]
     cases += case("cuda:0", 23, "mine", "staged"), case("cuda:0", 1, "mine", "resident")
     assert said(*cases)[2:] == [
-        "  The Test Card takes 23 ms with mine (CUDA), 1.9× slower; 96% of that goes to copying.",
+        "  The Test Card takes 23 ms with mine (CUDA), 1.9× slower than the CPU's best; "
+        "96% of that goes to copying.",
         "  Its work alone takes 1.0 ms, so it wins if the data is there already, "
         "or is used 3 times.",
         "  The CPU wins at every size from 1 MiB up.",

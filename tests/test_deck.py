@@ -127,8 +127,8 @@ def test_the_storyline_and_its_figures_are_the_verdicts():
     assert titles == [
         "Does a GPU pay for gapmap?",
         EXAMPLES["gapmap"].title,
-        "We set 3 parallel versions against serial code",
-        "Each of 68 timed cases gave the reference's answer",
+        "We timed 3 parallel versions against serial code",
+        "All 34 timed cases gave the reference's answer",
         "gapmap: over serial code, the CPU reaches 5.0× and the Test Card 2.0×, "
         "though its kernel alone reaches 95×",
         "gapmap: the Test Card spends 98% of its 100 ms on copying",
@@ -145,9 +145,21 @@ def test_the_storyline_and_its_figures_are_the_verdicts():
 
 
 def test_an_apu_that_any_machine_measured_is_not_projected():
-    titles = [slide.title for slide in slides_of([machine("a"), machine("b", 2, False, True)])]
+    titles = [
+        slide.title
+        for slide in slides_of([*(machine(name) for name in "acde"), machine("b", 2, False, True)])
+    ]
     assert any(title.startswith("On b, gapmap: the APU takes 56 ms") for title in titles)
     assert not any("by projection, an APU" in title for title in titles)
+
+
+def test_a_merge_concludes_with_the_verdict_on_all_of_its_machines():
+    made = [
+        results(timed("threads", 40), timed("cuda:0", ms), label=f"lab {ms}")
+        for ms in (10, 100, 200)
+    ]
+    titles = [slide.title for slide in slides_of(made)]
+    assert "Conclusion: for gapmap, a GPU pays on 1 of the 3 machines that have one" in titles
 
 
 def test_a_talk_on_a_function_opens_with_the_decision():

@@ -74,6 +74,7 @@ def test_runs_of_one_machine_from_several_dates_get_a_history():
     assert report.plots[0].title == "gapmap: the CPU is 2.0× faster than on 2026-01-01"
     assert report.plots[0].chart.lines[0].ys == pytest.approx((80, 60, 40), rel=0.001)
     assert report.lead.run.results is made[0]
+    assert report.verdicts[0].title == "gapmap: keep it on the CPU."
 
 
 def test_different_kernels_inputs_and_versions_are_pointed_out():

@@ -48,7 +48,7 @@ def test_the_verdict_takes_the_best_route_from_each_place():
     found = verdict(made)
     assert found["claim"] == "the Test Card is 1.2× faster than the CPU"
     assert found["gpu"].startswith("The Test Card takes 50 ms with CUDA")
-    assert "from pinned memory takes 20 ms, 1.5× faster than any alone" in found["change"]
+    assert "from pinned memory takes 20 ms, 1.5× faster than any alone" in found["more"]
     assert [(row["case"], row["vs CPU"]) for row in table(made, "By where the data starts")] == [
         ("cuda:0 staged", "1.20×"),
         ("cuda:0 overlap", "2.0×"),
@@ -66,7 +66,7 @@ def test_neither_resident_data_nor_a_split_is_the_best_cpu_case():
 def test_resident_data_alone_meets_the_cpus_kernel_and_says_where_it_starts():
     for cpu in CPU, timed("opencl:2", 50, mode="resident"):
         found = verdict(results(cpu, RESIDENT))
-        assert found["headline"] == "run it on the Test Card"
+        assert found["headline"] == "run it on the Test Card, for data in the device's own memory"
         assert "from the device's own memory, 20× faster" in found["gpu"]
     rows = table(results(CPU, RESIDENT), "Every case")
     assert {r["case"]: r["vs best CPU"] for r in rows} == {

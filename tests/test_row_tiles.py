@@ -24,7 +24,7 @@ kernel void layer(global const float* x, global const float* w, global float* y,
 """
 CUDA = KERNELS.replace("kernel ", "__global__ ").replace("global ", "")
 CUDA = CUDA.replace("get_global_id(0)", "blockIdx.x * blockDim.x + threadIdx.x")
-ROWS = 1 << 19
+ROWS = 500_001  # Its halves start at no alignment, and it takes more than one chunk.
 DEVICES = [device.info.id for device in inventory().devices if device.runs_kernels]
 
 

@@ -19,11 +19,12 @@ def verdict(*measurements, **more):
 def test_the_answer_comes_first_then_why_then_what_would_change_it():
     small = timed("threads", 0.1, MIB), timed("cuda:0", 0.3, MIB)
     cpu = timed("threads", 40), timed("serial", 200)
-    found = verdict(*cpu, timed("cuda:0", 120, upload=115, kernel=2), *small)
+    found = verdict(*cpu, timed("cuda:0", 120, upload=118, kernel=2), *small)
     assert found["text"].splitlines() == [
         "gapmap, 1 GiB: keep it on the CPU.",
         "  8 CPU cores take 40 ms with Numba, 5.0× faster than serial code.",
-        "  The Test Card takes 120 ms with CUDA, 3.0× slower; 98% of that goes to copying.",
+        "  The Test Card takes 120 ms with CUDA, 3.0× slower than the CPU; "
+        "98% of that goes to copying.",
         # 118 ms of copying, against 38 ms gained in each use.
         "  Its kernel alone takes 2.0 ms, so it wins if the data is there already, "
         "or is used 4 times.",
@@ -37,6 +38,12 @@ def test_a_card_that_wins_only_from_pinned_memory_says_so_and_what_pinning_costs
     made = results(timed("threads", 40), *cases, probes=ceilings("cuda:0", pin=50))
     assert "it wins in 25 ms if the data is pinned already" in made_up.verdict(made)["change"]
     assert table(made, "By where the data starts")[1]["repaid after"] == "4 calls"
+
+
+def test_time_between_launches_is_not_called_copying():
+    found = verdict(timed("threads", 40), timed("cuda:0", 100, upload=2, kernel=1, download=2))
+    assert "copying" not in found["text"]
+    assert "wins if" not in found["text"]
 
 
 def test_a_kernel_alone_meets_the_cpus_fastest_kernel():
@@ -115,7 +122,9 @@ def test_an_apu_a_card_and_the_cpu_are_ranked_together():
     cpu, apu = timed("threads", 40), timed("opencl:1", 20, mode="zero-copy")
     found = verdict(cpu, apu, timed("cuda:0", 120, upload=114, kernel=2))
     assert (found["headline"], found["winner"]) == ("run it on the Test APU", "apu")
-    assert found["gpu"].endswith("20 ms with OpenCL, 2.0× faster; the Test Card is 3.0× slower.")
+    assert found["gpu"].endswith(
+        "20 ms with OpenCL, 2.0× faster than the CPU; the Test Card is 3.0× slower."
+    )
     tie = verdict(cpu, apu, timed("cuda:0", 20.1))
     assert tie["headline"] == "run it on the Test APU or the Test Card"
     assert tie["winner"] == "undecided"

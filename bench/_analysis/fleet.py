@@ -82,17 +82,21 @@ def name_leader(field: Sequence[tuple[Run, Timing]]) -> str:
 
 def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdict]) -> Verdict:
     """Give the verdict across machines, from each machine's own in `verdicts`, by label."""
+    subject = task_words(next(run.tasks[workload] for run in runs if workload in run.tasks))
+    runs = latest([run for run in runs if workload in run.tasks])
+    verdicts = {run.label: verdicts[run.label] for run in runs}
     contests = {label: each.winner for label, each in verdicts.items() if each.winner}
     won = sum(kind in ("gpu", "apu") for kind in contests.values())
     if len(contests) > 1:
-        headline = f"a GPU pays on {won or 'none'} of the {len(contests)} machines that have one"
+        pays = "clearly pays" if "undecided" in contests.values() else "pays"
+        headline = f"a GPU {pays} on {won or 'none'} of the {len(contests)} machines that have one"
         headline = headline.replace("none of the 2 machines that have", "neither machine that has")
     else:
         only = [verdicts[label].headline for label in contests]
         headline = next(iter(only), "no machine has a time from a GPU")
 
     points = []
-    for run in (run for run in runs if run.label in verdicts):
+    for run in runs:
         at = f", {size_words(size)}" if (size := run.headline_size(workload)) else ""
         points.append(Point("machine", f"{run.label}{at}: {verdicts[run.label].claim}."))
     if len(points) > _MOST_NAMED:
@@ -109,8 +113,13 @@ def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdi
     field = entrants(runs, workload, size) if size else []
     if len({run for run, _ in field}) > 1:
         points.append(Point("fastest", f"{capital(name_leader(field))}."))
-    subject = task_words(next(run.tasks[workload] for run in runs if workload in run.tasks))
     return Verdict(workload, subject, headline, headline, tuple(points[:MOST_POINTS]))
+
+
+def latest(runs: Sequence[Run]) -> list[Run]:
+    """Leave out the earlier runs of each machine that has a history."""
+    earlier = [run for own in histories(runs) for run in own[:-1]]
+    return [run for run in runs if run not in earlier]
 
 
 def histories(runs: Sequence[Run]) -> list[list[Run]]:

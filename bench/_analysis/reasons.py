@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bench._analysis.contest import Crossover, Duel, repeats_to_repay, splits_against_one
-from bench._analysis.question import ALL_PLACES
 from bench._analysis.run import Run
 from bench._analysis.standing import Challenger, Standing
 from bench._analysis.timings import YOUR_FUNCTION
@@ -71,9 +70,10 @@ def on_cpu(standing: Standing) -> Iterator[Point]:
 
 def of_contest(standing: Standing) -> Iterator[Point]:
     first, *others = standing.challengers
-    start = "" if standing.place == "ordinary" else f" from {ALL_PLACES[standing.place]}"
     text = f"The {first.name} takes {time_words(first.seconds)} with {code_name(first.timing)}"
-    text += f"{start}, {_against_cpu(first)}"
+    text += f"{standing.condition}, {_against_cpu(first)}"
+    if first.outcome != "undecided":
+        text += " than the CPU" if standing.is_tiled else " than the CPU's best"
     if others:
         text += "".join(
             f"; the {each.name} is {_against_cpu(each)}" for each in others[:_MOST_NAMED]
@@ -82,7 +82,7 @@ def of_contest(standing: Standing) -> Iterator[Point]:
         text += f"; {format_share(share)} of that goes to copying"
     yield Point("gpu", f"{text}.")
     for change in (*_if_split(standing), *_if_not_copied(standing))[:1]:
-        yield Point("change", change)
+        yield Point("more" if first.outcome == "wins" else "change", change)
     if found := standing.crossover(first):
         yield Point("sizes", f"{capital(crossover_words(found, first.name))}.")
     yield from _resident_arguments(standing, first)
@@ -150,13 +150,14 @@ def _if_not_copied(standing: Standing) -> Iterator[str]:
     if card.outcome == "wins":
         cpu_s = standing.on_cpu.kernel_s if standing.on_cpu else None
         if cpu_s and card.copying_s >= _LEAST_COPYING * card.seconds:
-            yield f"{alone}, so on data that is there already it is {faster_words(cpu_s / card.kernel_s)}."
+            gain = faster_words(cpu_s / card.kernel_s)
+            yield f"{alone}, so on data that is there already it is {gain}."
     elif pinned and pinned.outcome == "wins":
         yield f"{alone}, and it wins in {time_words(pinned.seconds)} if the data is pinned already."
     elif uses:
         often = f"{uses:,} times" if uses > 2 else "twice"
         yield f"{alone}, so it wins if the data is there already, or is used {often}."
-    elif standing.kernel_outcome(card):
+    elif standing.kernel_outcome(card) in ("loses", "undecided"):
         yield f"{alone}, which does not beat the CPU either."
 
 
@@ -177,7 +178,8 @@ def _faster_than_memory(standing: Standing) -> Iterator[str]:
     for timing in standing.best_of_each_device(standing.size):
         if ratio := timing.beats_memory_by:
             outruns = f"is {ratio_words(ratio)} faster than memory allows"
-            yield f"{code_name(timing)} {outruns}, so it cannot be touching all of its data."
+            name = code_name(timing) if timing.is_peer else capital(code_name(timing))
+            yield f"{name} {outruns}, so it skips some data, or else the machine was busy."
 
 
 def _unfair(standing: Standing) -> Iterator[str]:

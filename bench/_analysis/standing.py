@@ -7,7 +7,7 @@ from functools import cached_property
 from bench._analysis.contest import Crossover, Duel, crossover, leader_against_each
 from bench._analysis.contest import repeats_to_repay as repeats
 from bench._analysis.leads import Outcome, outcome
-from bench._analysis.question import Question
+from bench._analysis.question import ALL_PLACES, Question
 from bench._analysis.run import fastest, fastest_kernel
 from bench._analysis.timings import YOUR_FUNCTION, Timing
 from bench._analysis.words import hardware_name, size_words, task_words
@@ -49,10 +49,16 @@ class Entry:
 
     @property
     def copying_s(self) -> float:
-        """Give what a card takes beyond its kernel and the finishing step."""
-        if self.kind != "gpu" or not self.kernel_s:
+        """Give what a card takes beyond its kernel and the finishing step.
+
+        Without a case on resident data, that could be Python between launches too.
+        """
+        timing = self.timing
+        if self.kind != "gpu" or not (self.alone and self.kernel_s):
             return 0
-        return max(0, self.seconds - self.kernel_s - (self.timing.host_s or 0))
+        rest_s = max(0, self.seconds - self.kernel_s - (timing.host_s or 0))
+        is_measured = timing.transfer_s and not (timing.overlaps or self.alone.is_resident)
+        return min(rest_s, timing.transfer_s * _drift(timing)) if is_measured else rest_s
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,11 @@ class Standing(Question):
     @property
     def subject(self) -> str:
         return f"{self.task}, {size_words(self.size)}"
+
+    @property
+    def condition(self) -> str:
+        """Say where the data starts, unless that is an ordinary array."""
+        return "" if self.place == "ordinary" else f" from {ALL_PLACES[self.place]}"
 
     @cached_property
     def on_cpu(self) -> Entry | None:
@@ -183,10 +194,9 @@ class Standing(Question):
     def uses_to_repay(self, of: Entry) -> int | None:
         """Count the passes over data on a card that repay copying it there and back."""
         rival_s = self.on_cpu and self.on_cpu.kernel_s
-        if not (of.kernel_s and rival_s and rival_s > of.kernel_s):
-            return None
-        is_faster = self.kernel_outcome(of) == "wins"
-        return repeats(of.copying_s, rival_s - of.kernel_s) if is_faster else None
+        use_s = of.seconds - of.copying_s - (of.timing.host_s or 0)
+        is_faster = rival_s and rival_s > use_s and self.kernel_outcome(of) == "wins"
+        return repeats(of.copying_s, rival_s - use_s) if rival_s and is_faster else None
 
     def crossover(self, of: Entry, place: str = "") -> Crossover | None:
         found = crossover(self.run, self.workload, of.timing.device.hardware, place or self.place)

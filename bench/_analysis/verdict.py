@@ -14,8 +14,8 @@ from bench._analysis.what_if import WhatIf
 from bench._analysis.words import cores_words, faster_words, ratio_words, task_words, time_words
 
 MOST_POINTS = 4
-_READING_ORDER = "fault cpu gpu outlook estimate caution change sizes resident file how".split()
-_BY_IMPORTANCE = "fault cpu gpu outlook caution how resident file change estimate sizes".split()
+_READING_ORDER = "fault cpu gpu outlook estimate change more sizes resident file caution how"
+_BY_IMPORTANCE = "fault cpu gpu outlook caution how resident file change estimate sizes more"
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,16 @@ def judge(run: Run, workload: str, what_ifs: Sequence[WhatIf] = ()) -> Verdict:
     found = sorted([*faults, *_points(standing, what_ifs)], key=_by(_BY_IMPORTANCE))
     points = tuple(sorted(found[:MOST_POINTS], key=_by(_READING_ORDER)))
     headline = _headline(standing, what_ifs)
+    if standing.condition:
+        headline += f", for data{standing.condition.replace('from', 'in', 1)}"
     return Verdict(workload, standing.subject, headline, claim(standing), points, _winner(standing))
 
 
 def claim(standing: Standing) -> str:
+    return _finding(standing) + standing.condition
+
+
+def _finding(standing: Standing) -> str:
     cpu, base = standing.on_cpu, standing.baseline
     for first in standing.challengers[:1]:
         if first.outcome == "undecided":
@@ -94,7 +100,7 @@ def _headline(standing: Standing, what_ifs: Sequence[WhatIf]) -> str:
         return outlook.headline(standing, what_ifs, action)
     first = standing.challengers[0]
     if first.outcome == "undecided":
-        return claim(standing)
+        return _finding(standing)
     if first.outcome == "loses":
         return f"{action}, on the CPU" if action else "keep it on the CPU"
     winners = [first.name, *(each.name for each in reasons.level_with_leader(standing))]
@@ -112,5 +118,5 @@ def _winner(standing: Standing) -> str | None:
     return first.kind if is_clear else "undecided"
 
 
-def _by(topics: Sequence[str]) -> Callable[[Point], int]:
-    return lambda point: topics.index(point.topic)
+def _by(topics: str) -> Callable[[Point], int]:
+    return lambda point: topics.split().index(point.topic)

@@ -23,7 +23,8 @@ _MOST_IN_DETAIL = 4
 
 METHOD = (
     "Every case is checked against the serial Python reference, before it is timed and while it "
-    "is timed: integers exactly, floating point within rounding. A case that fails has no time.",
+    "is timed: integers exactly, floating point within rounding. A case that fails has no time. "
+    "Where the reference would take minutes, a library that was checked against it stands in.",
     "The total is one wall clock around upload, kernel, download and any finishing on the CPU. "
     "Compiling and allocating are not in it.",
     "Times are medians after a warm-up. Close rivals take turns in a run-off, whose times are then "
@@ -41,6 +42,14 @@ class Finding:
     standing: Standing | None
     plots: Mapping[str, Plot]
     """They are in reading order, each under its kind."""
+
+    @property
+    def has_apu(self) -> bool:
+        return (
+            any(each.kind == "apu" for each in self.standing.challengers)
+            if self.standing
+            else False
+        )
 
 
 @dataclass(frozen=True)
@@ -125,9 +134,9 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
     for section in sections:
         for verdict in (each.verdict for each in section.findings):
             by_workload.setdefault(verdict.workload, {})[section.run.label] = verdict
-    # The talk needs one machine's plots, however many machines there are.
-    lead, prefix = report.lead, prefixes[sections.index(report.lead)]
-    in_detail = lead if is_detailed else _section(lead.run, what_ifs, prefix, True)
+    # However many machines there are, the talk needs the plots of one, and of one with an APU.
+    with_apu = [each for each in sections if each.findings and each.findings[0].has_apu]
+    shown = [] if is_detailed else [report.lead, *with_apu[:1]]
     machines = len({run.results.machine.label for run in runs})
     compared = plural(len(runs), "machine" if machines == len(runs) else "run")
     return replace(
@@ -135,7 +144,10 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
         title=f"Does a GPU pay? {compared} compared",
         warnings=tuple(warnings),
         verdicts=tuple(fleet.judge_fleet(runs, name, own) for name, own in by_workload.items()),
-        sections=tuple(in_detail if each is lead else each for each in sections),
+        sections=tuple(
+            _section(each.run, what_ifs, prefix, True) if any(each is x for x in shown) else each
+            for each, prefix in zip(sections, prefixes, strict=True)
+        ),
         across=(
             tables.winners_table(by_workload),
             tables.machines_table(runs),
@@ -171,7 +183,7 @@ def plots_of(standing: Standing, what_ifs: Sequence[WhatIf]) -> dict[str, Plot]:
 
 def _plots_across(runs: Sequence[Run], prices: Prices) -> Iterator[Plot]:
     histories = fleet.histories(runs)
-    latest = [run for run in runs if not any(run in own[:-1] for own in histories)]
+    latest = fleet.latest(runs)
     for workload in fleet.workloads_of(runs):
         yield from across.machines(latest, workload)
         yield from across.price(latest, workload, prices)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
+from math import gcd
 from statistics import median
 
 from bench._backends.base import Shared, padded
@@ -16,6 +17,7 @@ _ROUNDS, _RUNS_PER_ROUND, _NUDGES = 3, 5, (1, 0.85, 1.15)
 _LEAST_S = 1e-9
 # So many tiles keep two devices from writing to the same cache line.
 _GRAIN = 64
+_ALIGNMENT = 512
 
 
 def works_in_place(device: Device) -> bool:
@@ -76,7 +78,11 @@ class Split(Route):
 
     def _divide(self, rates: Sequence[float]) -> None:
         problem, count = self.problem, len(self.problem.tiles)
-        self._tiles = divide(count, rates)
+        # A function's share is a sub-buffer, which has to start at a device's alignment.
+        cut = (array.tile_bytes for array in problem.arrays if problem.call and array.is_cut)
+        step = _ALIGNMENT // gcd(_ALIGNMENT, *cut)
+        starts = [step * part.start for part in divide(-(-count // step), rates)]
+        self._tiles = [range(count)[a:b] for a, b in pairwise([*starts, count])]
         self.shares = tuple(len(tiles) / max(1, count) for tiles in self._tiles)
         self._legs: list[tuple[Engine, Pipeline | _InPlace]] = []
         for member in self._order:

@@ -38,7 +38,8 @@ def overview(standings: Sequence[Standing]) -> Iterator[Plot]:
     if len(shown) < 2:
         return
     first, wins = shown[0][0], [_wins(each, bar) for each, bar in shown]
-    name = first.challengers[0].name if has_card else prospects(first, ())[0].name
+    names = {each.challengers[0].name for each, _ in shown if each.challengers}
+    name = "best GPU" if len(names) > 1 else names.pop() if names else prospects(first, ())[0].name
     title = f"the {name} wins" if has_card else f"by projection, the {name} would win"
     count = f"{sum(wins) or 'none'} of {len(shown)} workloads"
     title += f" {count}".replace("none of 2 workloads", "neither workload")
@@ -130,8 +131,9 @@ def history(runs: Sequence[Run], workload: str, prefix: str) -> Iterator[Plot]:
         if day - ticks[-1][0] >= (dated[-1][0] - dated[0][0]) / _MOST_DATES:
             ticks.append((day, date))
     task = task_words(next(run.tasks[workload] for run in runs if workload in run.tasks))
-    change = faster_words(best.ys[0] / best.ys[-1])
-    title = f"{task}: the {best.label} is {change} than on {dated[0][1]}"
+    ratio = best.ys[0] / best.ys[-1]
+    change = "within 10% of its time" if 1 / 1.1 < ratio < 1.1 else f"{faster_words(ratio)} than"
+    title = f"{task}: the {best.label} is {change} on {dated[0][1]}"
     caption = f"Best totals at {size_words(size)}. `compare` tells a real change from noise."
     chart = Lines(tuple(lines), dates=tuple(ticks))
     yield Plot(

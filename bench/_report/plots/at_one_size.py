@@ -11,7 +11,7 @@ from bench._report.plots.colours import BASELINE, KINDS, PHASES, lighter
 from bench._results.model import HOST
 from bench._units import format_share, listed
 
-_MOST_ROWS = 6
+_MOST_ROWS, _LEAST_GAP = 6, 1.1
 _ROUTES = {
     "pageable": "plain copies",
     "staged": "copies staged on all cores",
@@ -24,7 +24,7 @@ _ROUTES = {
 
 
 def plot_of(standing: Standing, kind: str, finding: str, chart: Chart, caption: str) -> Plot:
-    title = f"{standing.task}: {finding}"
+    title = f"{standing.task}{standing.condition}: {finding}"
     return Plot(
         f"{standing.workload}-{kind}", title, chart, caption, standing.run.label, standing.workload
     )
@@ -99,7 +99,8 @@ def speedup(standing: Standing) -> Plot | None:
     whole = base.seconds / first.seconds
     if first is not cpu:
         best, other = sorted((first, cpu), key=lambda each: each.seconds)
-        gains = [ratio_words(base.seconds / each.seconds) for each in (best, other)]
+        about = "about " if base.scaled_from else ""
+        gains = [about + ratio_words(base.seconds / each.seconds) for each in (best, other)]
         finding = (
             f"over {base.name}, the {best.name} reaches {gains[0]} and the {other.name} {gains[1]}"
         )
@@ -163,8 +164,8 @@ def efficiency(standing: Standing) -> Plot | None:
     if not bests:
         return None
     (first, share), *others = bests.items()
-    reach = [f"{format_share(share)} of the {first}'s limit"]
-    reach += (f"{format_share(share)} of the {name}'s" for name, share in others[:2])
+    reach = [f"{_of_limit(share)} the {first}'s limit"]
+    reach += (f"{_of_limit(share)} the {name}'s" for name, share in others[:2])
     axis = f"kernel's speed at {size_words(standing.size)}, in % of the limit"
     caption = (
         "The limit is the rate of each device's own memory, or of its arithmetic where that takes "
@@ -176,6 +177,10 @@ def efficiency(standing: Standing) -> Plot | None:
     return plot_of(
         standing, "efficiency", f"the best kernels reach {listed(reach)}", chart, caption
     )
+
+
+def _of_limit(share: float) -> str:
+    return f"{format_share(share)} of" if share < 1 else "all of"
 
 
 def routes(standing: Standing) -> Plot | None:
@@ -194,7 +199,7 @@ def routes(standing: Standing) -> Plot | None:
     size = max(run.sizes(standing.workload), key=lambda size: (len(by_route(size)), size))
     at, found = Standing(run, standing.workload, size), by_route(size)
     whole = sorted(timing.seconds for timing in found.values() if not timing.is_resident)
-    if len(whole) < 2:
+    if len(whole) < 2 or whole[-1] < _LEAST_GAP * whole[0]:
         return None
     ranked = sorted(found.items(), key=lambda pair: -pair[1].seconds)
     rows = {words: time_bar(timing.seconds, first.kind) for words, timing in ranked}

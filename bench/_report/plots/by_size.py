@@ -89,6 +89,10 @@ def _gain_by_size(each_size: Sequence[Standing]) -> str:
     gains = [(at, base / at.on_cpu.seconds) for at, base in known if at.on_cpu]
     ends = [f"{ratio_words(gain)} at {size_words(at.size)}" for at, gain in gains[:1] + gains[-1:]]
     if not gains[1:]:
-        return f"the times from {size_words(each_size[0].size)} to {size_words(each_size[-1].size)}"
+        last = next(
+            filter(None, (at.on_cpu or next(iter(at.challengers), None) for at in each_size[::-1]))
+        )
+        size = size_words(last.timing.case.size_bytes)
+        return f"the {last.name} takes {time_words(last.seconds)} at {size}"
     over = "serial code" if each_size[0].is_tiled else "your function"
     return f"the CPU's gain over {over} is {ends[0]}, and {ends[1]}"

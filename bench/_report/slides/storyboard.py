@@ -16,7 +16,7 @@ from bench._analysis.words import (
     model_name,
     size_words,
 )
-from bench._report.document import METHOD, Finding, Report, Section
+from bench._report.document import METHOD, Finding, Report
 from bench._report.plots.charts import Plot, label
 from bench._report.slides.content import MOST_WORDS, Grid, Slide, Text, count_words
 from bench._report.slides.examples import example_of
@@ -45,14 +45,18 @@ def storyboard(report: Report) -> list[Slide]:
     opening, ending = [_cover(report, *_question(report, finding))], _conclusions(report, finding)
     if standing.is_tiled:
         name, size = standing.run.tasks[standing.workload].workload, size_words(standing.size)
-        opening += example_of(name, name in WORKLOADS, size), *_compared(standing), _method(section)
+        opening += (
+            example_of(name, name in WORKLOADS, size),
+            *_compared(report, standing),
+            _method(standing),
+        )
     else:
-        ending = [_method(section), *_what_to_change(finding.verdict)]
+        ending = [_method(standing), *_what_to_change(finding.verdict)]
 
     own = [plot for plot in report.plots if plot.workload == standing.workload]
     groups = [[_of_plot(plot, finding.verdict, kind)] for kind, plot in plots.items()]
-    if "apu" in plots and not _has_apu(finding):
-        measured = (slide for other, slide in _elsewhere(report, finding, "apu") if _has_apu(other))
+    if "apu" in plots and not finding.has_apu:
+        measured = (slide for other, slide in _elsewhere(report, finding, "apu") if other.has_apu)
         groups[[*plots].index("apu")] = [*measured][:1] or groups[[*plots].index("apu")]
     groups += ([*map(_of_plot, each)] for each in (section.overview, own))
     # Where there is too much for one talk, these go to the appendix, in this order.
@@ -76,7 +80,7 @@ def _question(report: Report, finding: Finding) -> tuple[str, str]:
     if standing and not standing.is_tiled:
         return f"{verdict.subject}: {verdict.headline}", f"{capital(verdict.claim)}."
     task = standing.task if standing else verdict.subject
-    return f"Does a GPU pay for {task}?", "Serial code against parallel hardware, copies and all"
+    return f"Does a GPU pay for {task}?", "Serial code against parallel hardware"
 
 
 def _cover(report: Report, title: str, line: str) -> Slide:
@@ -95,13 +99,13 @@ def _cover(report: Report, title: str, line: str) -> Slide:
     return Slide(title, Text(lines, is_cover=True), "\n".join(notes))
 
 
-def _compared(standing: Standing) -> Iterator[Slide]:
+def _compared(report: Report, standing: Standing) -> Iterator[Slide]:
     run, rows, count = standing.run, [], 0
     machine = run.results.machine
     if standing.baseline:
         rows.append(("Baseline", "1 CPU core", "serial, compiled"))
     for hardware in run.hardware(standing.workload):
-        timings = run.select(standing.workload, hardware=hardware)
+        timings = run.every(standing.workload, hardware=hardware)
         codes = {code_name(t): None for t in timings if t.contender not in ("python", "serial")}
         name = hardware_name(run, hardware)
         if hardware == HOST:
@@ -114,13 +118,16 @@ def _compared(standing: Standing) -> Iterator[Slide]:
         "interpreter would prove little. The CPU's code is tuned as seriously as the GPU's. Each "
         "device is shown by its best code and its best route."
     )
-    title = f"We set {plural(count, 'parallel version')} against serial code"
+    who = f"On {label(run.label)}, we" if report.merged else "We"
+    title = f"{who} timed {plural(count, 'parallel version')}"
+    title += " against serial code" if standing.baseline else ""
     return _in_pages(title, rows, notes) if count else iter(())
 
 
-def _method(section: Section) -> Slide:
-    run = section.run
-    title = f"Each of {plural(len(run.timings), 'timed case')} gave the reference's answer"
+def _method(standing: Standing) -> Slide:
+    run, count = standing.run, len(standing.run.every(standing.workload))
+    title = f"All {count:,} timed cases" if count > 1 else "The 1 timed case"
+    title += " gave the reference's answer"
     rows = (
         ("A GPU card", "upload", "kernel", "download"),
         ("A CPU or APU", "", "kernel", ""),
@@ -143,11 +150,22 @@ def _of_plot(plot: Plot, verdict: Verdict | None = None, kind: str = "") -> Slid
 def _conclusions(report: Report, finding: Finding) -> list[Slide]:
     verdict, standing = finding.verdict, finding.standing
     assert standing
+    notes = [str(verdict), *(str(each) for each in report.verdicts if each is not verdict)]
+    rivals = [
+        f
+        for each in report.sections
+        for f in each.findings
+        if f.verdict.winner and f is not finding
+    ]
+    if any(each.verdict.workload == verdict.workload for each in rivals):
+        across = next(each for each in report.verdicts if each.workload == verdict.workload)
+        title = f"Conclusion: for {across.subject}, {across.headline}"
+        return [Slide(title, Text(_within(title, across.lines)), "\n".join(notes))]
     title, lines = (
         f"Conclusion: {verdict.claim}",
         [f"{capital(verdict.headline)}.".replace(" it ", f" {standing.task} ", 1)],
     )
-    lines += ["That comes with a caution."] if "caution" in dict(verdict.points) else []
+    lines += (text for topic, text in verdict.points if topic == "caution")
     cpu, card = standing.on_cpu, next((c for c in standing.challengers if c.kind == "gpu"), None)
     if card and card.outcome != "wins" and (uses := standing.uses_to_repay(card)):
         lines.append(f"The {card.name} pays if data is used {max(2, uses):,} times.")
@@ -160,11 +178,11 @@ def _conclusions(report: Report, finding: Finding) -> list[Slide]:
             lines.append(f"{capital(crossover_words(found, first.name))}.")
     for each in prospects(standing, ())[: 0 if card else 1]:
         if each.bound and each.bound.is_telling:
-            lines.append(f"The {each.name} could gain {at_most(each.bound.gain)}.")
+            gain = f"could gain {at_most(each.bound.gain)}" if each.bound.gain > 1 else "cannot win"
+            lines.append(f"The {each.name} {gain}.")
     lines += (
         f"{plot.title.partition(':')[0].partition(' (')[0]}." for plot in report.lead.overview[:1]
     )
-    notes = [str(verdict), *(str(each) for each in report.verdicts if each is not verdict)]
     return [Slide(title, Text(_within(title, lines)), "\n".join(notes))]
 
 
@@ -189,14 +207,6 @@ def _elsewhere(report: Report, told: Finding, kind: str) -> Iterator[tuple[Findi
             if other.verdict.workload == told.verdict.workload and kind in other.plots:
                 slide = _of_plot(other.plots[kind], other.verdict, kind)
                 yield other, replace(slide, title=f"On {label(section.run.label)}, {slide.title}")
-
-
-def _has_apu(finding: Finding) -> bool:
-    return (
-        any(each.kind == "apu" for each in finding.standing.challengers)
-        if finding.standing
-        else False
-    )
 
 
 def _untimed(report: Report) -> Iterator[Slide]:
