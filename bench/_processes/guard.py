@@ -75,11 +75,9 @@ def _keep_watch(folder: str) -> None:
         with suppress(psutil.Error, ValueError):
             process = psutil.Process(int(ward))  # It knows when the number has been reused.
             sys.stdin.readline()
-            members = [*process.children(recursive=True), process]
-            for member in members:
+            for member in [*process.children(recursive=True), process]:
                 with suppress(psutil.Error):
                     member.kill()
-            psutil.wait_procs(members, _PATIENCE_S)  # A kill only begins to end a process.
         _remove(folder)
     else:
         if ward:

@@ -1,5 +1,6 @@
 """What is particular to Windows. It runs there, or in the Python that make_windows.sh makes."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -24,6 +25,12 @@ assert windows.AttachConsole(int(sys.argv[1]))
 windows.SetConsoleCtrlHandler(None, True)
 assert windows.GenerateConsoleCtrlEvent(0, 0)
 """
+
+
+@pytest.fixture(autouse=True)
+def desktop():
+    """Wine starts its desktop on demand. One that a worker started would keep its log open."""
+    ctypes.windll.user32.GetDesktopWindow()
 
 
 def test_the_main_job_runs_in_folders_with_spaces_and_accents(tmp_path):
