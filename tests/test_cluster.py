@@ -242,7 +242,7 @@ def test_each_machine_is_measured_once_and_a_killed_one_is_resumed(cluster, own,
     assert [(row["machine"], row["size_bytes"], row["status"]) for row in rows] == [
         (f"machine {number}", size, "ok") for number in (1, 2) for size in ("4096", "6144")
     ]
-    assert "Who wins on each machine" in output
+    assert all(f"  machine {number}, 6 KiB: " in output for number in (1, 2))
     private = "host-alpha", "host-beta", "127.0.0.1", str(tmp_path), str(cluster.folder)
     assert not [word for text in all_text_in(out) for word in private if word.encode() in text]
 

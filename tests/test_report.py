@@ -58,7 +58,7 @@ def test_each_plot_comes_as_svg_png_and_csv(report):
     *_, last = read_csv(report / "plots/gapmap-speedup.csv")
     assert (last["row"], last["series"]) == ("Test APU, OpenCL", "total")
     assert float([*last.values()][-1]) == pytest.approx(200.004 / 28.03)
-    assert "Test APU wins from 16 MiB" in (report / "plots/gapmap-sizes.svg").read_text("utf-8")
+    assert "Test APU wins from 1 MiB" in (report / "plots/gapmap-sizes.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", ["report.html", "report.md"])

@@ -162,6 +162,7 @@ def test_a_split_between_sub_devices_or_with_threads_is_checked_timed_and_report
         shares = [float(share) for share in row["shares"].split(";")]
         assert min(shares) > 0
         assert sum(shares) == pytest.approx(1, abs=0.002)
+    assert "Several devices together" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("workload", WORKLOADS)

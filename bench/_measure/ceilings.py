@@ -40,7 +40,7 @@ class Prober:
         self._rule = rule
         # A size that the device cannot hold is bounded by the largest that it can.
         room = min(self._device.features.largest_buffer, self._device.info.memory_bytes // 4)
-        self._room = room // MIB * MIB
+        self._room = max(1, room // MIB) * MIB
         self._nbytes = min(self._room, probe_problem(max(target.size for target in targets)).size)
 
     def measure(self, with_sizeless: bool) -> list[Probe]:

@@ -5,7 +5,7 @@ They differ in lightness too, so colour-blind readers and grey print tell them a
 
 KINDS = {"cpu": "#004488", "gpu": "#BB5566", "apu": "#DDAA33"}
 BASELINE = "#8A8A8A"
-INK = "#1A1A1A"
+INK, PAPER = "#1A1A1A", "#FFFFFF"
 PHASES = {
     "upload": "#A6A6A6",
     "kernel": INK,
@@ -21,4 +21,4 @@ def lighter(colour: str, share: float = 0.6) -> str:
 
 def ink_on(colour: str) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
-    return "#FFFFFF" if 0.3 * red + 0.59 * green + 0.11 * blue < 128 else INK
+    return PAPER if 0.3 * red + 0.59 * green + 0.11 * blue < 128 else INK

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import product
 from typing import Any
 
 from pptx.enum.shapes import PP_PLACEHOLDER
@@ -37,7 +38,7 @@ def build_deck(deck: Presentation, title: str, slides: Sequence[Slide]) -> bytes
         is_cover = isinstance(slide.body, Text) and slide.body.is_cover and cover is not usual
         page = deck.slides.add_slide(layout := cover if is_cover else usual)
         _fill(deck, page, slide, is_cover)
-        _take_title_colour(of_type(page, *TITLES)[0], layout)
+        _take_colours(page)
         if not is_cover:
             _add_number(page, layout, len(deck.slides))
         page.notes_slide.notes_text_frame.text = "\n".join(map(plain, slide.notes.split("\n")))
@@ -114,12 +115,16 @@ def _box_of(shape: Any) -> Box:
     return Box(*(getattr(shape, side, 0) or 0 for side in Box._fields))
 
 
-def _take_title_colour(heading: Any, layout: Any) -> None:
-    """Copy the title's colour from the master's sample text, where LibreOffice stores it."""
-    for shape in of_type(layout.slide_master, *TITLES):
-        for fill in shape.element.xpath(".//a:r/a:rPr/a:solidFill")[:1]:
-            for properties in heading.element.xpath(".//a:r/a:rPr"):
-                properties.insert(0, deepcopy(fill))
+def _take_colours(page: Any) -> None:
+    """Copy the text's colours from the master's sample text, where LibreOffice stores them."""
+    master = page.slide_layout.slide_master
+    for types in (TITLES, BODIES):
+        for shape, sample in product(of_type(page, *types), of_type(master, *types)[:1]):
+            # Elsewhere than on the sample's place, the background may be another.
+            is_there = types == TITLES or _box_of(shape).top >= _box_of(sample).top - _MARGIN
+            fills = sample.element.xpath(".//a:r/a:rPr/a:solidFill")[: 1 if is_there else 0]
+            for fill, run in product(fills, shape.element.xpath("./p:txBody//a:r/a:rPr")):
+                run.insert(0, deepcopy(fill))
 
 
 def _add_number(page: Any, layout: Any, number: int) -> None:

@@ -9,7 +9,7 @@ from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.util import Inches, Pt
 
-from bench._report.plots.colours import BASELINE, INK, ink_on
+from bench._report.plots.colours import BASELINE, INK, PAPER, ink_on
 from bench._report.slides.content import Grid
 from bench._report.slides.fitting import Box, letters_in, points_for, write
 
@@ -41,24 +41,23 @@ def add_grid(page: Any, grid: Grid, box: Box) -> Any:
     for cell, text, is_box, _, is_last, column in cells:
         write(cell.text_frame, [text], min(each[3] for each in cells if each[2] == is_box))
         cell.vertical_anchor = MSO_ANCHOR.MIDDLE
-        _style(cell, grid.is_diagram, (INK if is_last else _BOX) if is_box and text else "", column)
+        _style(
+            cell, grid.is_diagram, (INK if is_last else _BOX) if is_box and text else PAPER, column
+        )
     return frame
 
 
 def _style(cell: Any, is_diagram: bool, fill: str, column: int) -> None:
-    """The gaps between a diagram's boxes are borders in the colour of the slide."""
+    """The gaps between a diagram's boxes are borders in the colour of its paper."""
     (paragraph,) = cell.text_frame.paragraphs
+    paragraph.alignment = PP_ALIGN.LEFT if fill == PAPER else PP_ALIGN.CENTER
     for run in paragraph.runs:
-        run.font.bold = column == 0
-        if fill and re.fullmatch("[ACGT-]+", run.text):  # Or two gaps would read as one.
+        run.font.bold, run.font.color.rgb = column == 0, RGBColor.from_string(ink_on(fill)[1:])
+        if re.fullmatch("[ACGT-]{2,}", run.text):  # Or two gaps would read as one.
             run.font._element.set("spc", "600")
-        if fill:
-            run.font.color.rgb = RGBColor.from_string(ink_on(fill)[1:])
-    if fill:
-        paragraph.alignment = PP_ALIGN.CENTER
-        cell.fill.solid()
-        cell.fill.fore_color.rgb = RGBColor.from_string(fill[1:])
-    colour = '<a:schemeClr val="bg1"/>' if is_diagram else f'<a:srgbClr val="{BASELINE[1:]}"/>'
+    cell.fill.solid()
+    cell.fill.fore_color.rgb = RGBColor.from_string(fill[1:])
+    colour = f'<a:srgbClr val="{(PAPER if is_diagram else BASELINE)[1:]}"/>'
     for place, side in enumerate("LRTB" if is_diagram else "B"):
         line = f'<a:ln{side} {nsdecls("a")} w="{Pt(12 if is_diagram else 0.75)}">'
         border = parse_xml(f"{line}<a:solidFill>{colour}</a:solidFill></a:ln{side}>")

@@ -20,11 +20,12 @@ def of_type(page: Any, *types: PP_PLACEHOLDER) -> list[Any]:
 def title_layout(deck: Presentation) -> Any:
     """Give the layout that comes nearest to a title at the top with one large place under it."""
 
-    def faults(layout: Any) -> tuple[bool, bool, int]:
+    def faults(layout: Any) -> tuple[bool, bool, int, int]:
         title, others = of_type(layout, *TITLES)[0], len([*layout.placeholders])
         bodies = of_type(layout, PP_PLACEHOLDER.OBJECT, PP_PLACEHOLDER.BODY)
         is_low = (title.top or 0) + (title.height or 0) > (deck.slide_height or 0) / 3
-        return is_low, not bodies, others - len(of_type(layout, *FOOTERS))
+        area = sum((each.width or 0) * (each.height or 0) for each in bodies[:1])
+        return is_low, not bodies, others - len(of_type(layout, *FOOTERS)), -area
 
     return min(_titled(deck), key=faults, default=None)
 

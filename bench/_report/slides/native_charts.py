@@ -20,7 +20,7 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from bench._report.plots.charts import SIZE_STEP, Bar, Bars, Chart, Line, Lines
-from bench._report.plots.colours import BASELINE, INK, ink_on
+from bench._report.plots.colours import BASELINE, INK, PAPER, ink_on
 from bench._report.slides.fitting import LEAST_POINTS, Box, write
 from bench._units import MIB
 
@@ -127,7 +127,10 @@ def _add(page: Any, kind: XL_CHART_TYPE, box: Box, data: Any, points: int) -> tu
     frame = page.shapes.add_chart(kind, *box, data)
     native = frame.chart
     native.has_title = native.has_legend = False
-    native.font.size = Pt(points)
+    native.font.size, native.font.color.rgb = Pt(points), _rgb(INK)
+    # The devices' colours are fixed, so a chart brings its own paper to a dark design.
+    paper = f'<c:spPr {nsdecls("a", "c")}><a:solidFill><a:srgbClr val="{PAPER[1:]}"/></a:solidFill>'
+    native._chartSpace.chart.addnext(parse_xml(f"{paper}<a:ln><a:noFill/></a:ln></c:spPr>"))
     return frame, native
 
 
@@ -137,7 +140,8 @@ def _scale(axis: Any, limits: tuple[float, float], title: str, log_base: int) ->
     if log_base:
         axis._element.scaling.insert(0, parse_xml(f'<c:logBase {nsdecls("c")} val="{log_base}"/>'))
     write(axis.axis_title.text_frame, [title], LEAST_POINTS)
-    axis.axis_title.text_frame.paragraphs[0].runs[0].font.bold = False
+    font = axis.axis_title.text_frame.paragraphs[0].runs[0].font
+    font.bold, font.color.rgb = False, _rgb(INK)
 
 
 def _size_format(chart: Lines) -> str:
@@ -151,19 +155,18 @@ def _fill(target: Any, bar: Bar, is_outlined: bool) -> None:
     if bar.is_projected:
         target.fill.patterned()
         target.fill.pattern = MSO_PATTERN.WIDE_UPWARD_DIAGONAL
-        target.fill.back_color.rgb = _rgb("#FFFFFF")
+        target.fill.back_color.rgb = _rgb(PAPER)
     else:
         target.fill.solid()
     target.fill.fore_color.rgb = _rgb(bar.colour)
     target.line.color.rgb = _rgb(INK if is_outlined else bar.colour)
 
 
-def _label(point: Any, text: str, position: XL_LABEL_POSITION, points: int, ink: str = "") -> Any:
+def _label(point: Any, text: str, position: XL_LABEL_POSITION, points: int, ink: str = INK) -> Any:
     frame = point.data_label.text_frame
     write(frame, [text], points)
     frame.word_wrap, point.data_label.position = False, position
-    if ink:
-        frame.paragraphs[0].runs[0].font.color.rgb = _rgb(ink)
+    frame.paragraphs[0].runs[0].font.color.rgb = _rgb(ink)
     return point.data_label._dLbl
 
 
