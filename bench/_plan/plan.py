@@ -201,6 +201,8 @@ def make_plan(
 
     is_narrow = selection.variants and "all" not in selection.variants
     budget_s = effort.budget_s * max(1, len(tasks) / _TASKS_IN_BUDGET) / len(placed)
+    if selection.quick and not any(task.is_tiled for task in tasks):
+        budget_s /= _TASKS_IN_BUDGET  # Someone is waiting for the answer on one function.
     devices = _used_devices([*placed.values()], inventory.devices)
     return Plan(
         devices=devices,
