@@ -12,6 +12,8 @@ import pytest
 
 import bench
 from bench._analysis import leads
+from bench._analysis.fleet import entrants
+from bench._analysis.run import Run
 from bench._plan.run_offs import next_heats
 from bench._results import store
 from bench._results.model import Heat, Selection
@@ -122,6 +124,8 @@ def test_the_fastest_on_a_cpu_must_beat_every_close_rival():
         verdict(played(made, lambda case: times[case.device]))["claim"]
         == "nothing beat serial code"
     )
+    done = Run(played(made, lambda case: times[case.device]))
+    assert [timing.case.device for _, timing in entrants([done], "gapmap", GIB)] == ["serial"]
     times["serial"] = 10.1
     found = verdict(played(made, lambda case: times[case.device]))
     assert found["claim"] == "nothing beat serial code"

@@ -128,11 +128,10 @@ class Run:
 
     def best_of_each_hardware(self, workload: str, size: int, starts_in: str) -> list[Timing]:
         """List the best case of each piece of hardware, fastest first."""
-        bests = (
-            fastest(self.select(workload, size, hardware=hardware, starts_in=starts_in))
-            for hardware in self.hardware(workload)
-        )
-        return sorted(filter(None, bests), key=lambda timing: timing.total.median)
+        bests: dict[str, Timing] = {}
+        for timing in sorted(self.select(workload, size, starts_in=starts_in), key=lambda t: t.seconds):
+            bests.setdefault(timing.device.hardware, timing)
+        return list(bests.values())
 
     def describe(self, hardware: str) -> DeviceInfo:
         return next(device for device in self.devices.values() if device.hardware == hardware)
