@@ -36,15 +36,15 @@ def false_zero_copy(worker):
 
 def distort_events(worker, scale, backwards_after=None):
     """As on Apple's time base; or as on ROCm, where a command may end before it starts."""
-    from bench._backends import opencl
+    from bench._backends.opencl_queue import Events
 
-    since, calls = opencl._EventSpan.since, itertools.count()
+    since, calls = Events.since, itertools.count()
 
     def distorted(mark, origin):
         times = [scale * time for time in since(mark, origin)]
         return times[:: -1 if next(calls) == backwards_after else 1]
 
-    opencl._EventSpan.since = distorted
+    Events.since = distorted
 
 
 def return_from_wait_at_once(worker):

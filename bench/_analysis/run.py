@@ -129,7 +129,9 @@ class Run:
     def best_of_each_hardware(self, workload: str, size: int, starts_in: str) -> list[Timing]:
         """List the best case of each piece of hardware, fastest first."""
         bests: dict[str, Timing] = {}
-        for timing in sorted(self.select(workload, size, starts_in=starts_in), key=lambda t: t.seconds):
+        for timing in sorted(
+            self.select(workload, size, starts_in=starts_in), key=lambda t: t.seconds
+        ):
             bests.setdefault(timing.device.hardware, timing)
         return list(bests.values())
 

@@ -3,10 +3,9 @@
 import ctypes
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from math import nan
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from bench._backends import base, fitting, opencl_drivers, opencl_program, openc
 from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
 from bench._backends.device import Device, Driver, Features, PciAddress
 from bench._backends.opencl_program import as_buffer
+from bench._backends.opencl_queue import READ_WRITE, Events, Queue, Svm, map_buffer
 from bench._backends.opencl_recorder import Recorder, loader
 from bench._backends.programs import LaunchError, Program
 from bench._errors import CannotRunError, CompileError
@@ -26,7 +26,6 @@ from bench._workloads.launch_config import LaunchConfig
 from bench._workloads.problem import Problem
 from bench._workloads.sources import Source
 
-_READ_WRITE = cl.map_flags.READ | cl.map_flags.WRITE
 _WORDS = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32)
 _BY_COUNTS = cl.device_partition_property.BY_COUNTS
 _PCI_BUS_INFO_KHR = 0x410F
@@ -203,7 +202,7 @@ class Backend(base.Backend):
         def footprint(config: LaunchConfig) -> fitting.Footprint:
             program = self._build(source, config, is_users=bool(spec.vet))
             if spec.vet:
-                spec.vet(opencl_program.Program(program, self._context, handle, _EventSpan))
+                spec.vet(opencl_program.Program(program, self._context, handle, Events))
             ask = cl.Kernel(program, spec.function).get_work_group_info
             largest_group = min(ask(asked.WORK_GROUP_SIZE, handle), handle.max_work_item_sizes[0])
             return fitting.Footprint(largest_group, ask(asked.LOCAL_MEM_SIZE, handle))
@@ -226,7 +225,7 @@ class Backend(base.Backend):
 
     def build(self, source: Source, options: Sequence[str]) -> Program:
         program = self._built(source, list(options), is_users=True)
-        return opencl_program.Program(program, self._context, self._handle, _EventSpan)
+        return opencl_program.Program(program, self._context, self._handle, Events)
 
     def _built(self, source: Source, options: list[str], is_users: bool) -> cl.Program:
         cache_dir: Any = None
@@ -289,8 +288,8 @@ class Backend(base.Backend):
 
     def manage(self, nbytes: int) -> Shared:
         svm = cl.SVMAllocation(self._context, base.padded(nbytes), 0, cl.svm_mem_flags.READ_WRITE)
-        mapping = svm.map(self._mapping_queue, flags=_READ_WRITE)
-        return _Svm(svm, mapping.array.view(np.uint8), mapping)
+        mapping = svm.map(self._mapping_queue, flags=READ_WRITE)
+        return Svm(svm, mapping.array.view(np.uint8), mapping)
 
     def free_memory(self) -> int | None:
         try:
@@ -302,13 +301,13 @@ class Backend(base.Backend):
     def _map_new(self, flag: int, nbytes: int, memory: Memory | None = None) -> Shared:
         self._require_room(nbytes)
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | flag, nbytes, hostbuf=memory)
-        mapped = _map(self._mapping_queue, buffer)
+        mapped = map_buffer(self._mapping_queue, buffer)
         self._mapping_queue.finish()
         return Shared(buffer, mapped)
 
     def stream(self) -> base.Stream:
         profiling = cl.command_queue_properties.PROFILING_ENABLE
-        return _Stream(cl.CommandQueue(self._context, self._handle, profiling), self._context)
+        return Queue(cl.CommandQueue(self._context, self._handle, profiling), self._context)
 
     def wait_for_all(self) -> None:
         """OpenCL cannot wait for a whole device, so only the arrays' own queue is waited for."""
@@ -335,7 +334,7 @@ class _Kernel:
         grid = (self.config.groups(problem, tiles) * self.config.group_size,)
 
         # A kernel does not keep its buffers alive, so the launch holds on to them.
-        def launch(stream: _Stream, held: object = (arguments, dict(buffers))) -> EventSpan:
+        def launch(stream: Queue, held: object = (arguments, dict(buffers))) -> EventSpan:
             return stream.launch(kernel, grid, group)
 
         return launch
@@ -344,102 +343,3 @@ class _Kernel:
 def _texture(buffer: cl.Buffer) -> cl.Image:
     flags = cl.mem_flags.READ_ONLY
     return cl.create_image(buffer.context, flags, _WORDS, (buffer.size // 4,), buffer=buffer)
-
-
-@dataclass
-class _Svm(Shared):
-    """Coarse-grained shared virtual memory, the only kind that every driver with SVM has."""
-
-    mapping: Any
-
-
-@dataclass(eq=False)
-class _Stream(base.Stream):
-    queue: cl.CommandQueue
-    context: cl.Context
-    is_flushed: bool = False
-
-    def upload(self, target: Buffer, source: Memory, offset: int = 0) -> EventSpan:
-        target = as_buffer(target, self.context)
-        return _EventSpan(
-            cl.enqueue_copy(self.queue, target, source, dst_offset=offset, is_blocking=False)
-        )
-
-    def download(self, target: Memory, source: Buffer, offset: int = 0) -> EventSpan:
-        source = as_buffer(source, self.context)
-        return _EventSpan(
-            cl.enqueue_copy(self.queue, target, source, src_offset=offset, is_blocking=False)
-        )
-
-    def copy(
-        self, target: Buffer, start: int, source: Buffer, offset: int, nbytes: int
-    ) -> EventSpan:
-        to, out_of = as_buffer(target, self.context), as_buffer(source, self.context)
-        places: Any = {"dst_offset": start, "src_offset": offset, "byte_count": nbytes}
-        return _EventSpan(cl.enqueue_copy(self.queue, to, out_of, **places))
-
-    def zero(self, target: Buffer, nbytes: int) -> EventSpan:
-        pattern = np.zeros(min(nbytes & -nbytes, 16), np.uint8)  # Drivers fill wide ones faster.
-        buffer = as_buffer(target, self.context)
-        return _EventSpan(cl.enqueue_fill_buffer(self.queue, buffer, pattern, 0, nbytes))
-
-    def launch(self, kernel: cl.Kernel, grid: tuple[int], group: tuple[int]) -> EventSpan:
-        return _EventSpan(cl.enqueue_nd_range_kernel(self.queue, kernel, grid, group))
-
-    def around(self, call: Callable[[], None]) -> EventSpan:
-        first = cl.enqueue_marker(self.queue)
-        first.wait()
-        call()
-        return _EventSpan(cl.enqueue_marker(self.queue), first)
-
-    def after(self, span: Any) -> None:
-        cl.enqueue_barrier(self.queue, wait_for=[span.event])
-
-    def unmap(self, shared: Shared) -> EventSpan:
-        mapping: Any = shared.mapping if isinstance(shared, _Svm) else shared.memory.base
-        return _EventSpan(mapping.release(self.queue))
-
-    def map(self, shared: Shared) -> None:
-        if isinstance(shared, _Svm):
-            shared.mapping = shared.buffer.map(self.queue, flags=_READ_WRITE, is_blocking=False)
-        else:
-            shared.memory = _map(self.queue, shared.buffer)
-
-    def flush(self) -> None:
-        self.queue.flush()
-        self.is_flushed = True
-
-    def wait(self) -> None:
-        if self.is_flushed:  # Mesa 22's clFinish waits only if a command came after the last flush.
-            cl.enqueue_marker(self.queue)
-            self.is_flushed = False
-        self.queue.finish()
-
-
-@dataclass(slots=True)
-class _EventSpan:
-    event: cl.Event
-    first: cl.Event | None = None
-    """The first of several commands, where `event` is the last."""
-
-    def wait(self) -> None:
-        self.event.wait()
-
-    def since(self, origin: "_EventSpan") -> tuple[float, float]:
-        self.wait()  # Some drivers report a failed kernel only through its event.
-        try:
-            zero, start = ((span.first or span.event).profile.start for span in (origin, self))
-            return (start - zero) / 1e9, (self.event.profile.end - zero) / 1e9
-        except cl.Error:
-            return nan, nan
-
-    def through(self, last: "_EventSpan") -> "_EventSpan":
-        return _EventSpan(last.event, self.event)
-
-
-def _map(queue: cl.CommandQueue, buffer: cl.Buffer) -> Memory:
-    enqueue_map: Any = cl.enqueue_map_buffer  # Its type stub leaves out the event that it returns.
-    memory: Memory = enqueue_map(
-        queue, buffer, _READ_WRITE, 0, buffer.size, np.uint8, is_blocking=False
-    )[0]
-    return memory
