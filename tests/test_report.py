@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from html.parser import HTMLParser
 from itertools import combinations
 from xml.etree import ElementTree
@@ -21,12 +22,16 @@ from bench._results import store
 
 from made_up import AWKWARD, awkward_machine, broken, machine, results, saved, timed, verdict
 from support import CHECKOUT, bench, read_csv
+from warm_start import REAL_START
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    done = bench("report", saved(awkward_machine(), folder), "--out", folder)
+    with pytest.MonkeyPatch.context() as patch:
+        # A forked interpreter would draw only the first plot.
+        patch.setattr(subprocess, "_fork_exec", REAL_START, raising=False)
+        done = bench("report", saved(awkward_machine(), folder), "--out", folder)
     assert done.returncode == 0
     assert "\x1b" not in done.stdout
     return folder
@@ -58,7 +63,8 @@ def test_each_plot_comes_as_svg_png_and_csv(report):
     *_, last = read_csv(report / "plots/gapmap-speedup.csv")
     assert (last["row"], last["series"]) == ("Test APU, OpenCL", "total")
     assert float([*last.values()][-1]) == pytest.approx(200.004 / 28.03)
-    assert "Test APU wins from 1 MiB" in (report / "plots/gapmap-sizes.svg").read_text("utf-8")
+    # At 1 MiB it takes 57 µs, and the CPU 44.
+    assert "Test APU wins from 16 MiB" in (report / "plots/gapmap-sizes.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", ["report.html", "report.md"])

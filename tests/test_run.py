@@ -196,9 +196,6 @@ def test_the_apu_path_runs_on_the_opencl_cpu_device_with_either_flag(starts_in):
     for timing in analysed.select("gapmap", contender=info.id):
         assert (timing.starts_in, timing.upload_s, timing.download_s) == (starts_in, None, None)
         assert timing.kernel_efficiency > 0
-    assert (
-        compose([analysed], {}, ())
-        .lead.findings[0]
-        .plots["apu"]
-        .title.startswith("gapmap: the APU takes")
-    )
+    subject = "gapmap from pinned memory" if starts_in == "pinned" else "gapmap"
+    plot = compose([analysed], {}, ()).lead.findings[0].plots["apu"]
+    assert plot.title.startswith(f"{subject}: the APU takes")

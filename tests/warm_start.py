@@ -237,7 +237,7 @@ def main():
     client = socket.socket(fileno=int(sys.argv[1]))
     words, environment, folder, streams = next_process(client, usual, {CHECKOUT, *own})
     take_over(environment | set_by_libraries, folder, streams)
-    sys.path[: len(own)] = search_path(environment)
+    sys.path[:] = dict.fromkeys([*search_path(environment), *sys.path[len(own) :]])
     status = 0
     try:
         run(words, listings)
