@@ -65,11 +65,16 @@ def kernel_devices():
     return [device for device in inventory().devices if device.runs_kernels]
 
 
+def require(is_there, what, variable):
+    """Skip the test, unless the variable says that this machine is meant to have it."""
+    if not is_there:
+        (pytest.fail if os.environ.get(variable) else pytest.skip)(f"it needs {what}")
+
+
 def opencl_cpu():
-    for device in kernel_devices():
-        if device.info.kind == "cpu":
-            return device
-    pytest.skip("there is no OpenCL CPU device")
+    found = [device for device in kernel_devices() if device.info.kind == "cpu"]
+    require(found, "an OpenCL CPU device, which `setup` fetches", "BENCH_TEST_NEEDS_OPENCL")
+    return found[0]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from bench._backends.c import Team
 from bench._measure.teams import choose_size
 
 from support import bench as command
-from support import script
+from support import opencl_cpu, script
 
 pytestmark = pytest.mark.skipif(not c_compiler.name(), reason="there is no C compiler")
 
@@ -74,7 +74,7 @@ def test_only_a_workload_with_c_of_its_own_may_have_no_peer_of_that_name():
     ],
 )
 def test_without_a_working_compiler_c_is_unsupported_and_the_rest_runs(environment, reason):
-    selection = "--devices", "c,opencl", "--workloads", "gapmap", "--sizes", "5000"
+    selection = "--devices", f"c,{opencl_cpu().info.id}", "--workloads", "gapmap", "--sizes", "5000"
     done = command("check", *selection, "--modes", "host,zero-copy", **environment)
     assert done.returncode == 0
     (line,) = (line for line in done.stdout.splitlines() if line.startswith("unsupported"))

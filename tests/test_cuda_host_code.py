@@ -23,15 +23,10 @@ from bench._units import MIB
 
 import made_up
 import stand_in_cuda
-from support import bench, inventory, task_named
+from support import bench, inventory, require, task_named
 
 MODES = {"pageable", "staged", "pinned", "overlap", "zero-copy", "managed", "resident"}
 ARGUMENTS = {"pycuda": "packed", "cuda-bindings": "pointers"}
-
-
-def require(is_there, what, variable):
-    if not is_there:
-        (pytest.fail if os.environ.get(variable) else pytest.skip)(f"it needs {what}")
 
 
 @pytest.fixture(scope="module", params=MODULES)

@@ -233,7 +233,8 @@ def test_a_cpus_arithmetic_is_probed_before_and_after_the_cases_that_it_bounds(w
 
 
 def test_a_side_of_ten_thousand_is_left_to_the_code_that_can_finish_it():
-    selection = Selection(devices=("cpu",), workloads=("matmul",), settings=("n=100,10000",))
+    devices = "python", "serial", "threads", opencl_cpu().info.id
+    selection = Selection(devices=devices, workloads=("matmul",), settings=("n=100,10000",))
     plan = plan_of(selection, inventory(), 64 * GIB)
     blanks = [blank_measurement(c, plan.tasks[c.task], plan.device_of(c)) for c in plan.cases]
     status = {

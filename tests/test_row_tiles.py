@@ -64,9 +64,10 @@ def test_kernels_stream_and_split_and_one_that_cannot_is_not_blamed(device):
     assert rows.status["fixed", "pageable"] == "ok"
 
 
-def test_rows_stream_through_a_device_that_is_too_small_for_them(small_devices):
+@pytest.mark.parametrize("device", DEVICES[:1])
+def test_rows_stream_through_a_device_that_is_too_small_for_them(device, small_devices):
     peers = {"mine": bench.Kernels(launch, opencl=KERNELS, cuda=CUDA)}
-    options = {"devices": DEVICES[0], "variants": "mine", "modes": "staged,pageable"}
+    options = {"devices": device, "variants": "mine", "modes": "staged,pageable"}
     frame = bench.ask(layer, make, peers, n=1 << 16, effort="quick", **options).frame
     rows = frame.query("variant == 'mine'").set_index("mode")
     assert (rows.status["pageable"], rows.status["staged"]) == ("skipped", "ok")

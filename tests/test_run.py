@@ -68,6 +68,7 @@ def test_the_terminal_gets_the_verdict_and_progress_stays_out_of_it(run):
 
 
 def test_every_device_is_timed_by_the_phases_that_it_has(run):
+    opencl_cpu()
     rows = read_csv(run[1] / "results.csv")
     assert list(rows[0])[: len(PROMISED_COLUMNS)] == PROMISED_COLUMNS
     timed = [row for row in rows if row["status"] == "ok"]
@@ -100,6 +101,7 @@ def test_raw_samples_and_ceilings_are_stored(run):
 
 
 def test_the_trace_has_a_slice_for_each_stored_command(run):
+    opencl_cpu()
     events = json.loads((run[1] / "trace.json").read_bytes())["traceEvents"]
     lanes = [lane for m in store.load(run[1]).measurements for lane in m.timeline]
     slices = [event for event in events if event["ph"] == "X"]

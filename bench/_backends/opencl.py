@@ -16,7 +16,7 @@ from bench._backends import base, fitting, opencl_drivers, opencl_program, openc
 from bench._backends.base import Buffer, EventSpan, Launch, Memory, Shared
 from bench._backends.device import Device, Driver, Features, PciAddress
 from bench._backends.opencl_program import as_buffer
-from bench._backends.opencl_queue import READ_WRITE, Events, Queue, Svm, map_buffer
+from bench._backends.opencl_queue import READ_WRITE, Events, Queue, RusticlQueue, Svm, map_buffer
 from bench._backends.opencl_recorder import Recorder, loader
 from bench._backends.programs import LaunchError, Program
 from bench._errors import CannotRunError, CompileError
@@ -307,7 +307,8 @@ class Backend(base.Backend):
 
     def stream(self) -> base.Stream:
         profiling = cl.command_queue_properties.PROFILING_ENABLE
-        return Queue(cl.CommandQueue(self._context, self._handle, profiling), self._context)
+        kind = RusticlQueue if self._handle.platform.name == "rusticl" else Queue
+        return kind(cl.CommandQueue(self._context, self._handle, profiling), self._context)
 
     def wait_for_all(self) -> None:
         """OpenCL cannot wait for a whole device, so only the arrays' own queue is waited for."""

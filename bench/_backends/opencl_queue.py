@@ -26,7 +26,6 @@ class Svm(Shared):
 class Queue(base.Stream):
     queue: cl.CommandQueue
     context: cl.Context
-    is_flushed: bool = False
 
     def upload(self, target: Buffer, source: Memory, offset: int = 0) -> EventSpan:
         target = as_buffer(target, self.context)
@@ -76,13 +75,26 @@ class Queue(base.Stream):
 
     def flush(self) -> None:
         self.queue.flush()
+
+    def wait(self) -> None:
+        self.queue.finish()
+
+
+@dataclass(eq=False)
+class RusticlQueue(Queue):
+    """Mesa 22's clFinish waits only if a command came after the last flush."""
+
+    is_flushed: bool = False
+
+    def flush(self) -> None:
+        super().flush()
         self.is_flushed = True
 
     def wait(self) -> None:
-        if self.is_flushed:  # Mesa 22's clFinish waits only if a command came after the last flush.
+        if self.is_flushed:
             cl.enqueue_marker(self.queue)
             self.is_flushed = False
-        self.queue.finish()
+        super().wait()
 
 
 @dataclass(slots=True)
