@@ -332,6 +332,7 @@ class Trial:
             tasks={task.name: task},
             method_for=lambda case: None,
             is_quick=False,
+            is_in_rows=lambda case: False,
         )
         runner = Runner(plan, SimpleNamespace(begin=lambda step, cost: None))
         runner._edges[task.name] = self._subject.edges

@@ -364,7 +364,7 @@ def test_the_first_example_runs_as_it_is(tmp_path):
     command = [sys.executable, CHECKOUT / "examples/saxpy.py"]
     environment = os.environ | {"PYTHONPATH": str(CHECKOUT), "PYTHONUTF8": "1"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert (done.returncode, done.stdout[:7]) == (0, "saxpy: "), done.stderr
+    assert (done.returncode, done.stdout[:7]) == (0, "saxpy, "), done.stderr
 
 
 def test_a_notebook_shows_the_verdict_with_its_chart(tmp_path):

@@ -164,7 +164,8 @@ def test_a_function_on_pyopencls_arrays_is_checked_in_every_mode_and_timed():
     rows = answer.frame.query("variant == 'mine'")
     assert set(rows.status) == {"ok"}
     assert {"staged", "resident", "zero-copy"} <= set(rows["mode"])
-    assert (rows.kernel_s <= rows.total_s).all()
+    # The phases of `staged` come from other runs than its total.
+    assert rows.query("mode != 'staged'").eval("0 < kernel_s <= total_s").all()
     wrong = {"mine": bench.OnDevice(lambda a, x, y: with_pyopencl(a + 1, x, y), "pyopencl")}
     with pytest.raises(bench.WrongAnswer, match=r"y\[0\]"):
         bench.check(saxpy, args, wrong, devices=devices, modes="pageable")

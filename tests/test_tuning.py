@@ -96,9 +96,10 @@ def test_tune_refuses_a_fast_wrong_candidate_and_run_records_the_winner(tmp_path
         )
 
     def run(folder):
-        done = command("run", "--quick", "--modes", "zero-copy", "--out", folder)
+        assert command("run", "--quick", "--modes", "zero-copy", "--out", folder).returncode == 0
         (measurement,) = store.load(tmp_path / folder).measurements
-        assert ("that `tune` stored" in done.stdout) == bool(measurement.tunings)
+        page = (tmp_path / folder / "report.html").read_text("utf-8")
+        assert ("that `tune` stored" in page) == bool(measurement.tunings)
         return read_csv(tmp_path / folder / "results.csv")[0]["tuning"]
 
     output = command("tune", "--budget", 60).stdout
