@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from bench._measure import device_context, finalist
+from bench._measure import ceilings, device_context, finalist
 from bench._plan import discovery, plan
 from bench._report import folder
 from bench._results.whole_files import write_whole
@@ -30,6 +30,7 @@ def sample_briefly(assign=setattr):
         assign(plan, name, replace(effort, rule=rule, run_off_s=run_off_s))
     for name in ("_SETTLING_S", "_TURN_S"):
         assign(finalist, name, SHARE_OF_THE_TIME * getattr(finalist, name))
+    assign(ceilings, "_LONG_ENOUGH_S", SHARE_OF_THE_TIME * ceilings._LONG_ENOUGH_S)
     assign(device_context, "_LEAST_SWEEP", 4 * MIB)
 
 

@@ -27,6 +27,12 @@ def said(*cases):
     return str(judge(Run(results(*cases)), "smooth")).splitlines()
 
 
+@pytest.mark.parametrize(("status", "was_tried"), [("skipped", True), ("unsupported", False)])
+def test_a_compiled_variant_that_was_too_slow_to_time_gained_nothing(status, was_tried):
+    untimed = replace(case("serial", 0, "numba", make=broken), status=status)
+    assert said(case("python", 7), untimed)[1].endswith("gained nothing clear.") == was_tried
+
+
 def test_without_a_gpu_it_gives_the_gain_from_compiling_and_the_most_that_a_card_could_add():
     made = case("serial", 35, "numba"), case("threads", 31, "numba-parallel")
     assert said(case("python", 1400), *made) == [

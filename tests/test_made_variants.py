@@ -177,6 +177,20 @@ def test_what_numba_refuses_is_named_with_the_users_line():
         )
 
 
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda x: x.std(axis=0), "it has no std(array(float64, 2d, C), axis=0)"),
+        (lambda x: np.mean(x, axis=0), "it has no mean(array(float64, 2d, C), axis=0)"),
+        (lambda x: scipy.signal.hilbert(x), "Unknown attribute 'hilbert' of scipy.signal"),
+    ],
+)
+def test_a_refusal_names_the_call_that_numba_lacks(function, cause):
+    with pytest.raises(CannotRunError) as caught:
+        Compiled(function, "serial")(np.ones((2, 2)))
+    assert in_full(caught.value.reason).endswith(cause)
+
+
 @pytest.fixture
 def cupy(monkeypatch):
     """Modules of CuPy's names, whose functions say that they were called."""

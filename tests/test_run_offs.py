@@ -16,7 +16,7 @@ from bench._analysis.fleet import entrants
 from bench._analysis.run import Run
 from bench._plan.run_offs import next_heats
 from bench._results import store
-from bench._results.model import Heat, Selection
+from bench._results.model import Heat, Selection, Work
 from bench._run.heats import take_turns
 from bench._units import GIB, KIB, MIB
 
@@ -129,6 +129,18 @@ def test_the_fastest_on_a_cpu_must_beat_every_close_rival():
     times["serial"] = 10.1
     found = verdict(played(made, lambda case: times[case.device]))
     assert found["claim"] == "nothing beat serial code"
+
+
+@pytest.mark.parametrize(
+    ("made_ms", "is_quick", "has_heats"),
+    [(14, True, False), (9, True, False), (8, True, True), (14, False, True), (9, False, True)],
+)
+def test_a_quick_answer_waits_only_for_advice_that_is_worth_having(made_ms, is_quick, has_heats):
+    work = {"work": Work(GIB, 0, GIB, is_tiled=False)}
+    own = replace(timed("python", 10), **work)
+    rows = replace(timed("threads", made_ms, variant="rows"), peer="threads", advice="Do.", **work)
+    times = {own.case: 10, rows.case: made_ms}
+    assert bool(played(with_run_offs(own, rows), times.get, is_quick=is_quick).heats) == has_heats
 
 
 def crossing_at(size):

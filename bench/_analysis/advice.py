@@ -70,8 +70,15 @@ def _times(standing: Standing) -> Iterator[str]:
         text = f"With {code_name(best)} it takes {time_words(best.seconds)}"
         than = f" than {own.case.variant}" if own and own.is_peer else ""
         yield f"{text}, {faster_words(own.seconds / best.seconds)}{than}." if own else f"{text}."
-    elif not peer and any(each.is_made for each in _on_cpu(standing)):
+    elif not peer and (any(each.is_made for each in _on_cpu(standing)) or _gave_up(standing)):
         yield "Compiling or threading it gained nothing clear."
+
+
+def _gave_up(standing: Standing) -> bool:
+    """Tell whether a variant for the CPU was made, and was too slow to time."""
+    skipped = (m.case for m in standing.run.measurements if m.advice and m.status == "skipped")
+    here = standing.workload, standing.size, "host"
+    return any((case.task, case.size_bytes, case.mode) == here for case in skipped)
 
 
 def _on_cpu(standing: Standing) -> list[Timing]:

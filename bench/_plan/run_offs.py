@@ -21,6 +21,7 @@ Field = tuple[Case, ...]
 
 # A task's nearest shapes are not exactly twice apart.
 _NEAR_ENOUGH = 2.05
+_WORTH_PROVING = 1.2
 
 
 def next_heats(plan: Plan, results: Results) -> dict[DatasetKey, Field]:
@@ -42,7 +43,7 @@ def _wanted(plan: Plan, run: Run, task: str) -> Iterator[Field]:
         return
     about = Question(run, task, size)
     for lead in _stated(about):
-        if _goes_on(plan, run, lead):
+        if _goes_on(plan, run, lead) and not (plan.is_quick and _is_slight_advice(run, lead)):
             yield lead.case, lead.rival
     for hardware in about.accelerators:
         for place in ALL_PLACES:
@@ -65,6 +66,14 @@ def _stated(about: Question) -> Iterator[Lead]:
     for place in ("pinned", "device"):
         yield from (each.lead for each in about.duels(about.size, place))
     yield from (each.lead for _, each in splits_against_one(about.run, about.workload) if each)
+
+
+def _is_slight_advice(run: Run, lead: Lead) -> bool:
+    """Tell whether a variant that the suite made for the CPU gains little on the user's code."""
+    own, rival = run.timings[lead.case], run.timings[lead.rival]
+    if own.is_made == rival.is_made or {own.device.hardware, rival.device.hardware} != {HOST}:
+        return False
+    return (lead.speedup.median if own.is_made else 1 / lead.speedup.median) < _WORTH_PROVING
 
 
 def _for_crossover(plan: Plan, run: Run, found: Crossover) -> Iterator[Field]:

@@ -27,7 +27,7 @@ from bench._units import GIB, format_size
 from bench._workloads.task import SEED
 
 _MOST_ROUNDS, _ENOUGH_S = 5, 0.8
-_MANY_CORES, _MUCH_MEMORY = 8, 8 * GIB
+_MUCH_MEMORY = 8 * GIB
 
 Workers = Mapping[str, RemoteWorker]
 Turn = Callable[[], tuple[float, float]]
@@ -66,11 +66,9 @@ class RunOffs:
                     worker.close()
 
     def _new_workers(self, field: Field, stack: ExitStack) -> list[Workers]:
-        """Starting takes longer than a heat, so a large machine starts those of several at once."""
+        """Starting takes longer than a heat, so those of several start at once if there is room."""
         plan = self._plan
-        is_large = _machine.usable_cores() >= _MANY_CORES and all(
-            device.info.memory_bytes >= _MUCH_MEMORY for device in plan.workers
-        )
+        has_room = all(device.info.memory_bytes >= _MUCH_MEMORY for device in plan.workers)
         sets: list[Workers] = [
             {
                 device.info.id: stack.enter_context(
@@ -78,7 +76,7 @@ class RunOffs:
                 )
                 for device in plan.workers
             }
-            for _ in range(LEAST_HEATS if is_large else 1)
+            for _ in range(LEAST_HEATS if has_room else 1)
         ]
         cases = {plan.worker_of(plan.device_of(case)): case for case in field}
 

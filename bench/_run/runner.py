@@ -34,7 +34,7 @@ from bench._workloads.variants import Variant
 
 # How long a variant is called again and again, to meet what goes wrong only now and then.
 _FIRST_REPEATS_S, _LATER_REPEATS_S, _QUICK_REPEATS_S, _SHIPPED_REPEATS_S = 3.0, 0.3, 0.1, 0.005
-_HOPELESS, _LEAST_HOPELESS_S = 5, 0.2
+_HOPELESS, _LEAST_HOPELESS_S, _QUICK_HOPELESS_S = 5, 0.2, 0.05
 _PROBE_SHARE_OF_CASE_BUDGET, _MOST_PROBE_SAMPLES = 0.2, 25
 
 
@@ -239,7 +239,10 @@ class Runner:
         if blank.advice:
             repeat_s = _QUICK_REPEATS_S if self._plan.is_quick else _LATER_REPEATS_S
         repeat_s = repeat_s if task.origin else _SHIPPED_REPEATS_S
-        most_s = max(_LEAST_HOPELESS_S, _HOPELESS * task.reference_s(case.size_bytes))
+        # On a card, this call's plain copies may take far longer than the route that is timed.
+        is_brief = self._plan.is_quick and case.mode == "host"
+        least_s = _QUICK_HOPELESS_S if is_brief else _LEAST_HOPELESS_S
+        most_s = max(least_s, _HOPELESS * task.reference_s(case.size_bytes))
         most_s, kernel = most_s if blank.advice else inf, _kernel_on(worker, case)
         if self._call_s.get(kernel, 0) <= most_s:  # A larger input would take no less time.
             weight = 2 * self._weight(blank)

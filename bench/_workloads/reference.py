@@ -86,8 +86,12 @@ def start_numba() -> None:
 
 def why_numba_failed(error: Exception) -> str:
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    text = re.sub(r"type Module\(<module '(.*?)'.*>\)", r"\1", text)
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     cause = next((line for line in lines if not line.startswith("Failed in")), type(error).__name__)
+    # Its first line then names no more than a function's address.
+    if call := re.search(r"^ *>>> (?:npy_|array_)?(.*)", text, re.MULTILINE):
+        cause = "it has no " + re.sub(r"Literal\[\w+\]\((.*?)\)", r"\1", call[1])
     place = re.search(r'File "(?:[^"]*[\\/])?([^"]*)", line (\d+)', text)
     at = f"{place[1]}:{place[2]}: " if place else ""
     return Redacted(type(error).__name__, f"{at}{cause}"[:300].rstrip("."))
