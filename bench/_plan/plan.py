@@ -55,6 +55,8 @@ _FULL = _Effort(
 _LEAST_FOR_ENERGY = 16 * MIB
 # The budgets for all cases are those of so many tasks, and grow with more.
 _TASKS_IN_BUDGET = 2
+# Someone is waiting for the answer on a function, and its checks take longer.
+_SHARE_FOR_FUNCTIONS = 0.5
 _LARGEST_FOR_FUNCTIONS = 64 * MIB
 # Checking and timing a function at one size call it about so often.
 _CALLS_AT_A_SIZE, _PATIENCE_S = 30, 60
@@ -200,9 +202,8 @@ def make_plan(
         raise _nothing_matches(selection, named)
 
     is_narrow = selection.variants and "all" not in selection.variants
-    budget_s = effort.budget_s * max(1, len(tasks) / _TASKS_IN_BUDGET) / len(placed)
-    if selection.quick and not any(task.is_tiled for task in tasks):
-        budget_s /= _TASKS_IN_BUDGET  # Someone is waiting for the answer on one function.
+    share = 1 if selection.full or any(task.is_tiled for task in tasks) else _SHARE_FOR_FUNCTIONS
+    budget_s = share * effort.budget_s * max(1, len(tasks) / _TASKS_IN_BUDGET) / len(placed)
     devices = _used_devices([*placed.values()], inventory.devices)
     return Plan(
         devices=devices,

@@ -55,7 +55,10 @@ class RunOffs:
         self._datasets: dict[DatasetKey, SharedDataset] = {}
         self._rng = random.Random()
 
-    def run(self) -> Iterator[Finding]:
+    def run(self, made: dict[DatasetKey, SharedDataset]) -> Iterator[Finding]:
+        """`made` has datasets that exist already. They are taken out, so that they can be freed."""
+        self._datasets = dict(made)
+        made.clear()
         ready: list[Workers] = []
         with ExitStack() as stack:
             while fields := next_heats(self._plan, self._results()):

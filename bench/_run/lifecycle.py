@@ -111,8 +111,10 @@ class Recorder:
         return self.results
 
     def _findings(self, progress: Progress) -> Generator[Finding, None, None]:
-        yield from Runner(self._prepared.plan, progress, self.results).run()
-        yield from RunOffs(self._prepared.plan, progress, lambda: self.results).run()
+        runner = Runner(self._prepared.plan, progress, self.results)
+        yield from runner.run()
+        run_offs = RunOffs(self._prepared.plan, progress, lambda: self.results)
+        yield from run_offs.run(runner.last_datasets)
 
     def _store(self, results: Results) -> None:
         if SHARED_MACHINE not in results.notes and self._concurrent_runs.has_company():

@@ -52,6 +52,8 @@ class Runner:
         self._call_s: dict[Case, float] = {}
         self._untimed: dict[DatasetKey, str] = {}
         self._probed: set[str] = set()
+        self.last_datasets: dict[DatasetKey, SharedDataset] = {}
+        """Those of the last batch, which has the largest size, and so most of the run-offs."""
         self._has_arithmetic = any(blank.work.precision for blank in plan.blanks)
 
     def run(self) -> Iterator[Finding]:
@@ -96,6 +98,8 @@ class Runner:
         self, batch: Sequence[DatasetKey], probes: Mapping[str, Probing]
     ) -> Iterator[Finding]:
         shared: dict[DatasetKey, SharedDataset] = {}
+        if batch:
+            self.last_datasets = shared
         for key in batch:
             yield from self._make_dataset(key, shared)
         plan = self._plan
