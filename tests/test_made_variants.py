@@ -23,9 +23,11 @@ from bench._plan.plan import make_plan, next_cases
 from bench._results.model import Selection
 from bench._results.privacy import in_full
 from bench._run.findings import Fault, untimed
+from bench._workloads import reference
 from bench._workloads.compiling import Compiled
 from bench._workloads.loading import task_for
 from bench._workloads.on_cupy import OnCupy
+from bench._workloads.rebinding import helpers_of
 from bench._workloads.rows import BLOCK_BYTES, InBlocks, find_cut, keyed
 
 from made_up import timed
@@ -162,6 +164,21 @@ def test_a_loop_is_parallel_only_through_prange():
     for _ in range(2):
         with pytest.raises(CannotRunError, match="nothing in it to run in parallel"):
             Compiled(squares, "parallel")(TABLE[0])
+
+
+@pytest.mark.parametrize("name", ["code", "statistics"])
+def test_a_users_file_with_a_standard_modules_name_is_compiled_too(name, tmp_path):
+    (module := ModuleType(name)).__file__ = str(tmp_path / f"{name}.py")
+    text = "import math\ndef half(x): return x / 2\ndef root(x): return math.sqrt(half(x))"
+    exec(compile(text, module.__file__, "exec"), vars(module))
+    assert helpers_of(module.root) == [module.root, module.half]
+    tiled = reference.compiled(module.root, on_disk=False).call
+    assert (tiled(8.0), len(tiled.signatures)) == (2, 1)
+
+
+def test_a_tiled_reference_may_call_a_helper_through_its_module():
+    (helpers := ModuleType("helpers")).half = lambda x: x / 2
+    assert reference.compiled(lambda x: helpers.half(x), on_disk=False).call(8.0) == 4
 
 
 def test_what_numba_refuses_is_named_with_the_users_line():

@@ -11,12 +11,20 @@ from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-_LIBRARIES = {"numpy", "scipy", "numba", "cupy", "cupyx", *sys.stdlib_module_names} - {"__main__"}
+from bench._user_code.modules import is_users
+
+_LIBRARIES = {"numpy", "scipy", "numba", "cupy", "cupyx"}
+_STANDARD = sys.stdlib_module_names - {"__main__"}
 
 
-def is_library(module_name: str | None) -> bool:
-    """Tell whether it is code that a compiler or a card knows by name, and that is not followed."""
-    return (module_name or "").partition(".")[0] in _LIBRARIES
+def _is_library(namespace: dict[str, Any]) -> bool:
+    """Tell whether it is code that a compiler or a card knows by name, and that is not followed.
+
+    A user's file may have such a name too, as code.py and signal.py do.
+    """
+    name, file = namespace.get("__name__") or "", namespace.get("__file__")
+    top = name.partition(".")[0]
+    return top in _LIBRARIES or (top in _STANDARD and not (file and is_users(file)))
 
 
 def names_in(code: CodeType) -> Iterator[str]:
@@ -50,9 +58,9 @@ class Rebinder:
         if isinstance(value, partial):
             return partial(self.rebound(value.func), *value.args, **value.keywords)
         # A decorator's wrapper takes the module's name from the function inside.
-        if inspect.isfunction(value) and not is_library(value.__globals__.get("__name__")):
+        if inspect.isfunction(value) and not _is_library(value.__globals__):
             return self.functions.get(value) or self._copy(value)
-        if isinstance(value, ModuleType) and not is_library(value.__name__):
+        if isinstance(value, ModuleType) and not _is_library(vars(value)):
             return self._module(value, mentioned)
         return self.other(value)
 

@@ -1,6 +1,5 @@
 """A tiled workload's reference, interpreted or compiled from the same source."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from bench._errors import UsageError
 from bench._results.privacy import Redacted
 from bench._workloads.problem import Arrays, Problem
+from bench._workloads.rebinding import Rebinder
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def interpreted(function: Callable[..., object]) -> HostFunction:
 @cache
 def compiled(function: Callable[..., object], on_disk: bool) -> HostFunction:
     """Numba's cache on disk misses an edit to a helper in another file, so users' has none."""
-    return HostFunction(_with_helpers(_plain(function), on_disk, {}))
+    return HostFunction(_Compiler(on_disk).rebound(_plain(function)))
 
 
 def compile_function(
@@ -105,19 +105,15 @@ def _plain(function: Callable[..., object]) -> Any:
     return getattr(function, "py_func", function)
 
 
-def _with_helpers(function: FunctionType, on_disk: bool, done: dict[FunctionType, Any]) -> Any:
-    """Compile a copy, so that the interpreted function goes on calling interpreted helpers."""
-    if function not in done:
-        names = dict(function.__globals__)
-        copy = FunctionType(
-            function.__code__, names, None, function.__defaults__, function.__closure__
-        )
-        done[function] = compile_function(copy, on_disk, **_declared_options(names))
-        for name in function.__code__.co_names:
-            helper = names.get(name)
-            if inspect.isfunction(helper) and not _is_known_to_numba(helper):
-                names[name] = _with_helpers(helper, on_disk, done)
-    return done[function]
+class _Compiler(Rebinder):
+    """It compiles copies, so that the interpreted function goes on calling interpreted helpers."""
+
+    def __init__(self, on_disk: bool) -> None:
+        super().__init__()
+        self._on_disk = on_disk
+
+    def wrap(self, copy: FunctionType) -> Any:
+        return compile_function(copy, self._on_disk, **_declared_options(copy.__globals__))
 
 
 def _declared_options(namespace: dict[str, Any]) -> dict[str, Any]:
@@ -130,7 +126,3 @@ def _declared_options(namespace: dict[str, Any]) -> dict[str, Any]:
         "fastmath": {"reassoc", "contract"} if namespace.get("SUMS_IN_ANY_ORDER") else False,
         "error_model": "numpy",  # A test for zero before each division would stop vectorising.
     }
-
-
-def _is_known_to_numba(function: FunctionType) -> bool:
-    return (function.__module__ or "").partition(".")[0] in ("numpy", "numba", "random")
