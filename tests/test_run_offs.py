@@ -122,13 +122,13 @@ def test_the_fastest_on_a_cpu_must_beat_every_close_rival():
     times = {"threads": 10, "opencl:2": 13, "serial": 8}
     assert (
         verdict(played(made, lambda case: times[case.device]))["claim"]
-        == "nothing beat serial code"
+        == "nothing clearly beats serial code"
     )
     done = Run(played(made, lambda case: times[case.device]))
     assert [timing.case.device for _, timing in entrants([done], "gapmap", GIB)] == ["serial"]
     times["serial"] = 10.1
     found = verdict(played(made, lambda case: times[case.device]))
-    assert found["claim"] == "nothing beat serial code"
+    assert found["claim"] == "nothing clearly beats serial code"
 
 
 @pytest.mark.parametrize(

@@ -107,8 +107,10 @@ def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdi
             if (labels := [label for label, winner in contests.items() if winner == kind])
         ]
     doubted = [name for name, each in verdicts.items() if "caution" in dict(each.points)]
-    if doubted:
-        points.append(Point("caution", f"The verdict comes with a caution on {_some(doubted)}."))
+    for name in doubted[:1]:
+        more = f" There is a caution on {_some(doubted[1:])} too." if doubted[1:] else ""
+        caution = dict(verdicts[name].points)["caution"]
+        points.append(Point("caution", f"{name}: {caution}{more}"))
     size = common_size(runs, workload)
     field = entrants(runs, workload, size) if size else []
     if len({run for run, _ in field}) > 1:

@@ -26,7 +26,8 @@ def headline(standing: Standing, what_ifs: Sequence[WhatIf], action: str) -> str
     first = next(iter(prospects(standing, what_ifs)), None)
     if not (cpu and first and first.bound):
         return action or "keep it as it is"
-    is_hopeless = first.estimates and MEASURED_ERROR * first.estimates["ordinary"] < 1
+    # At the estimate's greatest error, that would still be only a small gain.
+    is_hopeless = first.estimates and first.estimates["ordinary"] < 1
     if is_hopeless or not first.bound.is_worth_trying:
         return f"{action or 'keep it on the CPU'}; a GPU would hardly pay"
     if cpu.seconds < _LEAST_WORTH_PORTING_S or any(each.status == "skipped" for each in tried):

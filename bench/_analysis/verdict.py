@@ -77,7 +77,7 @@ def _finding(standing: Standing) -> str:
     if not standing.is_tiled:
         return advice.claim(standing)
     if not standing.beats_serial:
-        return "nothing beat serial code"
+        return "nothing clearly beats serial code"
     gain = faster_words(base.seconds / cpu.seconds)
     return f"{cores} {'are' if cores.endswith('s') else 'is'} {gain} than serial code"
 

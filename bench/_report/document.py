@@ -79,7 +79,7 @@ class Report:
     """The plots that compare machines, prices and dates."""
     prices: Prices
     priced: Table
-    has_what_ifs: bool
+    what_ifs: tuple[WhatIf, ...]
     across: tuple[Table, ...] = ()
     """This and the next two are only in a report of several runs."""
     slow: tuple[str, ...] = ()
@@ -121,7 +121,7 @@ def compose(runs: Sequence[Run], prices: Prices, what_ifs: Sequence[WhatIf]) -> 
     only, plots = sections[0], tuple(_plots_across(runs, prices))
     verdicts = tuple(each.verdict for each in only.findings)
     title, priced = f"Does a GPU pay on {only.run.label}?", tables.prices_table(runs, prices)
-    report = Report(title, only.warnings, verdicts, sections, plots, prices, priced, bool(what_ifs))
+    report = Report(title, only.warnings, verdicts, sections, plots, prices, priced, (*what_ifs,))
     if len(runs) == 1:
         return report
 
@@ -209,7 +209,7 @@ def _section(run: Run, what_ifs: Sequence[WhatIf], prefix: str, is_detailed: boo
         tuple(_warnings(run)),
         tuple(findings),
         is_detailed,
-        tuple(map(named, across.overview(standings))) if is_detailed else (),
+        tuple(map(named, across.overview(standings, what_ifs))) if is_detailed else (),
         payback_tables.projections_table(standings, what_ifs),
         (*(details if is_detailed else ()), tables.ceilings_table(run)),
         tables.devices_table(run.devices.values()),

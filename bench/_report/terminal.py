@@ -80,7 +80,7 @@ def show_report(report: Report, is_verbose: bool, already_said: str | None = Non
     show_verdicts(report.verdicts)
     _show_warnings(report.slow)
     for section in report.sections:
-        if report.merged and (is_verbose or report.has_what_ifs):
+        if report.merged and (is_verbose or report.what_ifs):
             say(f"On {section.run.label}", "underline")
             show_verdicts(each.verdict for each in section.findings if is_verbose)
         show_tables(report, section, is_verbose)
@@ -101,7 +101,7 @@ def show_tables(report: Report, section: Section, is_verbose: bool) -> None:
             show_table(timings_table(run, standing.workload, standing.size).only(*_SHORT_COLUMNS))
         for table in (*section.details, not_ok_table(run.measurements, wording=in_full)):
             show_table(table)
-    if is_verbose or report.has_what_ifs:
+    if is_verbose or report.what_ifs:
         show_table(section.projections)
 
 

@@ -9,6 +9,7 @@ from bench._analysis.prices import Prices, priced_entrants
 from bench._analysis.prospects import MEASURED_ERROR
 from bench._analysis.run import Run, common_size
 from bench._analysis.standing import Standing
+from bench._analysis.what_if import WhatIf
 from bench._analysis.words import (
     capital,
     faster_words,
@@ -27,9 +28,9 @@ from bench._units import format_number, format_price, format_rate, listed
 _MOST_BARS, _MOST_DATES, _DAY_S = 11, 5, 86400
 
 
-def overview(standings: Sequence[Standing]) -> Iterator[Plot]:
+def overview(standings: Sequence[Standing], what_ifs: Sequence[WhatIf]) -> Iterator[Plot]:
     """Set a card against the CPU in every workload; without one, its estimate."""
-    found = [(each, _against_cpu(each)) for each in standings if each.on_cpu]
+    found = [(each, _against_cpu(each, what_ifs)) for each in standings if each.on_cpu]
     has_card = any(each.challengers for each in standings)
     shown = sorted(
         ((each, bar) for each, bar in found if bar and bar.is_projected != has_card),
@@ -39,7 +40,8 @@ def overview(standings: Sequence[Standing]) -> Iterator[Plot]:
         return
     first, wins = shown[0][0], [_wins(each, bar) for each, bar in shown]
     names = {each.challengers[0].name for each, _ in shown if each.challengers}
-    name = "best GPU" if len(names) > 1 else names.pop() if names else prospects(first, ())[0].name
+    names = names or {prospects(first, what_ifs)[0].name}
+    name = "best GPU" if len(names) > 1 else names.pop()
     title = f"the {name} wins" if has_card else f"by projection, the {name} would win"
     count = f"{sum(wins) or 'none'} of {len(shown)} workloads"
     title += f" {count}".replace("none of 2 workloads", "neither workload")
@@ -146,13 +148,14 @@ def history(runs: Sequence[Run], workload: str, prefix: str) -> Iterator[Plot]:
     )
 
 
-def _against_cpu(standing: Standing) -> Bar | None:
+def _against_cpu(standing: Standing, what_ifs: Sequence[WhatIf]) -> Bar | None:
     for first in standing.challengers[:1]:
         text = f"{ratio_words(first.speedup)}, {first.outcome.replace('undecided', 'too close')}"
         return Bar(first.speedup, text, KINDS[first.kind])
-    for prospect in prospects(standing, ())[:1]:
+    for prospect in prospects(standing, what_ifs)[:1]:
         if gain := prospect.estimates.get("ordinary"):
-            return Bar(gain, f"about {roughly(gain)}", KINDS["gpu"], True)
+            colour = KINDS["apu" if prospect.device.is_apu else "gpu"]
+            return Bar(gain, f"about {roughly(gain)}", colour, True)
     return None
 
 

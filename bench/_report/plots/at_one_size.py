@@ -171,6 +171,8 @@ def efficiency(standing: Standing) -> Plot | None:
         "The limit is the rate of each device's own memory, or of its arithmetic where that takes "
         "longer, measured in the same run. Near it, no better kernel could gain much."
     )
+    if any(each.alone and each.alone.run_off_s for each in each_code(standing).values()):
+        caption += " A kernel that was in a run-off is scaled to its total there."
     if max(bests.values()) > 1:
         caption += " The limit is itself a measurement, so a kernel can pass it."
     chart = Bars(tuple(rows), {"efficiency": tuple(rows.values())}, axis)

@@ -87,7 +87,6 @@ def _of(card: Challenger, time: str) -> SecondsAt:
 def _gain_by_size(each_size: Sequence[Standing]) -> str:
     known = [(at, base) for at in each_size if (base := _as_it_is(at))]
     gains = [(at, base / at.on_cpu.seconds) for at, base in known if at.on_cpu]
-    ends = [f"{ratio_words(gain)} at {size_words(at.size)}" for at, gain in gains[:1] + gains[-1:]]
     if not gains[1:]:
         last = next(
             filter(None, (at.on_cpu or next(iter(at.challengers), None) for at in each_size[::-1]))
@@ -95,4 +94,12 @@ def _gain_by_size(each_size: Sequence[Standing]) -> str:
         size = size_words(last.timing.case.size_bytes)
         return f"the {last.name} takes {time_words(last.seconds)} at {size}"
     over = "serial code" if each_size[0].is_tiled else "your function"
-    return f"the CPU's gain over {over} is {ends[0]}, and {ends[1]}"
+    small, large = (size_words(at.size) for at, _ in (gains[0], gains[-1]))
+    first, final = (
+        ratio_words(gain) if (at.beats_serial if at.is_tiled else gain > 1) else ""
+        for at, gain in (gains[0], gains[-1])
+    )
+    if not (first or final):
+        return f"the CPU has no clear gain over {over} at {small} or at {large}"
+    ends = f"{first or 'unclear'} at {small}, and {final or 'unclear'} at {large}"
+    return f"the CPU's gain over {over} is {ends}"

@@ -109,7 +109,9 @@ class Lines:
         xs = [x for line in self.lines for x in line.xs]
         if self.dates:
             return floor(min(xs)), max(xs) + (max(xs) - min(xs)) / 50
-        return 4 * KIB * SIZE_STEP ** floor(log(1.03 * min(xs) / 4 / KIB, SIZE_STEP)), 1.1 * max(xs)
+        low = 4 * KIB * SIZE_STEP ** floor(log(1.03 * min(xs) / 4 / KIB, SIZE_STEP))
+        # LibreOffice misplaces the labels of an axis that has under three.
+        return low, 1.1 * max(*xs, low * SIZE_STEP**2)
 
     @property
     def x_ticks(self) -> Ticks:

@@ -84,15 +84,15 @@ def _question(report: Report, finding: Finding) -> tuple[str, str]:
 
 
 def _cover(report: Report, title: str, line: str) -> Slide:
-    runs = [section.run for section in report.sections]
+    runs = [each.run for each in report.sections if each.findings] or [report.lead.run]
     labels = list(dict.fromkeys(run.results.machine.label for run in runs))
     dates = sorted({run.results.started[:10] for run in runs})
     where = [plural(len(labels), "machine")] if labels[2:] else map(label, labels)
     when = " to ".join(dict.fromkeys((dates[0], dates[-1])))
     lines = _within(title, [line, *where, when])
     notes = [
-        "A GPU computes faster than a CPU, but the data has to get there and back. We measured "
-        f"whether it pays all the same, on {listed(run.label for run in runs)}.",
+        "A GPU computes faster than a CPU, but the data has to get there and back. We asked "
+        f"whether it pays all the same, and measured on {listed(run.label for run in runs)}.",
         *report.warnings,
         *([f"The charts of one machine are from {report.lead.run.label}."] if runs[1:] else []),
     ]
@@ -115,9 +115,10 @@ def _compared(report: Report, standing: Standing) -> Iterator[Slide]:
         count += len(codes)
     notes = (
         "The baseline is the serial Python reference, compiled by Numba, since beating an "
-        "interpreter would prove little. The CPU's code is tuned as seriously as the GPU's. Each "
-        "device is shown by its best code and its best route."
+        "interpreter would prove little. Each device is shown by its best code and its best route."
     )
+    if standing.challengers and run.tasks[standing.workload].workload in WORKLOADS:
+        notes += " The CPU's code is tuned as seriously as the GPU's."
     who = f"On {label(run.label)}, we" if report.merged else "We"
     title = f"{who} timed {plural(count, 'parallel version')}"
     title += " against serial code" if standing.baseline else ""
@@ -143,14 +144,16 @@ def _of_plot(plot: Plot, verdict: Verdict | None = None, kind: str = "") -> Slid
         if verdict
         else []
     )
-    where = [f"This was measured on {plot.source}."] if plot.source and not verdict else []
+    where = [f"The measurements are from {plot.source}."] if plot.source and not verdict else []
     return Slide(plot.title, plot.chart, "\n".join([f"{plot.title}.", plot.caption, *said, *where]))
 
 
 def _conclusions(report: Report, finding: Finding) -> list[Slide]:
     verdict, standing = finding.verdict, finding.standing
     assert standing
-    notes = [str(verdict), *(str(each) for each in report.verdicts if each is not verdict)]
+    notes = [str(verdict)]
+    for other in (each for each in report.verdicts if each is not verdict):
+        notes.append(str(other) if other.workload == verdict.workload else other.title)
     rivals = [
         f
         for each in report.sections
@@ -176,7 +179,7 @@ def _conclusions(report: Report, finding: Finding) -> list[Slide]:
     for first in standing.challengers[:1]:
         if found := standing.crossover(first):
             lines.append(f"{capital(crossover_words(found, first.name))}.")
-    for each in prospects(standing, ())[: 0 if card else 1]:
+    for each in prospects(standing, report.what_ifs)[: 0 if card else 1]:
         if each.bound and each.bound.is_telling:
             gain = f"could gain {at_most(each.bound.gain)}" if each.bound.gain > 1 else "cannot win"
             lines.append(f"The {each.name} {gain}.")
@@ -199,6 +202,21 @@ def _other_findings(report: Report, told: Finding) -> Iterator[Slide]:
         for plot in [*finding.plots.values()][:1]:
             yield replace(_of_plot(plot), notes=f"{finding.verdict}\n{plot.caption}")
     yield from (slide for _, slide in _elsewhere(report, told, "speedup"))
+    yield from _only_elsewhere(report)
+
+
+def _only_elsewhere(report: Report) -> Iterator[Slide]:
+    """Give each workload that the talk's machine did not run, from a machine with a GPU if any."""
+    shown = {each.verdict.workload for each in report.lead.findings if each.standing}
+    found = [(s.run, each) for s in report.sections for each in s.findings if each.standing]
+    for run, finding in sorted(found, key=lambda pair: not pair[1].verdict.winner):
+        verdict, plot = finding.verdict, next(iter(finding.plots.values()), None)
+        if verdict.workload not in shown:
+            shown.add(verdict.workload)
+            claim = plot.title if plot else f"{verdict.subject}: {verdict.claim}"
+            title = f"On {label(run.label)}, {claim}"
+            body = plot.chart if plot else Text(_within(title, verdict.lines))
+            yield Slide(title, body, str(verdict))
 
 
 def _elsewhere(report: Report, told: Finding, kind: str) -> Iterator[tuple[Finding, Slide]]:

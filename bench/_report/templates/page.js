@@ -46,7 +46,7 @@ function drawBars({bars, rows, axis, layout, limits}, width) {
     };
   });
   const high = Math.max(...marks.map((mark) => mark.end));
-  const textPx = isStacked ? 2 : 12 + LETTER_PX * Math.max(...bars.map((bar) => bar.text.length));
+  const textPx = isStacked ? 2 : 22 + LETTER_PX * Math.max(...bars.map((bar) => bar.text.length));
   const perPx = high / Math.max(60, width - textPx - 10), height = rows.length * rowPx + 4;
   const figure = figureWith({
     width, height: Math.round(height) + 10, min_border: 4,
