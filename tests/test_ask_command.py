@@ -123,7 +123,7 @@ def test_functions_and_arguments_of_every_kind_get_a_verdict(function, args):
 def test_a_function_that_cannot_be_checked_is_told_why():
     with pytest.raises(bench.UsageError, match=r"test_ask_command.py:\d+: ZeroDivisionError"):
         bench.ask(lambda x: 1 // 0, (X,), **QUICK)
-    with pytest.raises(bench.UsageError, match="neither an array nor a number"):
+    with pytest.raises(bench.UsageError, match="neither a plain array nor a number"):
         bench.ask(lambda x: pd.DataFrame({"name": ["a"], "sum": [x.sum()]}), (X,), **QUICK)
     said = str(bench.ask(lambda x: x + np.random.default_rng().random(), (X,), **QUICK))
     assert "random" in said

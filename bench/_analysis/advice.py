@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from bench._analysis.contest import Duel
 from bench._analysis.reasons import Point
-from bench._analysis.run import fastest
+from bench._analysis.run import Run, fastest
 from bench._analysis.standing import Standing
 from bench._analysis.timings import YOUR_FUNCTION, Timing
-from bench._analysis.words import code_name, faster_words, time_words
-from bench._results.model import HOST
+from bench._analysis.words import capital, code_name, faster_words, time_words
+from bench._results.model import HOST, Measurement
+from bench._workloads.compiling import REFUSED
 
 _ACTIONS = {
     "numba": "compile it with Numba",
@@ -70,15 +71,25 @@ def _times(standing: Standing) -> Iterator[str]:
         text = f"With {code_name(best)} it takes {time_words(best.seconds)}"
         than = f" than {own.case.variant}" if own and own.is_peer else ""
         yield f"{text}, {faster_words(own.seconds / best.seconds)}{than}." if own else f"{text}."
-    elif not peer and (any(each.is_made for each in _on_cpu(standing)) or _gave_up(standing)):
-        yield "Compiling or threading it gained nothing clear."
+    elif not peer and (tried := _tried(standing)):
+        yield f"{capital(' or '.join(tried))} it gained nothing clear."
+    if not peer and uncompiled_loops(standing.run, standing.workload):
+        yield "Numba cannot compile it; if its loops are slow, mend that first."
 
 
-def _gave_up(standing: Standing) -> bool:
-    """Tell whether a variant for the CPU was made, and was too slow to time."""
-    skipped = (m.case for m in standing.run.measurements if m.advice and m.status == "skipped")
+def _tried(standing: Standing) -> list[str]:
+    """Name the ways that ran on the CPU, counting those that were too slow to time."""
     here = standing.workload, standing.size, "host"
-    return any((case.task, case.size_bytes, case.mode) == here for case in skipped)
+    made = (m for m in standing.run.measurements if m.advice and m.status in ("ok", "skipped"))
+    names = {m.case.variant for m in made if (m.case.task, m.case.size_bytes, m.case.mode) == here}
+    return ["compiling"] * bool(names - {"rows"}) + ["threading"] * bool(names - {"numba"})
+
+
+def uncompiled_loops(run: Run, workload: str) -> Measurement | None:
+    """Give Numba's refusal of a function with loops, where compiling might have gained the most."""
+    made = {m.case.variant: m for m in run.measurements if m.advice and m.case.task == workload}
+    refusal = made.get("numba") if "numba-prange" in made else None
+    return refusal if refusal and refusal.reason.startswith(REFUSED) else None
 
 
 def _on_cpu(standing: Standing) -> list[Timing]:

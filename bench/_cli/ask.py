@@ -30,7 +30,8 @@ def add_options(parser: ArgumentParser) -> None:
         "arguments",
         nargs="*",
         metavar="ARG",
-        help="a .npy file or a number (default: what the file's make(rng, n) returns)",
+        help="a .npy file or a number; put -- before one like -1e-3 "
+        "(default: what the file's make(rng, n) returns)",
     )
     run.add_options(parser, for_one_function=True)
 

@@ -12,7 +12,7 @@ from bench._errors import WrongOutputError
 from bench._measure.comparing import Allowed, compare, in_pieces
 from bench._measure.dataset import Dataset
 from bench._results.model import Accuracy
-from bench._workloads.arguments import Slot, rebuild, slots_in
+from bench._workloads.arguments import Slot, labels_of, rebuild, slots_in
 from bench._workloads.problem import Array, Arrays
 
 
@@ -27,11 +27,17 @@ def compare_answers(
     places: dict[str, list[NDArray[Any]]] = {
         name: [arrays[name]] if array.updated else [] for name, array in answers.items()
     }
+    has_same = bool(dataset.task.description.same)
     for slot, value in returned:
         places[slot.name].append(_converted(answers[slot.name], value))
         if dataset.problem.call and slot.shape not in (None, np.shape(value)):
             shapes = f"{np.shape(value)} for {slot.name}, not {slot.shape}"
             raise WrongOutputError(f"it returned the shape {shapes}")
+        if slot.labels and labels_of(value) not in ("", slot.labels) and not has_same:
+            raise WrongOutputError(
+                f"{slot.name} has other columns or another index than the reference's, or has them "
+                "in another order"
+            )
     got = {
         name: found[0] if found else _converted(answers[name], arrays.get(name))
         for name, found in places.items()

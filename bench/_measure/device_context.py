@@ -149,6 +149,7 @@ class DeviceContext:
     def run_once(self, job: Job, inputs: Arrays) -> None:
         route = (Call if job.function else Pageable)(job)
         load_inputs(route, inputs)
+        route.restore()
         route.run()
 
     @cached_property

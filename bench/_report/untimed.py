@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bench._analysis.advice import uncompiled_loops
 from bench._analysis.run import Run
 from bench._backends.registry import BACKENDS
 from bench._results.model import Measurement
@@ -33,4 +34,6 @@ def reasons_and_notes(run: Run) -> Iterator[str]:
         reasons.setdefault((each.case.variant, each.case.device), each.reason)
     for (variant, device), reason in reasons.items():
         yield f"{variant or 'The reference'} on {device}: {in_full(reason)}"
+    for refusal in filter(None, (uncompiled_loops(run, each) for each in run.workloads)):
+        yield in_full(refusal.reason)
     yield from (in_full(note) for note in run.results.notes if not note.startswith(_OF_DRIVERS))

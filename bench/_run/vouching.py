@@ -17,10 +17,14 @@ from bench._workloads.rounding import real_parts
 _SAMPLED = 1 << 12
 # A library that sums on several threads may round otherwise in each call.
 _REPEATS_TO = 1e-4
+_UNCHANGED = "the unchanged input"
 
 
-def passes(dataset: Dataset, got: Arrays) -> bool:
-    """Tell whether these arrays would be taken for the answer. A sample settles most cases."""
+def passes(dataset: Dataset, got: Arrays, refusal: type[Exception] = Exception) -> bool:
+    """Tell whether these arrays would be taken for the answer. A sample settles most cases.
+
+    By default any error is a `refusal`, since the user's `same` may raise on a made-up answer.
+    """
     arrays = [array for array in dataset.problem.arrays if array.name in got]
     if any(len(got[array.name]) != array.length for array in arrays):
         return False
@@ -31,7 +35,7 @@ def passes(dataset: Dataset, got: Arrays) -> bool:
             judge(sampled, arrays, {k: v[::step].copy() for k, v in got.items()}, "")
         with np.errstate(all="ignore"):
             judge(dataset, arrays, {k: np.ascontiguousarray(v) for k, v in got.items()}, "")
-    except Exception:  # The user's `same` may raise on such an answer.
+    except refusal:
         return False
     return True
 
@@ -57,6 +61,8 @@ def cannot_fail(dataset: Dataset, what_passes: str) -> str:
         cure = "generate left the inputs zero; fill them in place, as in x[:] = …"
     elif given.same or given.tolerance:
         cure = f"give other data, or a stricter {'same' if given.same else 'tolerance'}"
+    elif what_passes == _UNCHANGED:
+        cure = "give data that the work changes"
     else:
         cure = "give data on which the answer varies by more than its rounding"
     return f"the check cannot fail, since {what_passes} would pass: {cure}"
@@ -73,7 +79,7 @@ def require_repeatable(dataset: Dataset, first: Arrays, again: Arrays) -> None:
 
     problem = replace(dataset.problem, arrays=tuple(map(bounded, dataset.problem.arrays)))
     expected = {a.expected_name: first[a.name] for a in problem.arrays if a.name in first}
-    if not passes(replace(dataset, problem=problem, arrays=expected), again):
+    if not passes(replace(dataset, problem=problem, arrays=expected), again, WrongOutputError):
         raise ReferenceFault(
             "the reference disagrees with itself on the same arguments. It must write all of its "
             "answer, take no random numbers of its own, and keep no state"
@@ -128,7 +134,7 @@ def _trivial_answers(dataset: Dataset) -> Iterator[tuple[str, Arrays]]:
     for source in problem.inputs:
         kept = {a.name: dataset.arrays[(a if a.updated else source).name] for a in arrays}
         if all(a.updated or _is_like(a, source) for a in arrays):
-            yield "the unchanged input", kept
+            yield _UNCHANGED, kept
 
 
 def _is_like(array: Array, other: Array) -> bool:

@@ -4,21 +4,25 @@ A skeleton is a value with a `Slot` in place of each array. It holds no data, so
 send to a worker, where any route's memory can fill it.
 """
 
+import hashlib
 import pickle
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench._errors import WrongOutputError
+from bench._errors import UsageError, WrongOutputError
+from bench._workloads.layouts import Steps, steps_of
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 _HOLD_NO_ARRAY = (*_NUMBERS, np.generic, np.dtype, str, bytes, range, slice, type(None))
+_MOST_OVERLAP_WORK: Any = 100_000  # Its type stub allows only the two special values.
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,10 @@ class Slot:
     """It is None for a number."""
     layout: Literal["rows", "own", "view"] = "rows"
     """How the reference's array lies: in C order, in another order, or in an argument."""
+    steps: Steps = ()
+    """How an argument lies, for the functions on the host."""
+    labels: str = ""
+    """What stands for the columns and the index of a DataFrame or a Series that is returned."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,8 @@ class Flattener:
         """Return the skeleton. An answer's numbers are data too, and an argument's are not."""
         if isinstance(value, np.ndarray) and _is_numeric(value):
             if id(value) not in self._slots:
-                slot = Slot(name, value.shape, "rows" if value.flags.c_contiguous else "own")
+                steps = () if with_numbers else steps_of(value)
+                slot = Slot(name, value.shape, "rows" if value.flags.c_contiguous else "own", steps)
                 if _lies_in(value, self._arguments):
                     slot = Slot(name, value.shape, "view")
                 self._slots[id(value)], self.arrays[name] = slot, value
@@ -90,7 +99,7 @@ class Flattener:
             self.arrays[name] = np.asarray(value)
             return Slot(name, (len(value),) if isinstance(value, list) else None)
         if with_numbers and hasattr(value, "to_numpy") and _is_numeric(table := np.asarray(value)):
-            return self.flatten(table, name)  # Of a DataFrame or a Series, the values are compared.
+            return replace(self.flatten(table, name, True), labels=labels_of(value))
         if _is_sparse(value):
             # SciPy would sort an argument's rows in place, as if that were a part of the answer.
             if with_numbers or (hasattr(value, "indptr") and not value.has_canonical_format):
@@ -159,7 +168,10 @@ def completer(skeleton: Any, arguments: Sequence[NDArray[Any]]) -> Callable[[Any
     A lazy object has not done its work yet, and neither has a view where the reference copies.
     """
     if isinstance(skeleton, Slot):
-        return partial(_complete, skeleton.layout, arguments)
+        complete_array = partial(_complete, skeleton.layout, arguments)
+        if skeleton.labels:  # pandas leaves no work for later, and the check needs the labels.
+            return lambda value: value if _is_labelled(value) else complete_array(value)
+        return complete_array
     if not (_is_container(skeleton) and slots_in(skeleton)):
         return lambda value: value
     keys = skeleton if isinstance(skeleton, dict) else range(len(skeleton))
@@ -200,6 +212,19 @@ def slots_in(skeleton: Any) -> list[Slot]:
     return slots
 
 
+def labels_of(value: Any) -> str:
+    """Give a hash of a DataFrame's or a Series' columns and index; nothing for any other value."""
+    if not _is_labelled(value):
+        return ""
+    hashes = (sys.modules["pandas"].util.hash_pandas_object(axis) for axis in value.axes)
+    return hashlib.sha256(b"".join(each.to_numpy().tobytes() for each in hashes)).hexdigest()
+
+
+def _is_labelled(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")  # Slow to import, and loaded if there is a table.
+    return bool(pandas and isinstance(value, pandas.DataFrame | pandas.Series))
+
+
 def _is_numeric(array: NDArray[Any]) -> bool:
     """A masked array or a matrix means more than its elements, so it passes as an object."""
     is_plain = type(array) in (np.ndarray, np.memmap, np.recarray)
@@ -235,6 +260,23 @@ def _mapped(container: Any, change: Callable[[Any, Any], Any]) -> Any:
         return {key: change(part, key) for key, part in container.items()}
     parts = (change(part, index) for index, part in enumerate(container))
     return getattr(container, "_make", type(container))(parts)
+
+
+def refuse_overlaps(arguments: Mapping[str, NDArray[Any]], written: Iterable[str]) -> None:
+    """Each argument gets memory of its own, where a write would no longer show in the other."""
+    for name, other in product(sorted(written), arguments):
+        if name != other and _overlap(arguments[name], arguments[other]):
+            raise UsageError(
+                f"{name} is changed by a call, and shares memory with {other}; "
+                "pass one array, and take the views inside the function"
+            )
+
+
+def _overlap(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    try:
+        return np.shares_memory(first, second, max_work=_MOST_OVERLAP_WORK)
+    except np.exceptions.TooHardError:
+        return True
 
 
 def differ(first: NDArray[Any], second: NDArray[Any]) -> bool:

@@ -26,7 +26,7 @@ from bench._workloads.reference import why_numba_failed
 Way = Literal["serial", "parallel", "prange"]
 """`parallel` shares out array expressions, and `prange` the function's outermost loops too."""
 
-_REFUSED = "Numba cannot compile it"
+REFUSED = "Numba cannot compile it"
 _NOTHING_PARALLEL = "Numba finds nothing in it to run in parallel"
 
 
@@ -150,4 +150,4 @@ def _name_of(value: Any) -> object:
 def _refusal(cause: str) -> CannotRunError:
     if cause == _NOTHING_PARALLEL:
         return CannotRunError("unsupported", cause)
-    return CannotRunError("unsupported", Redacted(_REFUSED, f"{_REFUSED}: {cause}"))
+    return CannotRunError("unsupported", Redacted(REFUSED, f"{REFUSED}: {cause}"))

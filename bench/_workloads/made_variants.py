@@ -3,6 +3,10 @@
 import inspect
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from numbers import Number
+from types import FunctionType
+
+import numpy as np
 
 from bench._units import format_size, listed
 from bench._workloads.compiling import Compiled
@@ -27,8 +31,9 @@ def made_variants(
         "rows": ThreadedCall(
             InBlocks(function, tuple(cut)),
             peer="threads",
-            advice=f"Call it from a ThreadPoolExecutor on rows of {listed(cut_names)}, up to "
-            f"{format_size(BLOCK_BYTES)} at a time, and join the answers.",
+            advice=f"If rows of {listed(cut_names)} are always independent, as on this data, call "
+            f"it from a ThreadPoolExecutor on {format_size(BLOCK_BYTES)} of them at a time, and "
+            "join the answers.",
             lacks={} if cut else {"threads": _NO_ROWS},
         ),
         "cupy": LibraryCall(
@@ -47,19 +52,21 @@ def _by_numba(function: Callable[..., object]) -> dict[str, Variant]:
     name, *helpers = [each.__name__ for each in functions] or ["it"]
     named = listed(helpers) if len(helpers) <= _MOST_NAMED else "its helpers"
     on_all = f"on {name}, and on {named}" if helpers else f"on {name}"
+    fixed = _variables_of(functions)
+    warning = f" Numba fixes the value of {listed(fixed)} when it compiles." if fixed else ""
     lacks = dict.fromkeys(("serial", "threads"), "Numba compiles only plain Python functions")
     lacks = {} if functions else lacks
     variants: dict[str, Variant] = {
         "numba": CompiledCall(
             Compiled(function, "serial"),
             peer="Numba",
-            advice=f"Put @numba.njit {on_all}.",
+            advice=f"Put @numba.njit {on_all}.{warning}",
             lacks=lacks,
         ),
         "numba-parallel": ThreadedCall(
             Compiled(function, "parallel"),
             peer="Numba",
-            advice=f"Put @numba.njit(parallel=True) {on_all}.",
+            advice=f"Put @numba.njit(parallel=True) {on_all}.{warning}",
             lacks=lacks,
         ),
     }
@@ -69,6 +76,14 @@ def _by_numba(function: Callable[..., object]) -> dict[str, Variant]:
             Compiled(function, "prange"),
             peer="Numba",
             advice=f"Put @numba.njit(parallel=True) on {name}{others}. "
-            "If its outer loops are independent, use numba.prange.",
+            f"If its outer loops are independent, use numba.prange.{warning}",
         )
     return variants
+
+
+def _variables_of(functions: Sequence[FunctionType]) -> list[str]:
+    """Name the globals that hold data, and that the user may mean to change."""
+    pairs = ((name, each.__globals__) for each in functions for name in names_in(each.__code__))
+    data = (name for name, found in pairs if isinstance(found.get(name), Number | np.ndarray))
+    names = list(dict.fromkeys(data))
+    return names if len(names) <= _MOST_NAMED else ["every global"]

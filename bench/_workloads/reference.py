@@ -87,6 +87,7 @@ def start_numba() -> None:
 def why_numba_failed(error: Exception) -> str:
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     text = re.sub(r"type Module\(<module '(.*?)'.*>\)", r"\1", text)
+    text = re.sub(r"(?<=Raised from ).*[\\/]", "", text)  # The folder is that of our cache.
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     cause = next((line for line in lines if not line.startswith("Failed in")), type(error).__name__)
     # Its first line then names no more than a function's address.

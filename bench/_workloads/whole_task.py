@@ -19,7 +19,9 @@ from bench._errors import UsageError
 from bench._results.model import Value
 from bench._units import format_size, listed
 from bench._user_code import pickling
-from bench._workloads.arguments import Call, Flattener, differ, rebuild, slots_in
+from bench._user_code.writes import refusing_writes
+from bench._workloads import layouts
+from bench._workloads.arguments import Call, Flattener, differ, rebuild, refuse_overlaps, slots_in
 from bench._workloads.made_variants import made_variants
 from bench._workloads.parameters import as_tuple
 from bench._workloads.problem import Array, Arrays, Problem
@@ -139,7 +141,9 @@ class WholeTask(Task):
     def notes(self) -> list[str]:
         if not self._others:
             return []
-        return [f"Arrays inside {listed(self._others)} were neither counted nor sent to a device."]
+        return [
+            f"Arrays inside {listed(self._others)} were not counted, checked or sent to a device."
+        ]
 
     def reference(self, interpreted: bool) -> Reference:
         return Reference(HostFunction(self.functions[0]))
@@ -167,7 +171,7 @@ class WholeTask(Task):
                 most = free_memory // _COPIES
                 problems = list(self._problems_near(named or usual, bool(named), most))
             elif named:
-                raise UsageError("sizes need a function as args, and cannot be given with n")
+                raise UsageError("sizes need a make(rng, n), and neither given arguments nor n")
             else:
                 wanted = [None] if self.description.n is None else as_tuple(self.description.n)
                 problems = [self._problem(n) for n in wanted]
@@ -286,10 +290,12 @@ class WholeTask(Task):
             raise UsageError(f"an argument cannot go to a worker process: {error}") from error
 
     def _answer(self, arguments: _Arguments) -> _Answer:
-        copies = {name: np.array(array, order="C") for name, array in arguments.arrays.items()}
-        positional, keywords = rebuild(pickle.loads(arguments.skeleton), lambda s: copies[s.name])
+        given = pickle.loads(arguments.skeleton)
+        steps = {slot.name: slot.steps for slot in slots_in(given)}
+        copies = {name: layouts.copy(a, steps[name]) for name, a in arguments.arrays.items()}
+        positional, keywords = rebuild(given, lambda slot: copies[slot.name])
         # The reference is called many times, and what it prints would bury the verdict.
-        with redirect_stdout(io.StringIO()):
+        with redirect_stdout(io.StringIO()), refusing_writes():
             start = perf_counter()
             value = self.functions[0](*positional, **keywords)
             seconds = perf_counter() - start
@@ -302,7 +308,10 @@ class WholeTask(Task):
         )
         skeleton = flattener.flatten(value, "the answer", with_numbers=True)
         for name in flattener.others:
-            raise UsageError(f"{name} is neither an array nor a number, so it cannot be checked")
+            raise UsageError(
+                f"{name} is neither a plain array nor a number, so it cannot be checked; "
+                "return its arrays in a tuple or a dict"
+            )
         return _Answer(skeleton, flattener.arrays, copies, frozenset(updated), seconds)
 
     def _problem(self, n: int | None) -> Problem:
@@ -310,10 +319,11 @@ class WholeTask(Task):
             arguments = self._arguments(n)
             problem = self._described(n or 0, arguments, answer := self._answer(arguments))
             self._refuse_unknown_names(problem.inputs)
+            refuse_overlaps(arguments.arrays, answer.updated)
+            self._others |= dict.fromkeys(arguments.others)
             if not problem.size:
                 raise self._nothing_to_check()
             self._problems[n], self._seconds[problem.size] = problem, answer.seconds
-            self._others |= dict.fromkeys(arguments.others)
         return self._problems[n]
 
     def _described(self, n: int, arguments: _Arguments, answer: _Answer) -> Problem:
@@ -335,6 +345,7 @@ class WholeTask(Task):
         return UsageError(
             f"{self.workload} returns no element or number and changes no argument, "
             "so there is nothing to check"
+            + (f"; a change inside {listed(self._others)} is not seen" if self._others else "")
         )
 
     def _input(self, name: str, array: NDArray[Any], is_changed: bool) -> Array:
