@@ -12,6 +12,9 @@ from pptx.dml.color import RGBColor
 from pptx.util import Inches, Pt
 
 from bench._analysis.fleet import merge
+from bench._analysis.known_devices import find_device
+from bench._analysis.prices import resolve_prices
+from bench._analysis.what_if import WhatIf
 from bench._report.document import compose
 from bench._report.slides.deck import build_deck
 from bench._report.slides.examples import EXAMPLES
@@ -160,6 +163,39 @@ def test_a_merge_concludes_with_the_verdict_on_all_of_its_machines():
     ]
     titles = [slide.title for slide in slides_of(made)]
     assert "Conclusion: for gapmap, a GPU pays on 1 of the 3 machines that have one" in titles
+
+
+def test_a_talk_keeps_to_the_device_that_was_asked_about():
+    made, asked = store.load(CHECKOUT / "reports/epyc-vm"), WhatIf.of(find_device("m1"))
+    slides = storyboard(compose(merge([made]), {}, [asked]))
+    assert "RTX" not in str(slides)
+    (conclusion,) = (slide for slide in slides if slide.title.startswith("Conclusion"))
+    assert conclusion.body.lines[:2] == (
+        "Keep gapmap on the CPU; a GPU would gain little.",
+        "The Apple M1 could gain at most 2.6×.",
+    )
+
+
+@pytest.mark.parametrize("others", [1, 5])
+def test_a_workload_that_the_talks_machine_did_not_run_is_in_the_appendix(others):
+    made = [*(machine(f"lab {n}") for n in range(others)), renamed(machine("b", gpu=False))]
+    titles = [slide.title for slide in slides_of(made)]
+    assert sum(title.startswith("On b, mine") for title in titles[titles.index(APPENDIX) :]) == 1
+
+
+def test_a_gain_that_no_run_off_confirmed_is_called_unclear():
+    times = {("serial", 1 << 20): 11, ("threads", 1 << 20): 10}
+    times |= {("serial", 1 << 30): 900, ("threads", 1 << 30): 300}
+    cases = (timed(device, ms, size) for (device, size), ms in times.items())
+    titles = [slide.title for slide in slides_of([results(*cases, has_run_offs=True)])]
+    assert any(title.endswith("is unclear at 1 MiB, and 3.0× at 1 GiB") for title in titles)
+
+
+def test_a_price_goes_by_the_time_that_the_verdict_quotes():
+    runs = merge([store.load(CHECKOUT / "reports/epyc-vm")])
+    report = compose(runs, resolve_prices(runs, [("cpu", 250)]), ())
+    assert "take 8.8 ms" in str(report.verdicts[0])
+    assert report.priced.rows[0][-3:] == ("30.5 GB/s", "250", "122")
 
 
 def test_a_talk_on_a_function_opens_with_the_decision():

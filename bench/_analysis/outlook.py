@@ -29,7 +29,8 @@ def headline(standing: Standing, what_ifs: Sequence[WhatIf], action: str) -> str
     # At the estimate's greatest error, that would still be only a small gain.
     is_hopeless = first.estimates and first.estimates["ordinary"] < 1
     if is_hopeless or not first.bound.is_worth_trying:
-        return f"{action or 'keep it on the CPU'}; a GPU would hardly pay"
+        outcome = "gain little" if first.estimates and not is_hopeless else "hardly pay"
+        return f"{action or 'keep it on the CPU'}; a GPU would {outcome}"
     if cpu.seconds < _LEAST_WORTH_PORTING_S or any(each.status == "skipped" for each in tried):
         return action or "keep it as it is"
     return f"{action}; a GPU may gain more" if action else "worth trying on a GPU"
