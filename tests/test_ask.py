@@ -105,7 +105,7 @@ def test_arrays_are_found_in_containers_and_keywords_in_any_layout():
     answer = bench.ask(work, args, {"other": other}, devices="python", effort="quick")
     assert list(answer.frame.status) == ["ok", "ok"]
     assert set(answer.frame.size_bytes) == {8000 + 2000 + 20 + 500 * (8 + 4 + 4)}
-    assert "Arrays inside unseen were neither counted" in str(answer)
+    assert "Arrays inside unseen were not counted" in str(answer)
 
 
 @pytest.mark.parametrize(
@@ -319,7 +319,7 @@ def test_large_arrays_go_round_the_ring_of_pinned_slots():
             "cannot find a.cl",
         ),
         (lambda: bench.ask(square, (X,), n=5), "n needs a function"),
-        (lambda: bench.ask(square, (X,), sizes="1M"), "sizes need a function"),
+        (lambda: bench.ask(square, (X,), sizes="1M"), "sizes need a make"),
         (lambda: bench.ask(square, (X,), scratch=["y"]), "scratch names 'y'; the arrays are x"),
         (lambda: bench.ask(square, (X,), tolerance=0.1), r"must be \(relative, absolute\)"),
         (lambda: bench.ask(square, lambda rng, n: (X,)), "do not grow with n"),
@@ -328,7 +328,7 @@ def test_large_arrays_go_round_the_ring_of_pinned_slots():
             "n=1 and n=2 both give 3.91 KiB",
         ),
         (lambda: bench.ask(lambda x: None, (X,)), "there is nothing to check"),
-        (lambda: bench.ask(lambda x: str(x), (X,)), "neither an array nor a number"),
+        (lambda: bench.ask(lambda x: str(x), (X,)), "neither a plain array nor a number"),
         (lambda: bench.ask(lambda x: x[9999], (X,)), r"test_ask.py:\d+: IndexError"),
     ],
 )
