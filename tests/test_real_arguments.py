@@ -1,6 +1,7 @@
 """Arguments and functions as people really have them: laid out, overlapping, labelled, saving."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -115,16 +116,23 @@ def test_an_error_in_same_is_not_taken_for_a_random_reference():
         check(np.sin, (ROW,), np.sin, same=lambda expected, got: np.alclose(expected, got))
 
 
-@pytest.mark.parametrize("is_careless", [False, True])
-def test_a_function_that_saves_is_refused_before_it_writes(is_careless, tmp_path):
+def save_carelessly(file, x):
+    with suppress(Exception):
+        np.save(file, x)
+
+
+def save_at_once(file, x):
+    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as part:
+        np.save(part, x)
+    Path(part.name).replace(file)
+
+
+@pytest.mark.parametrize("save", [np.save, save_carelessly, save_at_once])
+def test_a_function_that_saves_is_refused_before_it_writes(save, tmp_path):
     (file := tmp_path / "result.npy").write_text("a week's work")
 
     def saves(x):
-        try:
-            np.save(file, 2 * x)
-        except Exception:
-            if not is_careless:
-                raise
+        save(file, 2 * x)
         return 2 * x
 
     with pytest.raises(bench.UsageError, match=r"the function writes result\.npy"):

@@ -44,6 +44,8 @@ def refusing_writes() -> Iterator[None]:
 @cache
 def _listen() -> None:
     def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.rename":  # Careful code saves by moving a temporary file into place.
+            event, arguments = "open", (arguments[1], "w", os.O_WRONLY)
         if event not in ("open", "tempfile.mkstemp", "tempfile.mkdtemp"):
             return
         if not (watch := _WATCH.get()) or isinstance(arguments[0], int):
