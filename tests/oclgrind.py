@@ -1,7 +1,6 @@
 """Oclgrind, an OpenCL device that watches every access and whose limits can be set."""
 
 import importlib
-import os
 import shutil
 import tempfile
 from contextlib import closing, contextmanager
@@ -15,6 +14,8 @@ from bench._backends import base
 from bench._processes.worker import Worker
 from bench._run.remote_worker import RemoteWorker
 
+from support import require
+
 
 def library():
     """Its driver for OpenCL's loader, which is installed beside the program."""
@@ -23,8 +24,7 @@ def library():
         for folder in ("lib*/oclgrind", "lib*"):
             for path in prefix.glob(f"{folder}/liboclgrind-rt-icd.so"):
                 return str(path)
-    leave = pytest.fail if os.environ.get("BENCH_TEST_NEEDS_OCLGRIND") else pytest.skip
-    return leave("Oclgrind is not installed")
+    return require(False, "Oclgrind", "BENCH_TEST_NEEDS_OCLGRIND")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The page, the Markdown, the plots and the terminal, from made-up results."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -21,7 +20,7 @@ from bench._report.plots import images
 from bench._results import store
 
 from made_up import AWKWARD, awkward_machine, broken, machine, results, saved, timed, verdict
-from support import CHECKOUT, bench, read_csv
+from support import CHECKOUT, bench, read_csv, require
 from warm_start import REAL_START
 
 
@@ -183,9 +182,7 @@ def test_no_text_in_a_plot_overlaps_another_or_is_cut_off(made):
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     chromium = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    if chromium is None:
-        assert not os.environ.get("BENCH_TEST_NEEDS_BROWSER")
-        pytest.skip("Chromium is not on PATH")
+    require(chromium, "Chromium on PATH", "BENCH_TEST_NEEDS_BROWSER")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium)
 

@@ -76,7 +76,7 @@ def name_leader(field: Sequence[tuple[Run, Timing]]) -> str:
     first, size = field[0][1], size_words(field[0][1].case.size_bytes)
     if field[1:] and not first.total.is_below(field[1][1].total):
         return f"at {size}, the lead is too close to call"
-    rate = format_rate(float(f"{first.case.size_bytes / first.seconds:.2g}"))
+    rate = format_rate(float(f"{first.quoted_rate:.2g}"))
     return f"at {size}, the {names_of(field)[0]} is fastest, with {rate}"
 
 

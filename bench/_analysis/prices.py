@@ -21,13 +21,8 @@ class Priced:
     price: float
 
     @property
-    def rate(self) -> float:
-        """Give the bytes of input a second, by the time that verdicts quote."""
-        return self.timing.case.size_bytes / self.timing.seconds
-
-    @property
     def megabytes_per_s_per_price(self) -> float:
-        return self.rate / 1e6 / self.price
+        return self.timing.quoted_rate / 1e6 / self.price
 
 
 def resolve_prices(runs: Sequence[Run], amounts: Sequence[tuple[str, float]]) -> Prices:

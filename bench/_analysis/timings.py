@@ -54,6 +54,11 @@ class Timing:
         return self.run_off_s or self.total.median
 
     @property
+    def quoted_rate(self) -> float:
+        """Give the bytes of input a second, by that total."""
+        return self.case.size_bytes / self.seconds
+
+    @property
     def case(self) -> Case:
         return self.measurement.case
 

@@ -33,7 +33,7 @@ def compare_answers(
         if dataset.problem.call and slot.shape not in (None, np.shape(value)):
             shapes = f"{np.shape(value)} for {slot.name}, not {slot.shape}"
             raise WrongOutputError(f"it returned the shape {shapes}")
-        if slot.labels and labels_of(value) not in ("", slot.labels) and not has_same:
+        if slot.labels and not has_same and labels_of(value) not in ("", slot.labels):
             raise WrongOutputError(
                 f"{slot.name} has other columns or another index than the reference's, or has them "
                 "in another order"

@@ -221,7 +221,7 @@ def prices_table(runs: Sequence[Run], prices: Prices) -> Table:
             f"{workload} at {format_size(each.timing.case.size_bytes)}",
             each.run.label if runs[1:] else "",
             f"{each.timing.device.kind.upper()} {each.timing.name}",
-            format_rate(each.rate),
+            format_rate(each.timing.quoted_rate),
             format_price(each.price),
             format_number(each.megabytes_per_s_per_price),
         )

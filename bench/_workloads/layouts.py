@@ -30,8 +30,6 @@ def steps_of(array: NDArray[Any]) -> Steps:
 
 def empty(shape: tuple[int, ...], dtype: Any, steps: Steps) -> NDArray[Any]:
     """Its `base` is all of the memory that it lies in."""
-    if not steps:
-        return np.empty(shape, dtype)
     reaches = [step * (length - 1) for step, length in zip(steps, shape, strict=True)]
     memory = np.empty(1 + sum(map(abs, reaches)), dtype)
     first = -sum(reach for reach in reaches if reach < 0)

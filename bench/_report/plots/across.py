@@ -77,7 +77,7 @@ def machines(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
     named = [(name, timing) for name, (_, timing) in zip(names_of(field), field, strict=True)]
     for number, page in enumerate(pages := in_pages(named, _MOST_BARS), 1):
         rows = tuple(name for name, _ in page)
-        rates = [(size / timing.seconds, timing.device.kind) for _, timing in page]
+        rates = [(timing.quoted_rate, timing.device.kind) for _, timing in page]
         bars = (Bar(r / 1e9, format_rate(float(f"{r:.2g}")), KINDS[kind]) for r, kind in rates)
         chart = Bars(rows, {"rate": tuple(bars)}, f"GB/s of input at {size_words(size)}")
         suffix, counted = _page_of(number, len(pages))
