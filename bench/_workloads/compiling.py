@@ -10,7 +10,7 @@ import marshal
 import pickle
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -60,7 +60,8 @@ class Compiled:
         except Exception as error:
             if dispatcher.overloads or isinstance(error, MemoryError | OSError):
                 raise
-            raise self._noted(in_full(why_numba_failed(error)), folder) from error
+            cause = _fault_in_signature(compiler.functions, error) or why_numba_failed(error)
+            raise self._noted(in_full(cause), folder) from error
         if self._way != "serial" and not compiler.runs_in_parallel(dispatcher):
             raise self._noted(_NOTHING_PARALLEL, folder)
         self._built = dispatcher
@@ -120,6 +121,21 @@ class _Compiler(Rebinder):
         builds = (build for each in self.functions.values() for build in each.overloads.values())
         found = ((build.metadata or {}).get("parfor_diagnostics") for build in builds)
         return bool(top.stats.cache_hits) or any(each and each.count_parfors() for each in found)
+
+
+def _fault_in_signature(functions: Iterable[FunctionType], error: Exception) -> str:
+    """Numba only miscounts the arguments of these, which says nothing of what to change."""
+    if "not enough arguments" not in str(error):
+        return ""
+    for function in functions:
+        name = function.__name__
+        if function.__code__.co_flags & inspect.CO_VARKEYWORDS:
+            if hasattr(function, "__wrapped__"):
+                return f"the decorator on {name} passes **kwargs; ask about {name} without it"
+            return f"{name} takes **kwargs; name each of its parameters"
+        if function.__kwdefaults__:
+            return f"{name} has a default after the * in its parameters; remove the *"
+    return ""
 
 
 def _keep_in(folder: Path, dispatcher: Any) -> None:

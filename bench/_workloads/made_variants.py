@@ -9,6 +9,7 @@ from types import FunctionType
 import numpy as np
 
 from bench._units import format_size, listed
+from bench._user_code.modules import is_users
 from bench._workloads.compiling import Compiled
 from bench._workloads.on_cupy import NEED_A_METHOD, OnCupy
 from bench._workloads.rebinding import helpers_of, names_in
@@ -18,6 +19,7 @@ from bench._workloads.variants import CompiledCall, LibraryCall, ThreadedCall, V
 _MOST_NAMED = 4
 _NO_CUPY = 'CuPy is not installed; add the extra `cupy` (in a clone: pip install ".[cupy]")'
 _NO_ROWS = "its answer for some rows of the arguments is not those rows of its whole answer"
+_LOOPS_INSIDE = "its loops are in a helper, or inside a decorator"
 
 
 def made_variants(
@@ -70,13 +72,16 @@ def _by_numba(function: Callable[..., object]) -> dict[str, Variant]:
             lacks=lacks,
         ),
     }
-    if functions and "range" in names_in(functions[0].__code__):
+    looping = [each for each in functions if "range" in names_in(each.__code__)]
+    has_outer_loops = bool(functions) and functions[0] in looping
+    if has_outer_loops or any(is_users(each.__code__.co_filename) for each in looping):
         others = f", and @numba.njit on {named}" if helpers else ""
         variants["numba-prange"] = ThreadedCall(
             Compiled(function, "prange"),
             peer="Numba",
             advice=f"Put @numba.njit(parallel=True) on {name}{others}. "
             f"If its outer loops are independent, use numba.prange.{warning}",
+            lacks={} if has_outer_loops else {"threads": _LOOPS_INSIDE},
         )
     return variants
 
