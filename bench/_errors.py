@@ -19,6 +19,20 @@ class CodeError(UsageError):
         self.summary = summary or message
 
 
+class SavingError(UsageError):
+    """The function saves a file, which calls on data of our making would spoil."""
+
+    def __init__(self, file: str, outcome: str) -> None:
+        super().__init__(file, outcome)
+
+    def __str__(self) -> str:
+        file, outcome = self.args
+        return (
+            f"the function writes {file}, and it would be called hundreds of times on other data; "
+            f"ask about the part that computes. {outcome}"
+        )
+
+
 class DeviceError(Exception):
     """A device failed or gave a wrong answer: exit status 1."""
 

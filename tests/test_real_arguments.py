@@ -1,6 +1,12 @@
 """Arguments and functions as people really have them: laid out, overlapping, labelled, saving."""
 
+import ctypes
+import functools
+import sys
 import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,8 +15,12 @@ import pandas as pd
 import pytest
 
 import bench
+from bench._errors import CannotRunError
+from bench._results.privacy import in_full
 from bench._workloads import layouts
+from bench._workloads.compiling import Compiled
 from bench._workloads.made_variants import made_variants
+from bench._workloads.rewrites import refusing_rewrites
 
 TABLE = np.random.default_rng(0).random((60, 40))
 ROW, SCALE = TABLE[0], 2.0
@@ -140,6 +150,87 @@ def test_a_function_that_saves_is_refused_before_it_writes(save, tmp_path):
     assert file.read_text() == "a week's work"
 
 
+def save_from_c(file, x):
+    libc = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None)
+    libc.fopen.restype = ctypes.c_void_p
+    stream = ctypes.c_void_p(libc.fopen(str(file).encode(), b"wb"))
+    libc.fwrite(x.tobytes(), ctypes.c_size_t(1), ctypes.c_size_t(x.nbytes), stream)
+    libc.fclose(stream)
+
+
+def save_from_a_thread(file, x):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(Path(file).write_bytes, x.tobytes()).result()
+
+
+@pytest.mark.parametrize("save", [save_from_c, save_from_a_thread])
+@pytest.mark.parametrize("named", ["in the working folder", "by an argument", "by its folder"])
+def test_a_save_that_python_misses_never_gets_our_data(save, named, tmp_path, monkeypatch):
+    (folder := tmp_path / "results").mkdir()
+    monkeypatch.chdir(folder if named == "in the working folder" else tmp_path)
+
+    def here(x):
+        save(f"of {x.ndim}.bin", 2 * x)
+        return 2 * x
+
+    def there(x, options):
+        save(options["file"], 2 * x)
+        return 2 * x
+
+    def beneath(x):
+        save(f"results/of {x.ndim}.bin", 2 * x)
+        return 2 * x
+
+    call = {
+        "in the working folder": (here, (ROW,)),
+        "by an argument": (there, (ROW, {"file": str(folder / "of 1.bin")})),
+        "by its folder": (beneath, (ROW,)),
+    }
+    with pytest.raises(bench.UsageError, match=r"the function writes of 1\.bin"):
+        bench.ask(*call[named])
+    assert (folder / "of 1.bin").read_bytes() == (2 * ROW).tobytes()
+
+
+def test_a_save_ends_the_search_for_sizes_at_the_first(tmp_path):
+    def saves(x):
+        save_from_c(tmp_path / "result.bin", x)
+        return 2 * x
+
+    with pytest.raises(bench.UsageError, match=r"the function writes result\.bin"):
+        bench.ask(saves, lambda rng, n: (np.ones(n),))
+    assert (tmp_path / "result.bin").read_bytes() == np.ones(16).tobytes()
+
+
+def test_what_another_writes_meanwhile_is_not_held_against_the_function(tmp_path):
+    file, done = tmp_path / "status", threading.Event()
+
+    def keep_writing():
+        while not done.wait(0.001):
+            file.write_text("busy")
+
+    def slow(x):
+        time.sleep(0.2)
+        return 2 * x
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(keep_writing)
+        try:
+            answer = refusing_rewrites(lambda: slow(ROW), slow, (tmp_path,))
+        finally:
+            done.set()
+    assert np.array_equal(answer, 2 * ROW)
+
+
+def test_globals_without_end_are_not_searched_to_it():
+    endless = [[[["text"] * 1000] * 1000] * 1000]
+    endless.append(endless)
+
+    def count():
+        return len(endless)
+
+    assert refusing_rewrites(count, count, ()) == 2
+
+
 def test_logs_caches_and_temporary_files_may_be_written(tmp_path):
     (tmp_path / ".library").mkdir()
 
@@ -163,12 +254,32 @@ def test_the_advice_to_compile_names_the_globals_that_numba_would_fix():
     assert advice == "Put @numba.njit on scaled. Numba fixes the value of SCALE when it compiles."
 
 
-def test_a_loop_that_numba_refuses_is_told_so_with_its_line():
+@pytest.mark.parametrize("in_a_helper", [False, True])
+def test_a_loop_that_numba_refuses_is_told_so_with_its_line(in_a_helper):
     def padded(x):
         for i in range(len(x)):
             x[i] += 1
         return np.pad(x, 1)
 
-    said = str(bench.ask(padded, (ROW,), devices="python,serial,threads", effort="quick"))
+    function = (lambda x: -padded(x)) if in_a_helper else padded
+    said = str(bench.ask(function, (ROW,), devices="python,serial,threads", effort="quick"))
     assert "Numba cannot compile it; if its loops are slow, mend that first." in said
     assert f"test_real_arguments.py:{padded.__code__.co_firstlineno + 3}: Use of unsupp" in said
+
+
+def amplified(x, *, gain=2.0):
+    return gain * x
+
+
+@functools.wraps(amplified)
+def decorated(*args, **kwargs):
+    return amplified(*args, **kwargs)
+
+
+@pytest.mark.parametrize(
+    ("function", "cure"), [(amplified, "remove the *"), (decorated, "amplified without it")]
+)
+def test_a_signature_that_numba_refuses_is_told_what_to_change(function, cure):
+    with pytest.raises(CannotRunError) as refusal:
+        Compiled(function, "serial")(ROW)
+    assert in_full(refusal.value.reason).endswith(cure)

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -13,13 +13,13 @@ from typing import Any
 
 import platformdirs
 
-from bench._errors import UsageError
+from bench._errors import SavingError
 
 
 @dataclass
 class _Watch:
     temporary: list[Path] = field(default_factory=list)
-    refusal: UsageError | None = None
+    refusal: SavingError | None = None
 
 
 _WATCH: ContextVar[_Watch | None] = ContextVar("watch", default=None)
@@ -53,11 +53,8 @@ def _listen() -> None:
         path = Path(os.fsdecode(arguments[0])).absolute()
         if event != "open":
             watch.temporary.append(path)
-        elif _replaces(arguments[2]) and _is_kept(path, watch.temporary):
-            watch.refusal = UsageError(
-                f"the function writes {path.name}, and it would be called hundreds of times on "
-                "other data; ask about the part that computes. Nothing was written to that file"
-            )
+        elif _replaces(arguments[2]) and is_kept(path, watch.temporary):
+            watch.refusal = SavingError(path.name, "Nothing was written to that file")
             raise watch.refusal
 
     sys.addaudithook(note)
@@ -67,7 +64,7 @@ def _replaces(flags: int) -> bool:
     return bool(flags & (os.O_WRONLY | os.O_RDWR)) and not flags & os.O_APPEND
 
 
-def _is_kept(path: Path, temporary: list[Path]) -> bool:
+def is_kept(path: Path, temporary: Sequence[Path] = ()) -> bool:
     """Libraries keep their caches in hidden folders, or where the system or a variable says."""
     if path.name == os.devnull or path.is_relative_to("/dev") or path.is_dir():
         return False

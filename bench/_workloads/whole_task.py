@@ -26,21 +26,18 @@ from bench._workloads.made_variants import made_variants
 from bench._workloads.parameters import as_tuple
 from bench._workloads.problem import Array, Arrays, Problem
 from bench._workloads.reference import HostFunction, Reference
+from bench._workloads.rewrites import refusing_rewrites
 from bench._workloads.row_tiles import in_tiles
 from bench._workloads.rows import Arguments, InBlocks, Key, find_cut, keyed
+from bench._workloads.size_search import SizeSearch
 from bench._workloads.task import NEW_DATA, SEED, Example, Files, Task
 from bench._workloads.variants import HostCall, Variant
 from bench._workloads.varying import variations
 
-# The default sizes stop before the reference would take longer than this.
-_LONGEST_USUAL_S = 0.5
 # Two sets of arguments, each with its answer and its allowed errors; the copies on which those
 # are found; and a route's arrays and a device's.
 _COPIES = 16
-_RESEEDINGS, _EDGE_BYTES = 2, 4096
-_FIRST_N, _MOST_REFUSED_N = 16, 4096
-# Twice the n takes at most so many times longer, unless the last time was noise.
-_MOST_SLOWING = 8
+_RESEEDINGS = 2
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class WholeTask(Task):
         """The arguments whose rows are independent, with their names."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_cut": self._cut}
+        return super().__getstate__() | {"_cut": self._cut, "_has_run": self._has_run}
 
     def configured(self, values: Mapping[str, Value], file: Any = None) -> Self:
         return self  # It has no parameters, and reads no file.
@@ -168,8 +165,9 @@ class WholeTask(Task):
         """Real kernels have rules about sizes, so only what `make` returned is ever run."""
         with self.running():
             if callable(self._args) and self.description.n is None:
-                most = free_memory // _COPIES
-                problems = list(self._problems_near(named or usual, bool(named), most))
+                search = SizeSearch(self._cost_at)
+                found = search.near(named or usual, bool(named), free_memory // _COPIES)
+                problems, self._small_n = list(map(self._problem, found)), search.small_n
             elif named:
                 raise UsageError("sizes need a make(rng, n), and neither given arguments nor n")
             else:
@@ -231,45 +229,13 @@ class WholeTask(Task):
         for origin, varied in variations(_shaped(problem, inputs), {*resident, *fields}, seed):
             yield origin, _flat(varied)
 
-    def _problems_near(
-        self, targets: Sequence[int], are_named: bool, most: int
-    ) -> Iterator[Problem]:
-        """Double n until each target is nearest. The input may grow as n, or as a power of it.
-
-        The reference's time may grow faster still, so it is timed at every step.
-        """
-        left, before, before_s, n = sorted(targets), 0, 0.0, _FIRST_N
-        while left:
-            nbytes, seconds = self._cost_at(n, is_timed=not are_named)
-            if nbytes and before < _EDGE_BYTES:
-                self._small_n = n
-            growth = max(1, nbytes / before if before else 2)
-            if growth == 1 and n > _MOST_REFUSED_N:
-                raise UsageError("the arguments do not grow with n; give the values of n to try")
-            reach, is_large = nbytes * growth**0.5, nbytes * growth > most
-            if are_named and is_large and reach < left[-1]:
-                limit = f"{format_size(left[-1])} of input needs more memory than is free"
-                raise UsageError(f"{limit}; choose smaller sizes")
-            slowing = max(growth, min(seconds / before_s, _MOST_SLOWING) if before_s else 0)
-            is_last = not are_named and (is_large or seconds * slowing > _LONGEST_USUAL_S)
-            if reach >= left[0] or is_last:
-                yield self._problem(n)
-                left = [target for target in left if target > reach and not is_last]
-            before, before_s, n = nbytes, seconds, 2 * n
-
     def _cost_at(self, n: int, is_timed: bool) -> tuple[int, float]:
-        """Give bytes and seconds; none where `make` refuses a small n, as it may for a window."""
-        try:
-            arguments = self._arguments(n)
-            if arguments.nbytes and not is_timed:
-                return arguments.nbytes, 0.0
-            answer = self._answer(arguments)
-            if not self._has_run:  # A first call may compile, or import.
-                self._has_run, answer = True, self._answer(arguments)
-        except Exception:
-            if n > _MOST_REFUSED_N or self._has_run or self._problems:
-                raise
-            return 0, 0.0
+        arguments = self._arguments(n)
+        if arguments.nbytes and not is_timed:
+            return arguments.nbytes, 0.0
+        if not self._has_run:  # A first call may compile, or import.
+            self._answer(arguments)
+        answer = self._answer(arguments)
         return arguments.nbytes or sum(a.nbytes for a in answer.returned.values()), answer.seconds
 
     def _arguments(self, n: int | None, seed: int = SEED) -> _Arguments:
@@ -290,6 +256,14 @@ class WholeTask(Task):
             raise UsageError(f"an argument cannot go to a worker process: {error}") from error
 
     def _answer(self, arguments: _Arguments) -> _Answer:
+        if self._has_run:
+            return self._call(arguments)
+        given = pickle.loads(arguments.skeleton)
+        answer = refusing_rewrites(lambda: self._call(arguments), self.functions[0], given)
+        self._has_run = True
+        return answer
+
+    def _call(self, arguments: _Arguments) -> _Answer:
         given = pickle.loads(arguments.skeleton)
         steps = {slot.name: slot.steps for slot in slots_in(given)}
         copies = {name: layouts.copy(a, steps[name]) for name, a in arguments.arrays.items()}
