@@ -9,10 +9,17 @@ from bench._analysis.reasons import Point
 from bench._analysis.run import Run, common_size, fastest_kernel
 from bench._analysis.timings import Timing
 from bench._analysis.verdict import MOST_POINTS, Verdict
-from bench._analysis.words import capital, hardware_name, model_name, size_words, task_words
+from bench._analysis.words import (
+    capital,
+    hardware_name,
+    model_name,
+    rate_words,
+    size_words,
+    task_words,
+)
 from bench._results.labels import hardware_label
 from bench._results.model import HOST, Results
-from bench._units import format_rate, listed, plural
+from bench._units import listed, plural
 from bench._workloads.sources import LANGUAGES
 
 ALL_HARDWARE = "all hardware"
@@ -76,8 +83,7 @@ def name_leader(field: Sequence[tuple[Run, Timing]]) -> str:
     first, size = field[0][1], size_words(field[0][1].case.size_bytes)
     if field[1:] and not first.total.is_below(field[1][1].total):
         return f"at {size}, the lead is too close to call"
-    rate = format_rate(float(f"{first.quoted_rate:.2g}"))
-    return f"at {size}, the {names_of(field)[0]} is fastest, with {rate}"
+    return f"at {size}, the {names_of(field)[0]} is fastest, with {rate_words(first.quoted_rate)}"
 
 
 def judge_fleet(runs: Sequence[Run], workload: str, verdicts: Mapping[str, Verdict]) -> Verdict:

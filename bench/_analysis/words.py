@@ -8,7 +8,7 @@ from bench._analysis.run import Run
 from bench._analysis.timings import YOUR_FUNCTION, Timing
 from bench._results.labels import brief
 from bench._results.model import HOST, Case, settings
-from bench._units import format_number, format_size, plural
+from bench._units import format_number, format_rate, format_size, plural
 from bench._workloads.task import YOUR_CODE
 
 _USUAL_SETTINGS = "dtype=float32", "iterations=1", "product=both"
@@ -36,6 +36,10 @@ def time_words(seconds: float) -> str:
         if seconds >= least:
             return f"{format_number(seconds / scale, 2)} {unit}"
     raise ValueError(f"{seconds} is no time")
+
+
+def rate_words(bytes_per_s: float) -> str:
+    return format_rate(float(f"{bytes_per_s:.2g}"))
 
 
 def ratio_words(ratio: float) -> str:

@@ -14,6 +14,7 @@ from bench._analysis.words import (
     capital,
     faster_words,
     hardware_name,
+    rate_words,
     ratio_words,
     roughly,
     size_words,
@@ -23,7 +24,7 @@ from bench._analysis.words import (
 from bench._report.plots.charts import Bar, Bars, Line, Lines, Plot, label, ratio_bars
 from bench._report.plots.colours import KINDS
 from bench._report.text import in_pages
-from bench._units import format_number, format_price, format_rate, listed
+from bench._units import format_number, format_price, listed
 
 _MOST_BARS, _MOST_DATES, _DAY_S = 11, 5, 86400
 
@@ -78,7 +79,7 @@ def machines(runs: Sequence[Run], workload: str) -> Iterator[Plot]:
     for number, page in enumerate(pages := in_pages(named, _MOST_BARS), 1):
         rows = tuple(name for name, _ in page)
         rates = [(timing.quoted_rate, timing.device.kind) for _, timing in page]
-        bars = (Bar(r / 1e9, format_rate(float(f"{r:.2g}")), KINDS[kind]) for r, kind in rates)
+        bars = (Bar(r / 1e9, rate_words(r), KINDS[kind]) for r, kind in rates)
         chart = Bars(rows, {"rate": tuple(bars)}, f"GB/s of input at {size_words(size)}")
         suffix, counted = _page_of(number, len(pages))
         yield Plot(f"{workload}-machines{suffix}", title + counted, chart, caption, "", workload)
