@@ -176,7 +176,7 @@ def test_a_remembered_order_is_refused_and_the_second_data_makes_no_new_ties():
 
 def test_state_in_an_argument_does_not_pass_from_call_to_call():
     def work(a, rng):
-        return a.max(1).toarray() + rng.random()
+        return a.max(1).toarray().ravel() + rng.random()
 
     a = scipy.sparse.random_array((50, 50), density=0.2, format="csr", random_state=RNG)
     peers = {"dense": lambda a, rng: a.toarray().max(1) + rng.random()}
