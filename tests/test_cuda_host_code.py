@@ -121,6 +121,10 @@ def test_a_card_without_concurrent_access_gets_no_prefetch(scene):
     assert (phases, starting("prefetch", lines)) == ({"kernel", "download"}, [])
 
 
+def test_an_array_of_one_byte_is_not_taken_for_an_address(scene):
+    assert scene("round_trip_of_one_byte") == 165
+
+
 def test_a_warm_sample_makes_no_event(scene, driver):
     assert scene("sample", "revcomp", "pinned")[1] == [f"launch revcomp_tuned {ARGUMENTS[driver]}"]
 

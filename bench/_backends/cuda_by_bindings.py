@@ -126,10 +126,11 @@ class _Queue:
         release_with(self, context, driver.cuStreamDestroy, self.native)
 
     def upload(self, target: int, source: Memory) -> None:
-        checked(driver.cuMemcpyHtoDAsync(target, source, source.nbytes, self.native))
+        # With older NumPy, the bindings would take an array of one byte for an address.
+        checked(driver.cuMemcpyHtoDAsync(target, source.data, source.nbytes, self.native))
 
     def download(self, target: Memory, source: int) -> None:
-        checked(driver.cuMemcpyDtoHAsync(target, source, target.nbytes, self.native))
+        checked(driver.cuMemcpyDtoHAsync(target.data, source, target.nbytes, self.native))
 
     def copy(self, target: int, source: int, nbytes: int) -> None:
         checked(driver.cuMemcpyDtoDAsync(target, source, nbytes, self.native))

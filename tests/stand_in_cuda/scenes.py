@@ -145,6 +145,21 @@ def round_trip_through_registered_memory():
     return were_right
 
 
+def round_trip_of_one_byte():
+    class Convertible(np.ndarray):
+        """Older NumPy lets any array of one element pass for a number."""
+
+        def __int__(self):
+            return self.item()
+
+    source, target = (np.array([value], "u1").view(Convertible) for value in (165, 0))
+    buffer, stream = backend().allocate(1), backend().stream()
+    stream.upload(buffer, source)
+    stream.download(target, buffer)
+    stream.wait()
+    return target.item()
+
+
 def free_memory_around_a_buffer():
     """Only a part holds the buffer, and it goes while another card is current."""
     other, card = backend(1), backend()
